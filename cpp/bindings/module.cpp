@@ -1,0 +1,45 @@
+// hmmtail._core: arrays in, arrays out, the GIL released. python/hmmtail/_core.pyi describes it.
+#include "bindings/common.hpp"
+#include "core/range.hpp"
+
+namespace hmmtail::bindings {
+
+void bind_chain(py::module_& module);
+void bind_graph(py::module_& module);
+void bind_plan7(py::module_& module);
+void bind_text(py::module_& module);
+
+namespace {
+
+void bind_engine(py::module_& module) {
+  py::enum_<Isa>(module, "Isa")
+      .value("reference", Isa::reference)
+      .value("baseline", Isa::baseline)
+      .value("avx2", Isa::avx2)
+      .value("avx512", Isa::avx512);
+  py::enum_<Reduction>(module, "Reduction")
+      .value("max", Reduction::max)
+      .value("sum", Reduction::sum)
+      .value("mean", Reduction::mean);
+  py::class_<Engine>(module, "Engine").def(py::init([](Isa isa, int threads) {
+    require(is_supported(isa) && threads >= 1, "no such engine");
+    return Engine{isa, threads};
+  }));
+  module.def("is_supported", &is_supported);
+  module.def("fallback_counts", [] {
+    const FallbackCounts counts = fallback_counts();
+    return py::make_tuple(counts.tried, counts.lost);
+  });
+}
+
+}  // namespace
+}  // namespace hmmtail::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace hmmtail::bindings;
+  bind_engine(module);
+  bind_chain(module);
+  bind_graph(module);
+  bind_plan7(module);
+  bind_text(module);
+}

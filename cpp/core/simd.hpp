@@ -1,0 +1,181 @@
+// Vector types as wide as the instruction set, and the few operations that compilers do not derive from them.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+#include "core/isa.hpp"
+
+namespace hmmtail {
+inline namespace HMMTAIL_ISA {
+
+#if defined(__AVX512F__)
+constexpr int vector_bytes = 64;
+#elif defined(__AVX2__)
+constexpr int vector_bytes = 32;
+#else
+constexpr int vector_bytes = 16;
+#endif
+
+constexpr int float_lanes = vector_bytes / 4;
+constexpr int double_lanes = vector_bytes / 8;
+
+using Floats = float __attribute__((vector_size(vector_bytes)));
+using Doubles = double __attribute__((vector_size(vector_bytes)));
+using Ints = std::int32_t __attribute__((vector_size(vector_bytes)));
+using Words = std::uint64_t __attribute__((vector_size(vector_bytes)));
+
+template <class To, class From>
+inline To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  std::memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+template <class Vector>
+inline Vector load(const void* address) {
+  Vector vector;
+  std::memcpy(&vector, address, sizeof vector);
+  return vector;
+}
+
+// The same number in each lane. Subtracting zero, unlike adding it, is exact for -0 and so compiles to nothing.
+template <class Vector, class Scalar>
+inline Vector splat(Scalar value) {
+  return value - Vector{};
+}
+
+template <class T>
+inline T max(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <class T>
+inline T min(T a, T b) {
+  return a < b ? a : b;
+}
+
+#if defined(__AVX512F__)
+// The all-lanes masked forms, because GCC 12 warns about the undefined operand inside the plain ones.
+inline Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+inline Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+inline Doubles max(Doubles a, Doubles b) { return _mm512_maskz_max_pd(0xff, a, b); }
+inline Doubles min(Doubles a, Doubles b) { return _mm512_maskz_min_pd(0xff, a, b); }
+#elif defined(__AVX2__)
+inline Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+inline Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+inline Doubles max(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
+inline Doubles min(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
+#elif defined(__SSE2__)
+inline Floats max(Floats a, Floats b) { return _mm_max_ps(a, b); }
+inline Floats min(Floats a, Floats b) { return _mm_min_ps(a, b); }
+inline Doubles max(Doubles a, Doubles b) { return _mm_max_pd(a, b); }
+inline Doubles min(Doubles a, Doubles b) { return _mm_min_pd(a, b); }
+#endif
+
+// Whether a comparison holds in any lane.
+inline bool any(Ints mask) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask(bit_cast<__m512i>(mask), bit_cast<__m512i>(mask)) != 0;
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(bit_cast<__m256>(mask)) != 0;
+#else
+  const Words words = bit_cast<Words>(mask);
+  return (words[0] | words[1]) != 0;
+#endif
+}
+
+// table[code] in each lane, for codes below `Symbols`. Only the low five bits of a code count. The table has 32
+// entries.
+template <int Symbols>
+inline Floats look_up(const float* table, Ints codes) {
+#if defined(__AVX512F__)
+  const __m512i index = bit_cast<__m512i>(codes);
+  if constexpr (Symbols <= 16) return _mm512_maskz_permutexvar_ps(0xffff, index, load<Floats>(table));
+  return _mm512_permutex2var_ps(load<Floats>(table), index, load<Floats>(table + 16));
+#elif defined(__AVX2__)
+  const auto eight = [&](int i) { return _mm256_permutevar8x32_ps(load<Floats>(table + i), bit_cast<__m256i>(codes)); };
+  if constexpr (Symbols <= 8) return eight(0);
+  const __m256 bit3 = bit_cast<__m256>(_mm256_slli_epi32(bit_cast<__m256i>(codes), 28));
+  const __m256 bit4 = bit_cast<__m256>(_mm256_slli_epi32(bit_cast<__m256i>(codes), 27));
+  const __m256 high = Symbols <= 24 ? eight(16) : _mm256_blendv_ps(eight(16), eight(24), bit3);
+  return _mm256_blendv_ps(_mm256_blendv_ps(eight(0), eight(8), bit3), high, bit4);
+#else
+  return Floats{table[codes[0] & 31], table[codes[1] & 31], table[codes[2] & 31], table[codes[3] & 31]};
+#endif
+}
+
+// table[code] in each lane, for any codes below `symbols`. At least 32 entries must be readable.
+inline Doubles look_up(const double* table, Words codes, [[maybe_unused]] int symbols) {
+#if defined(__AVX512F__)
+  const __m512i index = bit_cast<__m512i>(codes);
+  const auto sixteen = [&](int i) {
+    return _mm512_permutex2var_pd(load<Doubles>(table + i), index, load<Doubles>(table + i + 8));
+  };
+  if (symbols <= 16) return sixteen(0);
+  if (symbols <= 32) {
+    return _mm512_mask_blend_pd(_mm512_test_epi64_mask(index, _mm512_set1_epi64(16)), sixteen(0), sixteen(16));
+  }
+#endif
+  Doubles values{};
+  for (int lane = 0; lane < double_lanes; ++lane) values[lane] = table[codes[lane]];
+  return values;
+}
+
+inline double look_up(const double* table, std::uint64_t code, int) { return table[code]; }
+
+// A double is a vector of one lane.
+template <class Real>
+struct Lanes {
+  static constexpr int count = double_lanes;
+  using Bits = Words;
+};
+
+template <>
+struct Lanes<double> {
+  static constexpr int count = 1;
+  using Bits = std::uint64_t;
+};
+
+inline double lane_of(double value, int) { return value; }
+inline double lane_of(Doubles values, int lane) { return values[lane]; }
+
+// The vector whose lanes are value(0), value(1), ...
+template <class Vector, class Value>
+inline Vector from_lanes(Value value) {
+  Vector vector{};
+  if constexpr (sizeof(Vector) == 8) {
+    vector = value(0);
+  } else {
+    for (int lane = 0; lane < int(sizeof vector / sizeof vector[0]); ++lane) vector[lane] = value(lane);
+  }
+  return vector;
+}
+
+// 2^n for a whole number n from -1022 to 1023. Adding 2^52 leaves n + 1023 in the low bits of the double.
+template <class Real>
+inline Real power_of_two(Real n) {
+  return bit_cast<Real>(bit_cast<typename Lanes<Real>::Bits>(n + (0x1p52 + 1023)) << 52);
+}
+
+// floor(log2 x) for a normal x > 0, and -1023 for zero.
+template <class Real>
+inline Real exponent_of(Real x) {
+  return bit_cast<Real>(bit_cast<typename Lanes<Real>::Bits>(x) >> 52 | 0x4330000000000000) - (0x1p52 + 1023);
+}
+
+// x / 2^exponent_of(x), in [1, 2).
+template <class Real>
+inline Real mantissa_of(Real x) {
+  return bit_cast<Real>((bit_cast<typename Lanes<Real>::Bits>(x) & 0x000fffffffffffff) | 0x3ff0000000000000);
+}
+
+}  // namespace HMMTAIL_ISA
+}  // namespace hmmtail

@@ -1,0 +1,26 @@
+"""Chooses the instruction set and the threads for a call into the C++ engine."""
+
+import os
+
+from hmmtail import _core, limits
+from hmmtail.errors import one_of, whole_number
+
+# From the plain scalar reference to the widest vectors that this processor has.
+INSTRUCTION_SETS = {name: isa for name, isa in _core.Isa.__members__.items() if _core.is_supported(isa)}
+
+
+def instruction_set() -> str:
+    """The widest, unless HMMTAIL_ISA names another."""
+    forced = os.environ.get("HMMTAIL_ISA", "").lower()
+    return one_of("HMMTAIL_ISA on this processor", forced, INSTRUCTION_SETS) if forced else list(INSTRUCTION_SETS)[-1]
+
+
+def thread_count(threads: int | None) -> int:
+    """By default, the cores that this process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, limits.THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def engine(threads: int | None) -> _core.Engine:
+    return _core.Engine(INSTRUCTION_SETS[instruction_set()], thread_count(threads))

@@ -1,0 +1,39 @@
+"""The exception for bad input, and the checks on plain arguments."""
+
+import math
+import numbers
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line that names the file, record or field, and the cause."""
+
+
+def whole_number(field: str, value: object, low: int, high: float = math.inf) -> int:
+    """`value` as an int from `low` to `high`. Whole floats such as 1e6 pass."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value) or value % 1:
+        raise InputError(f"{field} must be a whole number, not {value!r}")
+    number = math.floor(value)
+    if number < low:
+        raise InputError(f"{field} must be at least {low:,}, not {number:,}")
+    if number > high:
+        raise InputError(f"{field} is {number:,}, above the limit of {high:,}")
+    return number
+
+
+def real_number(field: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a float from `low` to `high`, and never NaN."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or math.isnan(value):
+        raise InputError(f"{field} must be a number, not {value!r}")
+    number = float(value)
+    if number <= 0 < low:
+        raise InputError(f"{field} must be positive, not {number:g}")
+    if not low <= number <= high:
+        raise InputError(f"{field} must be from {low:g} to {high:g}, not {number:g}")
+    return number
+
+
+def one_of(field: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{field} must be one of {', '.join(choices)}; not {value!r}")
+    return value

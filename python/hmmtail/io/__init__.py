@@ -1,0 +1,1 @@
+"""Files: models, sequences and whole-or-nothing output."""

@@ -1,0 +1,1 @@
+"""Model types, their alphabets and their backgrounds."""

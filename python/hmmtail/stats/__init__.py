@@ -1,0 +1,1 @@
+"""Estimators and calibration, for any model behind the seam of `models.base.Model`."""
