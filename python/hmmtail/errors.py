@@ -13,7 +13,7 @@ def whole_number(field: str, value: object, low: int, high: float = math.inf) ->
     """`value` as an int from `low` to `high`. Whole floats such as 1e6 pass."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value) or value % 1:
         raise InputError(f"{field} must be a whole number, not {value!r}")
-    number = math.floor(value)
+    number: int = int(value)  # type: ignore[call-overload]
     if number < low:
         raise InputError(f"{field} must be at least {low:,}, not {number:,}")
     if number > high:

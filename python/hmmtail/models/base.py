@@ -138,7 +138,7 @@ class Model(ABC):
         return np.zeros(len(lengths))
 
     def extremes(self, length: Length, reduction: Reduction, tilt: Tilt, background: Background) -> tuple[float, float]:
-        """Provable bounds on `evaluate`, with Reduction.max or .sum, over the sequences that the background can emit."""
+        """Provable bounds on `evaluate`, with Reduction.max or .sum, over all that the background can emit."""
         return -np.inf, np.inf
 
     def log_normalizers(self, tilt: Tilt, lengths: Ints, background: Background, threads: int | None) -> Floats:

@@ -37,7 +37,7 @@ class Graph:
 
     @classmethod
     def from_edges(cls, emitter: ArrayLike, source: ArrayLike, target: ArrayLike, scores: ArrayLike) -> "Graph":
-        """Drops the impossible edges. The sampler tries a node's edges in the order given, so list likely ones first."""
+        """Drops impossible edges. The sampler tries a node's edges in the order given: list likely ones first."""
         emitter, target, scores = np.asarray(emitter, np.int32), np.asarray(target, np.int64), np.asarray(scores, float)
         kept = np.flatnonzero(scores > -np.inf)
         kept = kept[np.argsort(target[kept], kind="stable")]
@@ -107,7 +107,7 @@ def fold_chain(graph: Graph, beta: float, emissions: Floats, chain: Chain) -> Gr
     )
 
 
-def join_edges(emitter: ArrayLike, *groups: tuple[ArrayLike, ArrayLike, ArrayLike]) -> Graph:
+def join_edges(emitter: ArrayLike, *groups: tuple[Any, Any, Any]) -> Graph:
     """A graph from groups of (source, target, score), each broadcast within itself."""
     columns = zip(*(np.broadcast_arrays(*group) for group in groups), strict=True)
     return Graph.from_edges(emitter, *(np.concatenate([part.ravel() for part in column]) for column in columns))

@@ -3,6 +3,7 @@
 import io
 import os
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyhmmer
@@ -30,7 +31,8 @@ class Profile(GraphModel):
     default_null = "composition"
     unit = LN2
 
-    def __init__(self, hmm: pyhmmer.plan7.HMM, *, mode: str = "local", multihit: bool = True) -> None:
+    def __init__(self, hmm: Any, *, mode: str = "local", multihit: bool = True) -> None:
+        """`hmm` is a pyhmmer.plan7.HMM."""
         self.hmm, self.name = hmm.copy(), hmm.name
         self.mode = one_of("mode", mode, MODES)
         self.multihit = bool(multihit) and mode != "global"
@@ -39,9 +41,12 @@ class Profile(GraphModel):
         if len(self.alphabet) != hmm.alphabet.K:
             raise InputError(f"profile {self.name} is not of protein, DNA or RNA")
 
-        frequencies = np.array(pyhmmer.plan7.Background(hmm.alphabet).residue_frequencies, float)
+        frequencies = np.array(pyhmmer.plan7.Background(hmm.alphabet).residue_frequencies, np.float64)
         self.background = Frequencies(self.alphabet, frequencies)
-        matches, moves = np.array(hmm.match_emissions, float)[1:], np.array(hmm.transition_probabilities, float)
+        matches, moves = (
+            np.array(hmm.match_emissions, np.float64)[1:],
+            np.array(hmm.transition_probabilities, np.float64),
+        )
         _check_sums(self.name, "match emissions", matches, 1)
         _check_sums(self.name, "match transitions", moves[:-1, :3], 0)
         _check_sums(self.name, "insert and delete transitions", moves[1:-1, 3:], 1, at_most=2)
