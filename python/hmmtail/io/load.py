@@ -1,26 +1,126 @@
-"""Models from files."""
+"""Models from files. A file's content says what format it has; its name never does."""
 
-import os
-from collections.abc import Iterator
-from pathlib import Path
+import contextlib
+import io
+import pkgutil
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgspec
-import pyhmmer
-
+from hmmtail.errors import InputError
+from hmmtail.io.documents import parse_json
+from hmmtail.io.streams import Source, head, open_text, source_name, wrong_kind
 from hmmtail.models.base import Model
-from hmmtail.models.boltzmann import Boltzmann, Description
-from hmmtail.models.profile import Profile
+
+if TYPE_CHECKING:
+    from pyhmmer.plan7 import HMM
+
+# Readers are imported when a file needs them. They raise InputError without the file's name, which is added here.
+
+# By the "format" string: reader(document: dict) -> Model. It can check the document with io.documents.convert.
+JSON_FORMATS = {
+    "hmmtail-model/1": "hmmtail.io.json_model:read_boltzmann",
+}
+
+# By a pattern that re.match finds at the first visible character: reader(file: TextIO) -> Iterable[Model].
+TEXT_FORMATS: dict[str, str] = {}
 
 
-def load_all(source: str | os.PathLike[str], *, mode: str = "local", multihit: bool = True) -> Iterator[Model]:
-    if Path(source).suffix == ".json":
-        yield Boltzmann(msgspec.json.decode(Path(source).read_bytes(), type=Description))
+class _Entry(NamedTuple):
+    """A model that is built only if it is wanted."""
+
+    name: str
+    accession: str
+    build: Callable[[], Model]
+
+    def is_called(self, name: str) -> bool:
+        return name in {self.name, self.accession, self.accession.partition(".")[0]} - {""}
+
+
+def load(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True, name: str | None = None) -> Model:
+    """One model from a file ("-" is standard input) or from a `pyhmmer.plan7.HMM`.
+
+    `name` picks it from a library, by name or accession. `mode` and `multihit` are for profiles: `local`, `glocal` (the
+    whole model, part of the sequence) or `global` (the whole of both).
+    """
+    names, chosen = [], None
+    with _naming(source):
+        for entry in _entries(source, mode, multihit):
+            names.append(entry.name)
+            if entry.is_called(name) if name is not None else len(names) == 1:
+                model = entry.build()
+                if chosen is not None and model.fingerprint != chosen.fingerprint:
+                    raise InputError(f"holds different models called {name!r}; choose one by its accession")
+                chosen = model
+        listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+        if chosen is None:
+            raise InputError(f"holds no model called {name!r}, only {listed}")
+        if name is None and len(names) > 1:
+            raise InputError(f"holds {len(names):,} models; choose one by name: {listed}")
+    return chosen
+
+
+def load_all(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True) -> Iterator[Model]:
+    """Every model in a file, lazily, with the options of `load`."""
+    with _naming(source):
+        for entry in _entries(source, mode, multihit):
+            yield entry.build()
+
+
+@contextlib.contextmanager
+def _naming(source: Any) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if _is_hmm(source) or str(error).startswith(f"{source_name(source)}: "):
+            raise
+        raise InputError(f"{source_name(source)}: {error}") from None
+
+
+def _is_hmm(source: object) -> bool:
+    return hasattr(source, "match_emissions")
+
+
+def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
+    def profile(name: str, accession: str, parse: "Callable[[], HMM[Any]]") -> _Entry:
+        from hmmtail.models.profile import Profile
+
+        return _Entry(name, accession, lambda: Profile(parse(), mode=mode, multihit=multihit))
+
+    if _is_hmm(source):
+        yield profile(source.name, source.accession or "", lambda: source)
         return
-    with pyhmmer.plan7.HMMFile(source) as file:
-        for hmm in file:
-            yield Profile(hmm, mode=mode, multihit=multihit)
+    with open_text(source) as file:
+        start = head(file).lstrip()
+        if start.startswith("HMMER"):
+            from hmmtail.io.hmmer import text_records
+
+            yield from (profile(*record) for record in text_records(file))
+            return
+        for model in _other_models(file, start, source_name(source)):
+            if mode != "local" or not multihit:
+                raise InputError("mode and multihit are for HMMER profiles only")
+            yield _Entry(model.name, getattr(model, "accession", None) or "", lambda model=model: model)  # type: ignore[misc]
 
 
-def load(source: str | os.PathLike[str], *, mode: str = "local", multihit: bool = True) -> Model:
-    (model,) = load_all(source, mode=mode, multihit=multihit)
+def _other_models(file: io.TextIOWrapper, start: str, name: str) -> Iterator[Model]:
+    if start.startswith("{"):
+        yield _json_model(parse_json(file.read()))
+        return
+    for pattern, reader in TEXT_FORMATS.items():
+        if re.match(pattern, start):
+            yield from pkgutil.resolve_name(reader)(file)
+            return
+    raise wrong_kind(name, start, "a model, such as a HMMER profile or a JSON model")
+
+
+def _json_model(document: dict[str, Any]) -> Model:
+    declared = str(document.get("format", "hmmtail-model/1"))
+    if declared not in JSON_FORMATS:
+        family, _, version = declared.partition("/")
+        known = [other for other in JSON_FORMATS if other.startswith(f"{family}/")]
+        if known and version.isdecimal() and version != "0":
+            raise InputError(f"has the format {declared}, and this version reads {known[-1]}; upgrade hmmtail")
+        raise InputError(f"has the format {declared[:40]!r}; a model's is one of {', '.join(JSON_FORMATS)}")
+    model: Model = pkgutil.resolve_name(JSON_FORMATS[declared])(document)
     return model

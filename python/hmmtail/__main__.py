@@ -1,0 +1,6 @@
+"""`python -m hmmtail`."""
+
+from hmmtail.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="hmmtail")

@@ -1,0 +1,74 @@
+"""Options that several commands share. Each is a decorator, and its value goes to the Python call of the same name."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Number(click.ParamType[int | float]):
+    """An int where it is written as one, so that 1e6 and a 64-bit seed both pass. The Python call checks its range."""
+
+    name = "integer"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int | float:
+        try:
+            return int(value) if str(value).lstrip("-").isdecimal() else float(value)
+        except ValueError:
+            self.fail(f"{value!r} is not a number", param, ctx)
+
+
+def choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator for several options, which --help lists in this order."""
+
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def one_standard_input(*sources: str | None) -> None:
+    if sources.count("-") > 1:
+        raise click.UsageError("only one file can be standard input")
+
+
+name = click.option("--name", metavar="NAME", help="The name or accession of a model in a library.")
+mode = click.option(
+    "--mode",
+    type=choice("local", "glocal", "global"),
+    default="local",
+    show_default=True,
+    help="For profiles. glocal aligns the whole model, and global the whole sequence too.",
+)
+multihit = click.option(
+    "--multihit/--unihit", default=True, show_default=True, help="For profiles: whether a path may have several hits."
+)
+kind = click.option(
+    "--kind",
+    type=choice("forward", "max", "free", "average"),
+    help="The kind of score.  [default: max for alignments and motifs, else forward]",
+)
+temperature = click.option(
+    "--temperature", type=float, default=1.0, show_default=True, help="For the free and average kinds."
+)
+null = click.option(
+    "--null",
+    type=choice("background", "composition"),
+    help="What p-values assume of noise.  [default: composition for profiles, else background]",
+)
+seed = click.option("--seed", type=Number(), default=0, show_default=True, help="The same seed gives the same answer.")
+threads = click.option("--threads", type=int, help="Changes no result.  [default: the usable cores]")
+output = click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+
+# MODEL, and the arguments of `load`: source, name, mode, multihit.
+model = together(click.argument("source", metavar="MODEL"), name, mode, multihit)
+scoring = together(kind, temperature)

@@ -1,0 +1,70 @@
+"""Tables of results, in which names from users' files stay text."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+from hmmtail.io.output import replacing
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|inf)\Z"
+_FORMULA = re.compile(rf"(?!{_NUMBER}) *[=+@-].*\w")
+
+
+@contextlib.contextmanager
+def open_output(path: str | None) -> Iterator[IO[str]]:
+    """Standard output for None or "-", or else a file that appears whole or not at all."""
+    if path is None or path == "-":
+        yield sys.stdout
+    else:
+        with replacing(path) as file:
+            yield file
+
+
+def printable(text: str) -> str:
+    """Spaces for tabs, line ends and the codes that steer a terminal."""
+    return text if text.isprintable() else _CONTROL.sub(" ", text)
+
+
+def write_tsv(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Streams a header and rows. None is an empty cell, and a float has 6 digits unless it comes formatted.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe. The header waits for the first row, so
+    that bad input leaves no table that looks merely empty.
+    """
+    lines = ("\t".join(map(_tsv_cell, row)) + "\n" for row in rows)
+    first = next(lines, "")
+    file.write("\t".join(map(_tsv_cell, columns)) + "\n" + first)
+    file.writelines(lines)
+
+
+def write_aligned(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """The same table padded for reading, with columns of numbers set to the right."""
+    table = [[printable(_text(value)) for value in row] for row in (columns, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    numeric = [all(not cell or re.match(_NUMBER, cell) for cell in column[1:]) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = (c.rjust(w) if right else c.ljust(w) for c, w, right in zip(row, widths, numeric, strict=True))
+        file.write("  ".join(cells).rstrip() + "\n")
+
+
+def write_table(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Aligned on a terminal, and TSV anywhere else."""
+    (write_aligned if file.isatty() else write_tsv)(file, columns, rows)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _tsv_cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return _text(value)
+    text = printable(value)
+    if _FORMULA.match(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text

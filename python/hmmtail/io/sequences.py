@@ -1,0 +1,187 @@
+"""Sequence files: FASTA, FASTQ, GenBank and EMBL, read one record at a time."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from hmmtail.errors import InputError
+from hmmtail.io.streams import Source, file_kind, head, open_text, source_name, wrong_kind
+from hmmtail.models.alphabet import Alphabet, UnknownSymbolError
+from hmmtail.models.batch import Batch
+
+_BLOCK = 1 << 18  # characters read at once
+_FIRST_RECORD = re.compile(r"^[ \t]*(?:(?P<fasta>>)|(?P<fastq>@)|(?P<flat>LOCUS\s+\S|ID   \S.*;))", re.MULTILINE)
+_RESIDUES = re.compile(r"^[A-Za-z*-]{20,}\s*$", re.MULTILINE)
+_COMMENT = re.compile(r"^[;#].*", re.MULTILINE)
+
+
+class Record(NamedTuple):
+    """`name` is the header up to its first space. `text` is as written, with any gaps and digits, in one line."""
+
+    name: str
+    description: str
+    text: str
+
+
+def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
+    """Every record of a file, lazily. A file that is cut short or holds no record is an InputError.
+
+    With `plain`, a file in none of the formats holds one sequence a line, named by its line number. Such sequences may
+    be words, so the line breaks within a FASTA record are then kept.
+    """
+    name = source_name(source)
+    with open_text(source) as file:
+        start = head(file)
+        first = _FIRST_RECORD.search(start)
+        title = start[: first.start()] if first else start
+        if file_kind(title) or not start.strip() or not (first or plain):
+            raise wrong_kind(name, start, "sequences in FASTA, FASTQ, GenBank or EMBL format")
+        if first is None:
+            yield from (
+                Record(str(number), "", line.strip("\n")) for number, line in enumerate(file, 1) if line.strip()
+            )
+            return
+        if _RESIDUES.search(title):
+            raise InputError(f"{name}: has residues before its first header, so its start may be missing")
+        file.read(first.start(first.lastgroup or 0))
+        if first["fasta"]:
+            yield from _read_fasta(file, "\n" if plain else "")
+        else:
+            yield from (_read_fastq if first["fastq"] else _read_flat)(file, name)
+
+
+def in_chunks(records: Iterable[Record], characters: int = 1 << 24) -> Iterator[list[Record]]:
+    """Lists of records that each take about this much memory."""
+    chunk, size = [], 0
+    for record in records:
+        chunk.append(record)
+        size += len(record.text) + len(record.description) + 250
+        if size >= characters:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def encode_records(records: Sequence[Record], alphabet: Alphabet, source: str, threads: int | None = 1) -> Batch:
+    """The records' codes. An error names the record, and the file as `source`."""
+    texts = [record.text.split() if alphabet.has_words else record.text for record in records]
+    try:
+        return alphabet.encode(texts, threads)[0]
+    except UnknownSymbolError as error:
+        raise InputError(f"{source}: record {records[error.index].name}: {error.cause}") from None
+
+
+def check_molecule(records: Sequence[Record], alphabet: Alphabet, source: str) -> None:
+    """Refuses DNA for a protein model, and protein for a DNA model, where the records as a whole leave no doubt.
+
+    Give it as much of the file as is at hand. It reads an even sample of some 100,000 characters.
+    """
+    if alphabet.molecule is None:
+        return
+    step = sum(len(record.text) for record in records) // 100_000 + 1
+    sample = "".join([record.text[::step] for record in records]).upper().encode("ascii", "ignore")
+    counts = np.bincount(np.frombuffer(sample, np.uint8), minlength=128)
+
+    def count(letters: str) -> int:
+        return int(counts[list(letters.encode())].sum())
+
+    informative = int(counts[ord("A") : ord("Z") + 1].sum()) - count("NX")
+    if alphabet.molecule == "nucleotide" and count("EFILPQ") >= max(10, 0.1 * informative):
+        raise InputError(f"{source}: holds protein sequences, but the model is of DNA or RNA")
+    # A low-complexity protein may be all A, G and T, but not with C too and nothing else, for this long.
+    bases = [count(base) for base in ("A", "C", "G", "TU")]
+    if (
+        alphabet.molecule == "protein"
+        and sum(bases) >= max(100, 0.98 * informative)
+        and min(bases) >= 0.03 * sum(bases)
+    ):
+        raise InputError(f"{source}: holds DNA or RNA, but the model is of protein; translate the sequences first")
+
+
+def _record(header: str, text: str) -> Record:
+    words = header.split(None, 1)
+    return Record(words[0] if words else "unnamed", words[1].rstrip() if len(words) > 1 else "", text)
+
+
+def _read_fasta(file: TextIO, line_break: str) -> Iterator[Record]:
+    """Splits whole blocks, which takes less time for a proteome than importing Biopython's reader does."""
+    header, pieces = None, []
+
+    def residues(lines: str) -> str:
+        return (_COMMENT.sub("", lines) if ";" in lines or "#" in lines else lines).replace("\n", line_break)
+
+    while block := file.read(_BLOCK):
+        # Files joined end to end keep their byte-order marks.
+        continued, *entries = f"\n{block}{file.readline()}".replace("\ufeff", "").split("\n>")
+        pieces.append(residues(continued))
+        for entry in entries:
+            if header is not None:
+                yield _record(header, _drain(pieces))
+            header, _, lines = entry.partition("\n")
+            pieces.append(residues(lines))
+    assert header is not None
+    yield _record(header, _drain(pieces))
+
+
+def _drain(pieces: list[str]) -> str:
+    """Joins and empties the list, so that a chromosome is held only once."""
+    text = "".join(pieces)
+    pieces.clear()
+    return text
+
+
+def _read_fastq(file: TextIO, name: str) -> Iterator[Record]:
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    number = 0
+    try:
+        for header, text, _ in FastqGeneralIterator(file):
+            number += 1
+            yield _record(header, text)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{name}: FASTQ record {number + 1} is cut short or malformed: {str(error)[:200]}") from None
+
+
+def _read_flat(file: TextIO, name: str) -> Iterator[Record]:
+    """GenBank and EMBL, without their features. Biopython's reader only warns of a record that is cut short."""
+    for line in file:
+        key, *words = line.lstrip("\ufeff").split() or [""]
+        if not key:
+            continue
+        if key not in ("LOCUS", "ID") or not words:
+            raise InputError(f"{name}: expected a LOCUS or ID line after //, not {line.strip()[:30]!r}")
+        locus, description = words[0].rstrip(";"), []
+        for line in file:
+            key = line.split(None, 1)[0] if line[0].isalpha() else key
+            if key in ("DEFINITION", "DE"):
+                description.append(line.removeprefix(key).strip())
+            elif key in ("ORIGIN", "SQ"):
+                break
+            elif line.startswith(("//", "LOCUS ", "ID   ")):
+                raise InputError(f"{name}: record {locus} holds no sequence")
+        text = _flat_sequence(file)
+        if text is None:
+            raise InputError(f"{name}: record {locus} is cut short: it does not end in //")
+        yield Record(locus, " ".join(description), text)
+
+
+def _flat_sequence(file: TextIO) -> str | None:
+    """The residues up to the closing //, or None if there is none."""
+    layout = str.maketrans("", "", " \t\n0123456789")
+    pieces: list[str] = []
+    lines: list[str] = []
+    for line in file:
+        closed = line.startswith("//")
+        if closed or len(lines) == 4096:
+            pieces.append(_drain(lines).translate(layout))
+        if closed:
+            return _drain(pieces)
+        if line.startswith(("LOCUS ", "ID   ")):
+            break
+        lines.append(line)
+    return None
