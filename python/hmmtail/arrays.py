@@ -63,8 +63,10 @@ def digest(*parts: Any) -> str:
     state = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
-            # Ten digits, so that the last bit of a platform's log() rarely matters.
-            state.update(repr(part.shape).encode() + (np.round(part.astype("<f8"), 10) + 0.0).tobytes())
+            # 30 significant bits, so that the last bit of a platform's log() rarely matters.
+            fractions, exponents = np.frexp(part.astype(np.float64))
+            rounded = np.ldexp(np.round(fractions * 2**30), exponents - 30) + 0.0
+            state.update(repr(part.shape).encode() + rounded.astype("<f8").tobytes())
         else:
             state.update(repr(part).encode() + b"\0")
     return state.hexdigest()[:32]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hmmtail import limits
 from hmmtail._core import Reduction
@@ -29,13 +30,11 @@ KINDS = ("forward", "max", "free", "average")
 class Tilt(NamedTuple):
     """Turns a path's scores, in nats, into its log weight. The paper's temperature T is Tilt(1/T, 1/T).
 
-    `penalty` is subtracted for each emission from an emitter that can tell symbols apart, and so shortens hits. A
-    model may ignore it, provided that `evaluate` and `sampler` both do. What is impossible stays so under any tilt.
+    What is impossible stays so under any tilt.
     """
 
     transition: float = 1.0
     emission: float = 1.0
-    penalty: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -153,6 +152,14 @@ class Model(ABC):
         """How much lower the same hit scores in a sequence `ratio` times the window's length, in its own units."""
         return 0.0
 
+    def hit_length(self) -> float:
+        """The residues in a typical chance hit, which has that many fewer places to start."""
+        return 0.0
+
+    def check_foreground(self) -> None:
+        """Refuses if the scores are not log-odds in nats, so that Eq 28 gives no foreground worth the name."""
+        return None
+
     def knots_per_octave(self) -> int:
         """How closely calibration must sample lengths, at the least. A power of two."""
         return 4
@@ -192,6 +199,38 @@ class Model(ABC):
     def to_scores(self, evaluated: Floats, lengths: Ints, scoring: Scoring) -> Floats:
         """From the results of `evaluate` to the scores that users see."""
         return (evaluated * scoring.temperature - self.offset(lengths)) / self.unit
+
+
+class Domains(NamedTuple):
+    """The hits on the best path of each sequence in a batch, in order. Ranges count from 0 and exclude their end."""
+
+    sequence: Ints
+    start: Ints
+    end: Ints
+    model_start: Ints
+    model_end: Ints
+
+
+class Rows(NamedTuple):
+    """A readable alignment, as three strings of one length."""
+
+    model: str
+    between: str
+    target: str
+
+
+class Locator(Model):
+    """A model with positions of its own, such as nodes or a query's residues. A scan can say where its hits lie."""
+
+    size: int  # positions
+
+    @abstractmethod
+    def find_domains(self, batch: Batch, threads: int | None) -> Domains:
+        """In memory that does not grow with the sequences."""
+
+    @abstractmethod
+    def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
+        """The best path through all of one domain's codes, and through all of that range of the model."""
 
 
 def check_scores(field: str, scores: Floats) -> Floats:

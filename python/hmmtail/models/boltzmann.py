@@ -77,10 +77,8 @@ class Boltzmann(GraphModel):
 
     @cached_property
     def fingerprint(self) -> str:
-        g = self._graph
-        return digest(
-            "graph", g.emitter, g.first_edge, g.source, g.scores, self.emission_scores, self.background.fingerprint
-        )
+        g, emissions = self._graph, self.emission_scores[:, : len(self.alphabet)]
+        return digest("graph", g.emitter, g.first_edge, g.source, g.scores, emissions, self.background.fingerprint)
 
 
 def _emission_row(alphabet: Alphabet, field: str, emit: Mapping[str, float]) -> Floats:

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Bools, Floats, Ints, log, log_sum, scale_scores
+from hmmtail.arrays import Floats, Ints, log, log_sum, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError
 from hmmtail.models.alphabet import Alphabet
-from hmmtail.models.background import Background, Chain
+from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
 
@@ -121,16 +121,10 @@ class GraphModel(Model):
 
     @abstractmethod
     def graph(self, length: int) -> Graph:
-        """For sequences of this length. A model whose graph depends on it must override `evaluate`."""
-
-    @cached_property
-    def informative(self) -> Bools:
-        """The emitters that pay a tilt's penalty."""
-        scores = self.emission_scores[:, : len(self.alphabet)]
-        return np.asarray((scores != scores[:, :1]).any(axis=1))
+        """For sequences of this length. A model whose graph depends on it overrides both of the calls with graph(1)."""
 
     def emission_weights(self, tilt: Tilt) -> Floats:
-        return scale_scores(self.emission_scores, tilt.emission) - tilt.penalty * self.informative[:, None]
+        return scale_scores(self.emission_scores, tilt.emission)
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         graph, emissions = self.graph(1), self.emission_weights(tilt)
@@ -146,6 +140,15 @@ class GraphModel(Model):
         averages = log_sum(joint)  # Eq 12
         symbols = np.exp(joint - np.where(averages > -np.inf, averages, 0)[:, None])  # Eq 13
         return PathSampler(graph, graph.weights(tilt.transition, averages), symbols, length)
+
+    def log_normalizers(self, tilt: Tilt, lengths: Ints, background: Background, threads: int | None) -> Floats:
+        """Z is the sum over paths for a run of one symbol, whose emissions are the averages."""
+        if not isinstance(background, Frequencies):
+            return super().log_normalizers(tilt, lengths, background, threads)
+        averages = log_sum(self.emission_weights(tilt)[:, : len(self.alphabet)] + log(background.frequencies))
+        graph, runs = self.graph(1), Batch(np.zeros(lengths.max(), np.uint8), np.zeros_like(lengths), lengths)
+        weights = tilt.transition * graph.scores
+        return _core.score_graph(graph, weights, averages[:, None], Reduction.sum, runs, engine(threads))
 
     def cells(self, length: Length) -> float:
         assert isinstance(length, int)

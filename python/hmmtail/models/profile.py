@@ -10,7 +10,7 @@ import pyhmmer
 
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import LN2, Bools, Floats, Ints, digest, log, scale_scores
+from hmmtail.arrays import LN2, Floats, Ints, digest, log, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, one_of, whole_number
 from hmmtail.io.output import write_bytes
@@ -68,11 +68,8 @@ class Profile(GraphModel):
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest("profile", self.mode, self.multihit, self.transition_scores, self.emission_scores)
-
-    @cached_property
-    def informative(self) -> Bools:
-        return np.arange(self.nodes + 1) < self.nodes
+        emissions = self.emission_scores[:, : len(self.alphabet)]
+        return digest("profile", self.mode, self.multihit, self.transition_scores, emissions)
 
     def tilted(self, tilt: Tilt, codes: int | None = None) -> _core.Plan7:
         """For the engine, with the emissions of the first `codes` codes (by default, all)."""
@@ -101,7 +98,10 @@ class Profile(GraphModel):
         return length * (self.nodes + 40)  # drawing a residue costs about as much as 40 nodes
 
     def window(self) -> int | None:
-        return None if self.mode == "global" else max(8 * self.nodes, 2048)
+        return {"local": max(512, 16384 // self.nodes), "glocal": max(512, 8 * self.nodes)}.get(self.mode)
+
+    def hit_length(self) -> float:
+        return min(self.nodes, 30) if self.mode == "local" else self.nodes
 
     def entry_cost(self, ratio: float) -> float:
         """Leaving N and leaving C each cost log(ratio) more, and the null model's term gives one back."""
