@@ -7,11 +7,20 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
+    "CustomBackground": "models.custom",
+    "Estimate": "stats.estimate",
     "InputError": "errors",
     "MarkovBackground": "models.background",
     "Model": "models.base",
+    "Threshold": "stats.thresholds",
+    "false_negative_rate": "stats.rates",
+    "false_positive_rate": "stats.rates",
     "load": "io.load",
     "load_all": "io.load",
+    "temperature_curve": "stats.paper",
+    "threshold": "stats.thresholds",
+    "true_negative_rate": "stats.rates",
+    "true_positive_rate": "stats.rates",
 }
 
 if TYPE_CHECKING:
@@ -20,6 +29,15 @@ if TYPE_CHECKING:
     from hmmtail.io.load import load_all as load_all
     from hmmtail.models.background import MarkovBackground as MarkovBackground
     from hmmtail.models.base import Model as Model
+    from hmmtail.models.custom import CustomBackground as CustomBackground
+    from hmmtail.stats.estimate import Estimate as Estimate
+    from hmmtail.stats.paper import temperature_curve as temperature_curve
+    from hmmtail.stats.rates import false_negative_rate as false_negative_rate
+    from hmmtail.stats.rates import false_positive_rate as false_positive_rate
+    from hmmtail.stats.rates import true_negative_rate as true_negative_rate
+    from hmmtail.stats.rates import true_positive_rate as true_positive_rate
+    from hmmtail.stats.thresholds import Threshold as Threshold
+    from hmmtail.stats.thresholds import threshold as threshold
 
 __all__ = sorted(_HOMES)
 

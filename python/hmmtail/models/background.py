@@ -31,6 +31,11 @@ class Background(ABC):
     def fingerprint(self) -> str:
         """A digest of everything that affects its probabilities."""
 
+    @property
+    def approximation(self) -> "Background":
+        """What is drawn from in its place, if it cannot be."""
+        return self
+
 
 @cache
 def context_table(symbols: int, order: int) -> NDArray[np.int32]:

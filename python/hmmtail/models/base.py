@@ -20,6 +20,7 @@ from hmmtail.errors import InputError, one_of, real_number, whole_number
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.batch import Batch
+from hmmtail.models.custom import CustomBackground, Reweighted
 
 # Of one sequence, or of each sequence in a pair.
 Length = int | tuple[int, ...]
@@ -168,6 +169,8 @@ class Model(ABC):
         """What a user gave as `background=`, in this model's codes."""
         if background is None:
             return self.background
+        if isinstance(background, CustomBackground):
+            return Reweighted(background, self.alphabet, self.check_background(background.approximation).approximation)
         assert self.alphabet is not None
         if isinstance(background, Chain):
             return background.on(self.alphabet)

@@ -1,7 +1,7 @@
 """Encoded sequences, as the engine takes them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,18 @@ class Batch:
         lengths = np.array([len(array) for array in arrays], np.int64)
         values = np.concatenate(arrays) if len(arrays) else np.empty(0, np.uint8)
         return cls(values, np.cumsum(lengths) - lengths, lengths)
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        if len(batches) == 1:
+            return batches[0]
+        offsets = np.cumsum([0, *(len(batch.values) for batch in batches[:-1])])
+        columns = {
+            field.name: np.concatenate([getattr(batch, field.name) for batch in batches])
+            for field in fields(batches[0])
+        }
+        columns["starts"] += np.repeat(offsets, [len(batch) for batch in batches])
+        return replace(batches[0], **columns)
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -1,0 +1,224 @@
+"""Pilot runs that choose proposals.
+
+The ideal proposal puts its draws around the threshold, and its log ratio to the source is a function of the score
+alone, so that the draws that matter weigh alike. Near any parameters, both the mean score and the log ratio are linear
+in the family's features. One least-squares fit therefore gives the step that moves the scores as wanted, and leaves the
+least scatter of the log ratio about its trend. A trust region makes that a bisection at phase transitions.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hmmtail.arrays import Floats
+from hmmtail.stats.estimate import Weighted
+from hmmtail.stats.experiment import Distribution, Draws, Experiment, check_emits, lowest_tie
+from hmmtail.stats.families import Family, families_for
+
+_STEPS = 40
+_RESHAPINGS = 3  # steps on target that only lower the scatter
+_PILOT_CELLS = 1e9
+
+
+@dataclass
+class Shot:
+    """A pilot sample from one proposal. Draws that the model or the source finds impossible are left out."""
+
+    family: Family
+    theta: Floats
+    proposal: Distribution
+    draws: Draws
+    scores: Floats
+    log_ratios: Floats  # of the proposal to the source
+    count: int
+    on_target: bool = False
+
+    @cached_property
+    def weighted(self) -> Weighted:
+        return Weighted(self.scores, -self.log_ratios, self.count)
+
+    @cached_property
+    def median(self) -> float:
+        return float(np.sort(self.scores)[len(self.scores) // 2])
+
+    @cached_property
+    def level(self) -> float:
+        """Minus the log of the source's tail at the median."""
+        return -float(self.weighted.tails(np.array([lowest_tie(self.median)])).log_p[0])
+
+    @cached_property
+    def spread(self) -> float:
+        """Of the scores; 0 if they all tie."""
+        return float(self.scores.std()) if self.scores.min() < lowest_tie(self.scores.max()) else 0.0
+
+    @cached_property
+    def lean(self) -> float:
+        """How far the proposal has raised the mean score, were the source's variance the same."""
+        return float(self._covariance(self.log_ratios))
+
+    @cached_property
+    def scatter(self) -> float:
+        """The standard deviation of the log ratio at a given score."""
+        return float(self._detrended(self.log_ratios).std())
+
+    @cached_property
+    def features(self) -> Floats:
+        return self.family.features(self.theta, self.draws)
+
+    def steps(self, reshape: bool) -> tuple[Floats, Floats, float]:
+        """The step that lowers the scatter most and keeps the mean score; a direction that raises it; and how fast."""
+        radial = self.theta - self.family.origin
+        if not reshape or self.spread == 0:
+            return np.zeros_like(radial), radial, self.lean
+        features, count = self.features, len(self.scores)
+        residuals, gains = self._detrended(features), self._covariance(features)
+        # The ridge keeps parameters that do nothing, or that the pilot cannot pin down, where they are.
+        ridge = 1e-3 * features.var(axis=0) + (0.1 / self.family.scale(self.theta)) ** 2
+        normal = residuals.T @ residuals / count + np.diag(ridge)
+        shape, direction = np.linalg.solve(normal, np.column_stack([-residuals.T @ self.log_ratios / count, gains])).T
+        gain = float(gains @ direction)
+        if gain <= 0.1 * self.spread * (features @ direction).std():
+            return np.zeros_like(radial), radial, self.lean
+        return shape - direction * (gains @ shape) / gain, direction, gain
+
+    def neighbours(self) -> list[Floats]:
+        """For two parameters: those on each side that give the same scores by other means, such as more gaps."""
+        if len(self.theta) != 2 or self.spread == 0:
+            return []
+        sideways = self._covariance(self.features)[::-1] * [1, -1]
+        size = max((self.features @ sideways).std(), 1e-300)
+        if size < 0.3 * np.abs(sideways).max() / self.family.scale(self.theta):
+            return []
+        sideways /= max(size / 1.2, np.abs(sideways).max() / self.family.scale(self.theta) / 0.25)
+        return [self.theta + sideways, self.theta - sideways]
+
+    def weaker(self) -> Floats:
+        """The parameters that give scores one standard deviation lower."""
+        back = self.spread / self.lean if self.lean > 0 else 1
+        return self.theta - min(back, 0.25) * (self.theta - self.family.origin)
+
+    def _covariance(self, values: Floats) -> Floats:
+        return (self.scores - self.scores.mean()) @ (values - values.mean(axis=0)) / len(self.scores)
+
+    def _detrended(self, values: Floats) -> Floats:
+        trend = np.vander((self.scores - self.median) / (self.spread or 1), 3 if self.spread else 1)
+        return values - trend @ np.linalg.lstsq(trend, values, rcond=1e-8)[0]
+
+
+# How far a shot's scores should move; 0 if it is on target, and infinite if only the direction is known.
+Goal = Callable[[Shot], float]
+
+
+def toward_score(cut: float) -> Goal:
+    def miss(shot: Shot) -> float:
+        hits = shot.scores[shot.scores >= cut]
+        share = len(hits) / len(shot.scores)
+        if share < 0.25:
+            return cut - shot.median
+        beyond_ties = np.mean(lowest_tie(shot.scores) > hits.min())
+        if share <= 0.7 or (share <= 0.9 and beyond_ties <= 0.7):
+            return 0.0
+        if shot.spread == 0:
+            return -np.inf
+        # Go down no further than the source itself, where a threshold below nearly everything has its weight.
+        return 0.0 if abs(shot.lean) < 0.3 * shot.spread else max(min(cut - shot.median, -shot.spread / 2), -shot.lean)
+
+    return miss
+
+
+def toward_level(level: float, slack: float = 0.0) -> Goal:
+    """`level` is minus the log of the wanted tail probability. It may be missed by `slack` of itself."""
+
+    def miss(shot: Shot) -> float:
+        gap = level - shot.level
+        width = abs(shot.lean) / shot.spread if shot.spread else 0.0  # of the levels that the shot covers
+        if abs(gap) <= max(slack * level, 0.5 * width, 0.7) or (gap < 0 and 0 < width < 0.3):
+            return 0.0
+        return max(gap * shot.spread / width, -shot.lean) if shot.lean > 0 < width else np.copysign(np.inf, gap)
+
+    return miss
+
+
+class Aimer:
+    """Aims at one goal after another, each from where the last left off."""
+
+    def __init__(self, experiment: Experiment, pilot_share: float = 1.0) -> None:
+        self.experiment, self._pilot_share = experiment, pilot_share
+        self._families = families_for(experiment)
+        self._last: dict[Family, Shot] = {}
+
+    def aim(self, goal: Goal, scatter: float = 0.5, good_enough: float = 1.5) -> list[Shot]:
+        """The best shot first. Each family tries to get its scatter below `scatter`, and no other family is tried
+        once one is below `good_enough`. The list is empty if no family can draw anything of use."""
+        shots: list[Shot] = []
+        for family in self._families:
+            best = shots[0] if shots else None
+            rival = best.scatter if best and best.on_target else np.inf
+            if rival <= good_enough:
+                break
+            shot = self._last.get(family) or self._first_shot(family, best)
+            if shot is not None:
+                self._last[family] = self._steer(shot, goal, scatter, rival)
+                shots.append(self._last[family])
+                shots.sort(key=lambda shot: (0, shot.scatter) if shot.on_target else (1, -shot.scores.max()))
+        if shots and shots[0].on_target:
+            self._families.sort(key=lambda family: family is not shots[0].family)
+        return shots
+
+    def _first_shot(self, family: Family, best: Shot | None) -> Shot | None:
+        hint = best.draws if best else None
+        if hint is None and family is not self._families[0]:
+            hint = self.experiment.draw((self.experiment.natural, 32))
+        return self._shoot(family, family.origin, family.start(hint) - family.origin)
+
+    def _steer(self, shot: Shot, goal: Goal, scatter: float, rival: float) -> Shot:
+        family, radius, heading, reshapings, stalls = shot.family, 0.2, 0.0, 0, 0
+        best = None
+        for step in range(_STEPS):
+            miss = goal(shot)
+            shot.on_target = miss == 0
+            if shot.on_target:
+                best, reshapings = min(best or shot, shot, key=lambda shot: shot.scatter), reshapings + 1
+                if shot.scatter <= scatter or reshapings > _RESHAPINGS:
+                    break
+            elif step >= _RESHAPINGS and miss > 0 and shot.scatter > 2 * rival:
+                break
+            stalls = stalls + 1 if miss > 0 and shot.median >= lowest_tie(shot.scores.max()) else 0
+            if stalls > 5 or radius < 1e-5 or step == _STEPS - 1:
+                break
+            if miss:
+                radius = radius / 2 if miss * heading < 0 else min(radius * 1.4, 1) if heading else radius
+                heading = np.sign(miss)
+
+            reach = radius * family.scale(shot.theta)
+            shape, direction, gain = shot.steps(reshape=shot.scatter > scatter)
+            widest = reach / max(np.abs(direction).max(), 1e-300)
+            distance = np.clip(miss / gain, -widest, widest) if gain > 0 else np.sign(miss) * widest
+            shape *= min(1, reach / max(np.abs(shape).max(), 1e-300))
+            moved = self._shoot(family, shot.theta, shape + distance * direction)
+            if moved is None:
+                break
+            if not miss and np.abs(shape).max() < 0.01 * family.scale(shot.theta):
+                reshapings = _RESHAPINGS  # there is no more to gain
+            shot = moved
+        return best or shot
+
+    def _shoot(self, family: Family, theta: Floats, step: Floats) -> Shot | None:
+        """Takes as much of the step as leaves a proposal that can be drawn from and used."""
+        experiment = self.experiment
+        count = experiment.affordable(_PILOT_CELLS, 32, int(family.pilot_size * self._pilot_share))
+        for halvings in range(8):
+            proposal = family.proposal(theta + step / 2**halvings)
+            if proposal.log_z == np.inf:
+                continue
+            check_emits(proposal)
+            draws = experiment.draw((proposal, count))
+            scores, source = experiment.scores(draws), experiment.source.log_density(draws)
+            usable = np.isfinite(scores) & np.isfinite(source)
+            if usable.sum() >= count / 4:
+                draws = draws.take(usable)
+                log_ratios = proposal.log_density(draws) - source[usable]
+                return Shot(family, theta + step / 2**halvings, proposal, draws, scores[usable], log_ratios, count)
+        return None

@@ -1,0 +1,119 @@
+"""The default estimator: an exact answer where there is one, and otherwise the smaller tail by sampling."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from hmmtail import limits
+from hmmtail.arrays import LN10, Floats
+from hmmtail.stats.aim import Aimer, toward_score
+from hmmtail.stats.estimate import Z95, Estimate
+from hmmtail.stats.experiment import Experiment, lowest_tie
+from hmmtail.stats.mixture import Pool, Progress
+
+BUDGET_CELLS = 6e10  # for one threshold
+BUDGET_DRAWS = 500_000  # at rel_error=0.1
+COMMON = 0.04  # a tail this heavy is best reached by the source's own draws
+
+
+def draw_budget(pool: Pool, rel_error: float, samples: int | None, share: float = 1.0) -> int:
+    """A finer `rel_error` than the default gets a budget to match."""
+    finer = share * max(1, (0.1 / rel_error) ** 2)
+    return samples or pool.draws_within(BUDGET_CELLS * finer, 256, int(min(BUDGET_DRAWS * finer, limits.SAMPLES)))
+
+
+def estimate_tails(
+    experiment: Experiment,
+    thresholds: Floats,
+    upper: bool,
+    rel_error: float,
+    samples: int | None,
+    progress: Progress | None,
+) -> list[Estimate]:
+    """The chance of a score at or above each threshold, or with `upper` False, of a score below it."""
+    cuts = lowest_tie(thresholds)
+    sides = {
+        True: _Side(experiment.branch("upper"), cuts, rel_error, samples),
+        False: _Side(experiment.branch("lower", -1), np.nextafter(-cuts, np.inf), rel_error, samples),
+    }
+    asked, other = sides[upper], sides[not upper]
+    low, high = experiment.bounds()
+    found = {
+        i: Estimate.exact(0.0 if (cut <= low) == upper else -np.inf, "bound")
+        for i, cut in enumerate(cuts)
+        if cut <= low or cut > high or cut == np.inf
+    }
+    rest = [i for i in range(len(cuts)) if i not in found]
+    if rest and (every := asked.experiment.enumerate()):
+        found |= {
+            i: Estimate.exact(p, "enumeration") for i, p in zip(rest, every.tails(asked.cuts[rest]).log_p, strict=True)
+        }
+    elif rest:
+        shares = asked.pilot_shares()
+        for side, members in (
+            (asked, [i for i in rest if shares[i] <= 0.5]),
+            (other, [i for i in rest if shares[i] > 0.5]),
+        ):
+            for i in sorted(members, key=side.cuts.__getitem__):
+                within = progress if len(cuts) == 1 else None
+                found[i] = side.rate(i, shares[i], within) if side is asked else side.complement(i, 1 - shares[i])
+                if progress and len(cuts) > 1:
+                    progress(len(found), len(cuts))
+
+    # Neighbouring thresholds may come from different pools, and a rate must not rise with the cut.
+    order, ceiling = np.argsort(asked.cuts, kind="stable"), 0.0
+    for i in order:
+        estimate = found[i]
+        if estimate.converged and estimate.samples:
+            ceiling = min(ceiling, estimate.log10)
+            found[i] = replace(estimate, log10=ceiling, log10_low=min(estimate.log10_low, ceiling))
+    return [found[i] for i in range(len(cuts))]
+
+
+class _Side:
+    """One tail. Its cuts are taken in rising order, and a pool serves all that it covers."""
+
+    def __init__(self, experiment: Experiment, cuts: Floats, rel_error: float, samples: int | None) -> None:
+        self.experiment, self.cuts, self.rel_error, self.samples = experiment, cuts, rel_error, samples
+        self._natural = self._pool = Pool.natural(experiment)
+        self._aimer = Aimer(experiment)
+        self._covered = -np.inf  # the highest cut that the pool's proposals suit
+
+    def pilot_shares(self) -> Floats:
+        pilot = Pool.natural(self.experiment)
+        pilot.grow(self.experiment.affordable(2e9, 32, 256))
+        log_p = pilot.weighted.tails(np.append(self.cuts, -np.inf)).log_p
+        return np.exp(log_p[:-1] - log_p[-1]) if log_p[-1] > -np.inf else np.zeros(len(self.cuts))
+
+    def rate(self, i: int, share: float, progress: Progress | None) -> Estimate:
+        return self._estimate(self.cuts[i], share, self.rel_error, 1.0, progress)
+
+    def complement(self, i: int, share: float) -> Estimate:
+        """One minus this tail, which itself needs little precision."""
+        rel_error = min(max(self.rel_error, 0.1), self.rel_error * (1 - share) / max(share, 1e-9))
+        small = self._estimate(self.cuts[i], share, rel_error, 1.0 if share >= COMMON else 0.01, None)
+        if not small.converged:  # the source's own draws then bound it better
+            self._natural.grow(self.experiment.affordable(1e10, 64, 4096))
+            counted = self._natural.weighted.tails(self.cuts[i : i + 1])
+            hits, count = counted.effective[0], self._natural.count
+            high = min(small.log10_high, math.log10((hits + Z95 * math.sqrt(hits) + 3.7) / count))
+            small = replace(small, log10=min(small.log10, high), log10_low=min(small.log10_low, high), log10_high=high)
+        large = small.complement()
+        narrow = (large.log10_high - large.log10_low) * LN10 <= 2 * Z95 * self.rel_error
+        return replace(large, converged=small.converged or narrow)
+
+    def _estimate(
+        self, cut: float, share: float, rel_error: float, effort: float, progress: Progress | None
+    ) -> Estimate:
+        experiment = self.experiment
+        if share >= COMMON and experiment.natural is experiment.source:
+            self._pool = self._natural
+        elif cut > self._covered:
+            shots = self._aimer.aim(toward_score(cut))
+            floor = min([cut, *(shot.median for shot in shots if not shot.on_target)])
+            self._pool = Pool.around(experiment, shots, floor)
+            self._covered = np.quantile(shots[0].scores, 0.8) if shots and shots[0].on_target else cut
+        pool = self._pool
+        pool.sample(lambda _: np.array([cut]), rel_error, draw_budget(pool, rel_error, self.samples, effort), progress)
+        return pool.estimate(cut, rel_error)
