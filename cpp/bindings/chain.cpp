@@ -1,26 +1,25 @@
-#include "chain/chain.hpp"
-
-#include "bindings/common.hpp"
+#include "bindings/chain.hpp"
 
 namespace hmmtail::bindings {
-namespace {
 
-Chain view(const Array<std::int32_t>& next, const Array<double>& probabilities) {
+Chain chain_view(const Array<std::int32_t>& next, const Array<double>& probabilities) {
   require(next.ndim() == 2 && next.size() > 0 && next.size() == probabilities.size(), "bad chain shape");
   require(all_within(next.data(), next.size(), 0, next.shape(0)), "bad context");
   return {int(next.shape(0)), int(next.shape(1)), next.data(), probabilities.data()};
 }
 
+namespace {
+
 py::array draw(const Array<std::int32_t>& next, const Array<double>& probabilities, py::ssize_t count,
                py::ssize_t length, std::uint64_t seed, const Engine& engine) {
-  const Chain chain = view(next, probabilities);
+  const Chain chain = chain_view(next, probabilities);
   return draws_of(engine, chain.symbols, count, length,
                   [&](Job& job, auto* codes) { draw_chain(chain, count, length, seed, job, codes); });
 }
 
 Array<double> score(const Array<std::int32_t>& next, const Array<double>& probabilities, const py::object& batch,
                     const Engine& engine) {
-  const Chain chain = view(next, probabilities);
+  const Chain chain = chain_view(next, probabilities);
   return with_code_type(chain.symbols, [&](auto code) {
     const CodeBatch<decltype(code)> codes(batch, INT32_MAX);
     const auto sequences = codes.view();
@@ -32,7 +31,7 @@ Array<double> score(const Array<std::int32_t>& next, const Array<double>& probab
 Array<double> count(const Array<std::int32_t>& next, const py::object& batch, const Array<double>& weights,
                     const Engine& engine) {
   const Array<double> unused(next.size());
-  const Chain chain = view(next, unused);
+  const Chain chain = chain_view(next, unused);
   return with_code_type(chain.symbols, [&](auto code) {
     const CodeBatch<decltype(code)> codes(batch, INT32_MAX);
     const auto sequences = codes.view();

@@ -4,8 +4,11 @@
 
 namespace hmmtail::bindings {
 
+void bind_align(py::module_& module);
 void bind_chain(py::module_& module);
+void bind_grammar(py::module_& module);
 void bind_graph(py::module_& module);
+void bind_motif(py::module_& module);
 void bind_plan7(py::module_& module);
 void bind_text(py::module_& module);
 
@@ -38,8 +41,11 @@ void bind_engine(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   using namespace hmmtail::bindings;
   bind_engine(module);
+  bind_align(module);
   bind_chain(module);
+  bind_grammar(module);
   bind_graph(module);
+  bind_motif(module);
   bind_plan7(module);
   bind_text(module);
 }

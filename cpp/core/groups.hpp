@@ -29,7 +29,7 @@ void score_in_groups(const Sequences<Code>& sequences, int width, Job& job, doub
   const std::vector<std::size_t> order = by_length(sequences);
   job.for_each((order.size() + width - 1) / width, [&](std::size_t g) {
     const std::size_t* members = &order[g * width];
-    Group<Code> group;
+    Group<Code> group{};
     group.count = static_cast<int>(std::min<std::size_t>(width, order.size() - g * width));
     for (int i = 0; i < group.count; ++i) {
       group.codes[i] = sequences.codes + sequences.starts[members[i]];

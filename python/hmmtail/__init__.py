@@ -7,16 +7,20 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
+    "Alignment": "models.alignment",
+    "Grammar": "models.grammar",
     "CustomBackground": "models.custom",
     "Estimate": "stats.estimate",
     "InputError": "errors",
     "MarkovBackground": "models.background",
     "Model": "models.base",
+    "Motif": "models.motif",
     "Threshold": "stats.thresholds",
     "false_negative_rate": "stats.rates",
     "false_positive_rate": "stats.rates",
     "load": "io.load",
     "load_all": "io.load",
+    "load_motifs": "io.motifs",
     "temperature_curve": "stats.paper",
     "threshold": "stats.thresholds",
     "true_negative_rate": "stats.rates",
@@ -27,9 +31,13 @@ if TYPE_CHECKING:
     from hmmtail.errors import InputError as InputError
     from hmmtail.io.load import load as load
     from hmmtail.io.load import load_all as load_all
+    from hmmtail.io.motifs import load_motifs as load_motifs
+    from hmmtail.models.alignment import Alignment as Alignment
     from hmmtail.models.background import MarkovBackground as MarkovBackground
     from hmmtail.models.base import Model as Model
     from hmmtail.models.custom import CustomBackground as CustomBackground
+    from hmmtail.models.grammar import Grammar as Grammar
+    from hmmtail.models.motif import Motif as Motif
     from hmmtail.stats.estimate import Estimate as Estimate
     from hmmtail.stats.paper import temperature_curve as temperature_curve
     from hmmtail.stats.rates import false_negative_rate as false_negative_rate

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from hmmtail.arrays import Floats, Ints
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import Graph
+from hmmtail.models.productions import Productions
 
 # cpp/bindings/module.cpp
 
@@ -25,6 +26,22 @@ class Engine:
 def is_supported(isa: Isa, /) -> bool: ...
 def fallback_counts() -> tuple[int, int]: ...
 
+# cpp/bindings/align.cpp
+
+class Scheme:
+    def __init__(self, scores: Floats, open: float, extend: float, /) -> None: ...
+    def score(self, reduction: Reduction, queries: Batch, targets: Batch, engine: Engine, /) -> Floats: ...
+    def locate(self, query: NDArray[np.uint8], targets: Batch, engine: Engine, /) -> Ints: ...
+    def trace(self, query: NDArray[np.uint8], target: NDArray[np.uint8], engine: Engine, /) -> str: ...
+
+class PairSampler:
+    def __init__(
+        self, pair: float, open: float, extend: float, lengths: tuple[int, ...], engine: Engine, /
+    ) -> None: ...
+    @property
+    def log_z(self) -> float: ...
+    def draw(self, joint: Floats, single: Floats, count: int, seed: int, engine: Engine, /) -> NDArray[np.uint8]: ...
+
 # cpp/bindings/chain.cpp
 
 def draw_chain(
@@ -32,6 +49,25 @@ def draw_chain(
 ) -> NDArray[Any]: ...
 def score_chain(following: NDArray[np.int32], probabilities: Floats, batch: Batch, engine: Engine, /) -> Floats: ...
 def count_chain(following: NDArray[np.int32], batch: Batch, weights: Floats, engine: Engine, /) -> Floats: ...
+
+# cpp/bindings/grammar.cpp
+
+def score_grammar(
+    productions: Productions, weights: Floats, emissions: Floats, reduction: Reduction, batch: Batch, engine: Engine, /
+) -> Floats: ...
+def weigh_lengths(
+    productions: Productions, weights: Floats, reduction: Reduction, length: int, engine: Engine, /
+) -> Floats: ...
+def draw_grammar(
+    productions: Productions,
+    weights: Floats,
+    totals: Floats,
+    emissions: Floats,
+    count: int,
+    seed: int,
+    engine: Engine,
+    /,
+) -> NDArray[np.uint8]: ...
 
 # cpp/bindings/graph.cpp
 
@@ -46,6 +82,17 @@ class PathSampler:
     @property
     def log_z(self) -> float: ...
     def draw(self, count: int, seed: int, engine: Engine, /) -> NDArray[Any]: ...
+
+# cpp/bindings/motif.cpp
+
+def score_windows(matrices: list[Floats], reduction: Reduction, batch: Batch, engine: Engine, /) -> Floats: ...
+def pool_words(
+    losses: Floats, following: NDArray[np.int32], probabilities: Floats, step: float, pools: int, engine: Engine, /
+) -> tuple[Floats, Floats, Floats]: ...
+
+class SiteFinder:
+    def __init__(self, matrices: list[Floats], thresholds: list[float], /) -> None: ...
+    def find(self, codes: NDArray[np.uint8], starts: int, engine: Engine, /) -> tuple[Ints, Ints, Floats]: ...
 
 # cpp/bindings/plan7.cpp
 

@@ -3,12 +3,12 @@
 import contextlib
 import io
 import pkgutil
-import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hmmtail.errors import InputError
 from hmmtail.io.documents import parse_json
+from hmmtail.io.motifs import motif_format, read_motifs
 from hmmtail.io.streams import Source, head, open_text, source_name, wrong_kind
 from hmmtail.models.base import Model
 
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 # By the "format" string: reader(document: dict) -> Model. It can check the document with io.documents.convert.
 JSON_FORMATS = {
     "hmmtail-model/1": "hmmtail.io.json_model:read_boltzmann",
+    "hmmtail-alignment/1": "hmmtail.models.alignment:read_alignment",
+    "hmmtail-grammar/1": "hmmtail.models.grammar:Grammar",
+    "hmmtail-motif/1": "hmmtail.models.motif:read_motif",
 }
-
-# By a pattern that re.match finds at the first visible character: reader(file: TextIO) -> Iterable[Model].
-TEXT_FORMATS: dict[str, str] = {}
 
 
 class _Entry(NamedTuple):
@@ -107,10 +107,9 @@ def _other_models(file: io.TextIOWrapper, start: str, name: str) -> Iterator[Mod
     if start.startswith("{"):
         yield _json_model(parse_json(file.read()))
         return
-    for pattern, reader in TEXT_FORMATS.items():
-        if re.match(pattern, start):
-            yield from pkgutil.resolve_name(reader)(file)
-            return
+    if motif_format(start):
+        yield from read_motifs(file, name)
+        return
     raise wrong_kind(name, start, "a model, such as a HMMER profile or a JSON model")
 
 

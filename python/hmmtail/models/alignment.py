@@ -1,0 +1,320 @@
+"""Smith-Waterman local alignment, with a fixed query or with both sequences random.
+
+The recurrence, and what counts as a path, are in cpp/align.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmtail import _core, limits
+from hmmtail._core import Reduction
+from hmmtail.arrays import Floats, Ints, digest, log, log_sum
+from hmmtail.engine import engine
+from hmmtail.errors import InputError, real_number, whole_number
+from hmmtail.io.documents import convert
+from hmmtail.io.output import write_json
+from hmmtail.models import log_odds
+from hmmtail.models.alphabet import PROTEIN, Alphabet, UnknownSymbolError
+from hmmtail.models.background import Background, Chain, Frequencies
+from hmmtail.models.base import Domains, FunctionSampler, Length, Locator, Model, Rows, Sampler, Tilt
+from hmmtail.models.batch import Batch
+from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
+from hmmtail.models.substitution import ROBINSON, Substitution
+
+FORMAT = "hmmtail-alignment/1"
+
+
+class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The JSON form."""
+
+    format: str = FORMAT
+    name: str | None = None
+    gap_open: float = 11
+    gap_extend: float = 1
+    query: str | list[str] | None = None
+    background: log_odds.SavedBackground | None = None
+    matrix: str | dict[str, dict[str, float]]
+
+
+class Alignment(Model):
+    """Local alignment in which a gap of k residues costs `gap_open + k * gap_extend`.
+
+    `matrix` is a name such as "BLOSUM62", a file, or {query symbol: {target symbol: score}}. With a `query`, the model
+    scores targets against it. Without one it scores pairs of sequences, and a length is a pair of lengths.
+    """
+
+    alphabet: Alphabet
+    background: Chain
+    default_kind: ClassVar[str] = "max"
+
+    def __new__(cls, *_: Any, query: Any = None, **__: Any) -> "Alignment":
+        return super().__new__(cls if cls is not Alignment else PairAlignment if query is None else QueryAlignment)
+
+    def __init__(
+        self,
+        matrix: str | os.PathLike[str] | Mapping[str, Mapping[str, float]] | Substitution,
+        *,
+        gap_open: float = 11,
+        gap_extend: float = 1,
+        query: Any = None,
+        background: object = None,
+        name: str | None = None,
+    ) -> None:
+        self.matrix = matrix if isinstance(matrix, Substitution) else Substitution.of(matrix)
+        self.name, self.alphabet = name or self.matrix.name, self.matrix.alphabet
+        self.gap_open = real_number("gap_open", gap_open, 0, limits.SCORE_MAGNITUDE)
+        self.gap_extend = real_number("gap_extend", gap_extend, 0, limits.SCORE_MAGNITUDE)
+        self.query_codes = None if query is None else _encode_query(self.alphabet, query)
+        self.background = Frequencies.of(self.alphabet, ROBINSON if self.alphabet == PROTEIN else None)
+        self.background = log_odds.as_chain(self.check_background(background))
+
+        # The scores of a random pair of residues, as one row, and their probabilities.
+        frequencies = log_odds.composition(self.background)
+        self._pair = self._plain_scores.reshape(1, -1), np.outer(frequencies, frequencies).ravel()
+        self.natural_beta = log_odds.natural_beta(*self._pair)
+
+    @property
+    def query(self) -> str | list[str] | None:
+        return None if self.query_codes is None else self.alphabet.decode(self.query_codes)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        description = Description(
+            name=self.name,
+            gap_open=self.gap_open,
+            gap_extend=self.gap_extend,
+            query=self.query,
+            background=log_odds.save_background(self.background),
+            matrix=self.matrix.as_mapping(),
+        )
+        write_json(path, description)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        gaps = self.gap_open, self.gap_extend
+        return digest("alignment", self.matrix.scores, gaps, self.query, self.background.fingerprint)
+
+    def check_foreground(self) -> None:
+        log_odds.check_log_odds(self.name, *self._pair)
+
+    @property
+    def _plain_scores(self) -> Floats:
+        return self.matrix.scores[: len(self.alphabet), : len(self.alphabet)]
+
+    def _gap_weights(self, beta: float) -> tuple[float, float]:
+        """Of a gap's first residue, and of each further one."""
+        return -beta * (self.gap_open + self.gap_extend), -beta * self.gap_extend
+
+    def _scheme(self, tilt: Tilt) -> _core.Scheme:
+        return _core.Scheme(tilt.emission * self.matrix.scores, *self._gap_weights(tilt.transition))
+
+    if TYPE_CHECKING:  # `Alignment(...)` gives one of the subclasses, which have these
+
+        def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats: ...
+        def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler: ...
+        def cells(self, length: Length) -> float: ...
+
+
+class QueryAlignment(GraphModel, Alignment, Locator):
+    """Targets against one query. In its graph, emitter j is the query's residue j, and the last one scores 0."""
+
+    query_codes: NDArray[Any]
+
+    @property
+    def size(self) -> int:  # type: ignore[override]
+        return len(self.query_codes)
+
+    @cached_property
+    def emission_scores(self) -> Floats:  # type: ignore[override]
+        return np.vstack([self.matrix.scores[self.query_codes], np.zeros(len(self.matrix.scores))])
+
+    def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
+        return self._scheme(tilt).score(reduction, Batch.of_rows(self.query_codes[None]), batch, engine(threads))
+
+    def graph(self, length: int) -> Graph:
+        return self._graph
+
+    @cached_property
+    def _graph(self) -> Graph:
+        size, (opening, extending) = self.size, self._gap_weights(1.0)
+        start, before, after, begin = range(4)
+        pair, target_only, query_only = (4 + 3 * np.arange(size) + state for state in range(3))
+        finish, end = 4 + 3 * size + np.arange(2)
+        emitter = np.full(end + 1, SILENT)
+        emitter[[before, after, *target_only]], emitter[pair] = size, np.arange(size)
+        return join_edges(
+            emitter,
+            ([before, start], before, 0.0),
+            ([before, start], begin, 0.0),
+            *((state[:-1], pair[1:], 0.0) for state in (pair, target_only, query_only)),
+            (begin, pair, 0.0),
+            (pair, target_only, opening),
+            (target_only, target_only, extending),
+            *((state[:-1], query_only[1:], opening) for state in (pair, target_only)),
+            (query_only[:-1], query_only[1:], extending),
+            (pair, finish, 0.0),
+            ([after, finish], after, 0.0),
+            ([after, finish, begin], end, 0.0),  # from `begin`, the empty alignment
+        )
+
+    def cells(self, length: Length) -> float:
+        assert isinstance(length, int)
+        return length * (self.size + 40)
+
+    def window(self) -> int | None:
+        """Where gaps are cheap, or residues usually match, an alignment can stretch over any length."""
+        stretches = self.natural_beta * self.gap_extend < 0.1 or log_odds.find_lambda(*self._pair) is None
+        return None if stretches else max(512, 16384 // self.size, 2 * self.size)
+
+    def hit_length(self) -> float:
+        return min(self.size, 30)
+
+    def knots_per_octave(self) -> int:
+        return 2
+
+    def find_domains(self, batch: Batch, threads: int | None) -> Domains:
+        extents = self._scheme(Tilt()).locate(self.query_codes, batch, engine(threads))
+        found = np.flatnonzero(extents[:, 1])
+        return Domains(found, *extents[found].T)
+
+    def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
+        query = self.query_codes[model_start:model_end]
+        whole_number("the number of cells in an alignment to show", len(query) * len(codes), 0, limits.TRACED_CELLS)
+        queries, targets, symbols = iter(query), iter(codes), self.alphabet.all_symbols
+        columns = []
+        for step in self._scheme(Tilt()).trace(query, codes, engine(1)):
+            a, b = None if step == "I" else next(queries), None if step == "D" else next(targets)
+            above, below = ("-" if code is None else symbols[code] for code in (a, b))
+            between = above if a == b else "+" if step == "M" and self.matrix.scores[a, b] > 0 else " "
+            columns.append([cell.ljust(max(len(above), len(below))) for cell in (above, between, below)])
+        space = " " if self.alphabet.has_words else ""
+        return Rows(*(space.join(column[row] for column in columns) for row in range(3)))
+
+
+class PairAlignment(Alignment):
+    """Two random sequences. A batch keeps each pair end to end, with a code of no symbol between the two."""
+
+    @property
+    def _separator(self) -> int:
+        return len(self.alphabet.all_symbols)
+
+    def encode(self, sequences: Any, threads: int | None = 1) -> tuple[Batch, bool]:
+        pairs = _listed(sequences)
+        single = len(pairs) == 2 and self._is_sequence(pairs[0])
+        flat = [sequence for pair in ([pairs] if single else pairs) for sequence in _listed(pair, 2)]
+        try:
+            halves = list(self.alphabet.encode(flat, threads)[0])
+        except UnknownSymbolError as error:
+            raise InputError(f"pair {error.index // 2 + 1}, sequence {error.index % 2 + 1}: {error.cause}") from None
+        if len(halves) != len(flat):
+            raise _not_pairs()
+        whole_number("the length of a sequence in a pair", max(map(len, halves), default=0), 0, limits.PAIR_LENGTH)
+        between = np.array([self._separator], np.uint8)
+        joined = [np.concatenate([a, between, b]) for a, b in zip(halves[::2], halves[1::2], strict=True)]
+        return Batch.of_arrays(joined), single
+
+    def _is_sequence(self, item: Any) -> bool:
+        if hasattr(item, "upper"):
+            return True
+        first = next(iter(_listed(item)), 0)
+        return (
+            bool(self.alphabet.code(first) is not None and self.alphabet.has_words)
+            if type(first) is str
+            else isinstance(first, int | np.integer)
+        )
+
+    def lengths(self, batch: Batch) -> Ints:
+        separators = np.flatnonzero(batch.values == self._separator)
+        first = separators[np.searchsorted(separators, batch.starts)] - batch.starts
+        return np.column_stack([first, batch.lengths - first - 1])
+
+    def check_length(self, length: object) -> Length:
+        if not isinstance(length, tuple | list) or len(length) != 2:
+            raise InputError(
+                f"length must be a pair such as (300, 400), since {self.name} has no query; not {length!r}"
+            )
+        return tuple(whole_number("length", each, 1, limits.PAIR_LENGTH) for each in length)
+
+    def check_background(self, background: object) -> Background:
+        return log_odds.check_independent(super().check_background(background), "an alignment without a query")
+
+    def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
+        first, second = self.lengths(batch).T
+        queries, targets = (
+            Batch(batch.values, batch.starts, first),
+            Batch(batch.values, batch.starts + first + 1, second),
+        )
+        return self._scheme(tilt).score(reduction, queries, targets, engine(threads))
+
+    def draw_noise(self, background: Background, count: int, length: Length, seed: int, threads: int | None) -> Batch:
+        assert isinstance(length, tuple)
+        return self._separated(
+            background.draw(count, sum(length), seed, threads).values.reshape(count, sum(length)), length
+        )
+
+    def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
+        assert isinstance(length, tuple) and isinstance(background, Chain)
+        (single,) = background.probabilities
+        joint = (tilt.emission * self._plain_scores + log(single)[:, None] + log(single)).ravel()
+        pair = float(log_sum(joint))
+        paths = _core.PairSampler(pair, *self._gap_weights(tilt.transition), length, engine(1))
+
+        def draw(count: int, seed: int, threads: int | None) -> Batch:
+            return self._separated(paths.draw(np.exp(joint - pair), single, count, seed, engine(threads)), length)
+
+        return FunctionSampler(paths.log_z, draw)
+
+    def _separated(self, rows: NDArray[Any], length: tuple[int, ...]) -> Batch:
+        return Batch.of_rows(np.insert(rows, length[0], self._separator, axis=1))
+
+    def cells(self, length: Length) -> float:
+        assert isinstance(length, tuple)
+        return 2 * length[0] * length[1] + 40 * sum(length)
+
+    def extremes(self, length: Length, reduction: Reduction, tilt: Tilt, background: Background) -> tuple[float, float]:
+        """From the empty alignment, to the score if every pair were the best."""
+        assert isinstance(length, tuple) and isinstance(background, Chain)
+        best = (tilt.emission * self._plain_scores)[np.ix_(background.support, background.support)].max()
+        if reduction == Reduction.max:
+            return 0.0, max(best, 0) * min(length) if tilt.transition >= 0 else np.inf
+        return 0.0, _core.PairSampler(best, *self._gap_weights(tilt.transition), length, engine(1)).log_z
+
+
+def read_alignment(document: dict[str, Any]) -> Alignment:
+    saved = convert(document, Description)
+    matrix = Substitution.of(saved.matrix)
+    return Alignment(
+        matrix,
+        gap_open=saved.gap_open,
+        gap_extend=saved.gap_extend,
+        query=saved.query,
+        background=log_odds.read_background(matrix.alphabet, saved.background),
+        name=saved.name,
+    )
+
+
+def _encode_query(alphabet: Alphabet, query: Any) -> NDArray[Any]:
+    try:
+        batch, single = alphabet.encode(query)
+    except UnknownSymbolError as error:
+        raise InputError(f"query: {error.cause}") from None
+    if not single:
+        raise InputError("query must be one sequence, not a list of them")
+    whole_number("the length of the query", len(batch[0]), 1, limits.QUERY_LENGTH)
+    return batch[0].copy()
+
+
+def _listed(items: Any, count: int | None = None) -> list[Any]:
+    listed = list(items) if isinstance(items, Iterable) and not hasattr(items, "upper") else None
+    if listed is None or count not in (None, len(listed)):
+        raise _not_pairs()
+    return listed
+
+
+def _not_pairs() -> InputError:
+    return InputError("an alignment without a query scores a pair of sequences, or a list of pairs")

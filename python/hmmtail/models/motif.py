@@ -1,0 +1,187 @@
+"""Motifs: position weight matrices. A path is one window of the sequence, on one strand."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hmmtail import _core, limits
+from hmmtail._core import Reduction
+from hmmtail.arrays import Floats, as_floats, digest, log, scale_scores
+from hmmtail.engine import engine
+from hmmtail.errors import InputError, real_number, whole_number
+from hmmtail.io.documents import convert
+from hmmtail.io.output import write_json
+from hmmtail.models import log_odds
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.background import Chain, Frequencies
+from hmmtail.models.base import Length, Tilt, check_scores
+from hmmtail.models.batch import Batch
+from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
+
+FORMAT = "hmmtail-motif/1"
+
+
+class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The JSON form. A score of null is impossible."""
+
+    format: str = FORMAT
+    name: str = "motif"
+    accession: str = ""
+    alphabet: str | list[str] = "ACGT"
+    both_strands: bool = False
+    background: log_odds.SavedBackground | None = None
+    scores: list[list[float | None]]
+
+
+class Motif(GraphModel):
+    """A width x alphabet matrix of scores. Its `max` score is the best window's, and `forward` sums over windows."""
+
+    background: Chain
+    default_kind: ClassVar[str] = "max"
+
+    def __init__(
+        self,
+        scores: ArrayLike,
+        *,
+        alphabet: Iterable[str] = "ACGT",
+        background: object = None,
+        both_strands: bool = False,
+        name: str = "motif",
+        accession: str = "",
+    ) -> None:
+        self.name, self.accession, self.both_strands = name, accession, bool(both_strands)
+        self.alphabet = Alphabet(alphabet)
+        whole_number("the number of symbols in a motif", len(self.alphabet), 1, limits.BYTE_SYMBOLS)
+        self.scores = check_scores("a score", _matrix("scores", scores, self.alphabet))
+        self.scores.flags.writeable = False
+        self.width = len(self.scores)
+        if (hopeless := np.flatnonzero(self.scores.max(axis=1) == -np.inf)).size:
+            raise InputError(f"position {hopeless[0] + 1} of the motif allows no symbol")
+        if both_strands and self.alphabet.molecule != "nucleotide":
+            raise InputError("both_strands needs the alphabet of DNA or RNA")
+        self.background = Frequencies.of(self.alphabet, None)
+        self.background = log_odds.as_chain(self.check_background(background))
+
+    @classmethod
+    def from_counts(
+        cls,
+        counts: ArrayLike,
+        *,
+        pseudocount: float = 1.0,
+        alphabet: Iterable[str] = "ACGT",
+        background: object = None,
+        both_strands: bool = False,
+        name: str = "motif",
+        accession: str = "",
+    ) -> Self:
+        """Log-odds in nats. Each position gets `pseudocount` more counts in all, shared as the background is."""
+        alphabet = Alphabet(alphabet)
+        matrix = _matrix("counts", counts, alphabet)
+        if not ((matrix >= 0) & (matrix < 1e300)).all():
+            raise InputError("counts must be finite and not negative")
+        chain = background.on(alphabet) if isinstance(background, Chain) else Frequencies.of(alphabet, background)
+        frequencies = log_odds.composition(chain)
+        if (absent := np.flatnonzero(frequencies == 0)).size:
+            raise InputError(f"the background never has {alphabet[int(absent[0])]!r}, so there are no log-odds")
+        matrix += real_number("pseudocount", pseudocount, 0, 1e300) * frequencies
+        if (empty := np.flatnonzero(matrix.sum(axis=1) == 0)).size:
+            raise InputError(f"position {empty[0] + 1} of the motif has no counts; give a pseudocount")
+        scores = log(matrix / matrix.sum(axis=1, keepdims=True)) - log(frequencies)
+        return cls(
+            scores, alphabet=alphabet, background=chain, both_strands=both_strands, name=name, accession=accession
+        )
+
+    def __repr__(self) -> str:
+        return f"<Motif {self.name}: width {self.width}, {'both strands' if self.both_strands else 'one strand'}>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        description = Description(
+            name=self.name,
+            accession=self.accession,
+            alphabet=list(self.alphabet),
+            both_strands=self.both_strands,
+            background=log_odds.save_background(self.background),
+            scores=self.scores.tolist(),  # JSON gets null for -inf
+        )
+        write_json(path, description)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest("motif", self.scores, self.both_strands, self.background.fingerprint)
+
+    @cached_property
+    def strands(self) -> list[Floats]:
+        """The scores of a window as it is written, and then those of its reverse complement."""
+        if not self.both_strands:
+            return [self.scores]
+        return [self.scores, self.scores[::-1, self.alphabet.complements[:4]]]
+
+    @cached_property
+    def _frequencies(self) -> Floats:
+        return log_odds.composition(self.background)
+
+    @cached_property
+    def natural_beta(self) -> float:  # type: ignore[override]
+        return log_odds.natural_beta(self.scores, self._frequencies)
+
+    @cached_property
+    def emission_scores(self) -> Floats:  # type: ignore[override]
+        """The positions of each strand in turn, and then the flanks, which score 0 even at a stop."""
+        scores = self.alphabet.with_ambiguous(np.vstack(self.strands), self._frequencies)
+        return np.vstack([scores, np.zeros(scores.shape[1])])
+
+    def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
+        matrices = np.split(scale_scores(self.emission_scores[:-1], tilt.emission), len(self.strands))
+        return _core.score_windows(matrices, reduction, batch, engine(threads))
+
+    def graph(self, length: int) -> Graph:
+        start, before, after = range(3)
+        sites = 3 + np.arange(len(self.strands) * self.width).reshape(-1, self.width)
+        end = 3 + sites.size
+        return join_edges(
+            [SILENT, sites.size, sites.size, *range(sites.size), SILENT],
+            ([[before], [start]], [before, *sites[:, 0]], 0.0),
+            (sites[:, :-1], sites[:, 1:], 0.0),
+            ([after, *sites[:, -1]], [[after], [end]], 0.0),
+        )
+
+    def cells(self, length: Length) -> float:
+        assert isinstance(length, int)
+        return length * (40 + len(self.strands) * (30 + self.width))
+
+    def window(self) -> int | None:
+        return max(512, 16 * self.width)
+
+    def hit_length(self) -> float:
+        return self.width - 1
+
+    def check_foreground(self) -> None:
+        log_odds.check_log_odds(self.name, self.scores, self._frequencies)
+
+
+def read_motif(document: dict[str, Any]) -> Motif:
+    saved = convert(document, Description)
+    return Motif(
+        [[-np.inf if score is None else score for score in row] for row in saved.scores],
+        alphabet=saved.alphabet,
+        background=log_odds.read_background(Alphabet(saved.alphabet), saved.background),
+        both_strands=saved.both_strands,
+        name=saved.name,
+        accession=saved.accession,
+    )
+
+
+def _matrix(field: str, values: ArrayLike, alphabet: Alphabet) -> Floats:
+    matrix = as_floats(field, values)
+    if matrix.ndim != 2 or matrix.shape[1] != len(alphabet):
+        raise InputError(
+            f"{field} must have a row for each position and {len(alphabet)} columns, one for each symbol; "
+            f"its shape is {matrix.shape}"
+        )
+    whole_number("the width of a motif", len(matrix), 1, limits.MOTIF_WIDTH)
+    return matrix
