@@ -35,7 +35,9 @@ def alignment_scores(matrix, gap_open, gap_extend, query, target):
             yield pairs - gap_open * len(gaps) - gap_extend * sum(gaps)
 
 
-@pytest.mark.parametrize(("kind", "temperature"), [("max", 1), ("forward", 1), ("free", 0.002), ("average", 2.5)])
+@pytest.mark.parametrize(
+    ("kind", "temperature"), [("max", 1), ("forward", 1), ("free", 0.002), ("average", 2.5), ("average", 0.002)]
+)
 def test_scores_match_listed_alignments(isa, kind, temperature):
     rng = np.random.default_rng(0)
     pairs = [(random_text(rng, "ab", rng.integers(7)), random_text(rng, "ab", rng.integers(7))) for _ in range(19)]
@@ -60,6 +62,9 @@ def test_proteins_match_parasail(isa, gap_open, gap_extend):
     expected = [parasail.sw(query, t, gap_open + gap_extend, gap_extend, parasail.blosum62).score for t in targets]
     model = ht.Alignment("blosum62", gap_open=gap_open, gap_extend=gap_extend, query=query)
     assert model.score(targets).tolist() == expected
+    pairs = [*zip(targets, targets[::-1], strict=True), *zip(targets, targets, strict=True)]
+    expected = [parasail.sw(a, b, gap_open + gap_extend, gap_extend, parasail.blosum62).score for a, b in pairs]
+    assert ht.Alignment("blosum62", gap_open=gap_open, gap_extend=gap_extend).score(pairs).tolist() == expected
 
 
 @pytest.mark.parametrize("match", [1, 100, 4000, 5000])

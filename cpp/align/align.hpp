@@ -35,7 +35,7 @@ struct LiftedScheme {
 
 // A scheme of whole numbers, with gap costs such that 0 <= extend <= open.
 struct WholeScheme {
-  static constexpr int stride = 32;     // more than the codes; the last one scores 0, and pads short targets
+  static constexpr int stride = 32;     // more than the codes; the last one scores 0, and pads short sequences
   std::int16_t scores[stride][stride];  // query code x target code
   int symbols, open, extend;
   int floor;     // how far below zero a term of the recurrence can fall
@@ -45,10 +45,10 @@ struct WholeScheme {
 // Over MaxPlus, WideSum or WideMean.
 HMMTAIL_KERNEL(void sweep_alignments_exact(const LiftedScheme&, Reduction, PairGroup&, Job&))
 
-// Over SumProduct. A result is not finite if its lane overflowed.
-HMMTAIL_KERNEL(void sweep_alignments_fast(const LiftedScheme&, PairGroup&, Job&))
+// Over SumProduct or PlainMean. A result is not finite if its lane overflowed.
+HMMTAIL_KERNEL(void sweep_alignments_fast(const LiftedScheme&, Reduction, PairGroup&, Job&))
 
-// The best scores against one query, in lanes of 1 or 2 bytes. A result is not finite if its lane overflowed.
+// The best scores, in lanes of 1 or 2 bytes. A result is not finite if its lane overflowed.
 HMMTAIL_KERNEL(void sweep_alignments_whole(const WholeScheme&, int lane_bytes, PairGroup&, Job&))
 
 }  // namespace hmmtail

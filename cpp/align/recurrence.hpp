@@ -16,6 +16,30 @@
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 
+// The sum over paths as a plain number, and the same sum with each path multiplied by its log weight. Their ratio is
+// the mean. It needs no division in a cell, but can overflow.
+template <class Real>
+struct PlainMean {
+  using Value = Parts<Real, 2>;
+  static Value zero() { return {}; }
+  static Value one() { return {splat<Real>(1.0), Real{}}; }
+  static Value plus(Value a, Value b) { return {a.part[0] + b.part[0], a.part[1] + b.part[1]}; }
+  static Value times(Value a, Value b) {
+    return {a.part[0] * b.part[0], a.part[0] * b.part[1] + a.part[1] * b.part[0]};
+  }
+  static Value tidy(Value a) { return a; }
+  static Value lift(double log_weight) {
+    return log_weight == impossible ? zero() : Value{std::exp(log_weight), std::exp(log_weight) * log_weight};
+  }
+  static double read(Value a) { return a.part[0] < -impossible ? a.part[1] / a.part[0] : a.part[0]; }
+};
+
+inline std::int64_t widest_query(const PairGroup& group) {
+  std::int64_t width = 0;
+  for (int lane = 0; lane < group.queries.count; ++lane) width = max(width, group.queries.lengths[lane]);
+  return width;
+}
+
 template <class S>
 struct AlignmentColumn {
   typename S::Value h, e;  // H of the last row, and E of the next
@@ -45,8 +69,7 @@ void sweep_alignments(const LiftedScheme& scheme, PairGroup& group, Job& job) {
   const auto& queries = group.queries;
   auto& targets = group.targets;
   int running = targets.count;
-  std::int64_t width = 0;
-  for (int lane = 0; lane < running; ++lane) width = max(width, queries.lengths[lane]);
+  const std::int64_t width = widest_query(group);
 
   const Buffer<std::uint8_t> interleaved(group.one_query ? 0 : width * S::lanes, scheme.symbols);
   for (int lane = 0; lane < running && !group.one_query; ++lane) {

@@ -74,7 +74,7 @@ struct Scorer {
   }
 
   void small_integers() {
-    const std::optional<WholeScheme> whole = queries.count == 1 ? as_whole(scheme) : std::nullopt;
+    const std::optional<WholeScheme> whole = as_whole(scheme);
     if (!whole) return;
     const auto sweep = HMMTAIL_DISPATCH(job.isa(), sweep_alignments_whole);
     for (int bytes = whole->floor + whole->headroom < 128 ? 1 : 2; bytes <= 2; ++bytes) {
@@ -83,11 +83,12 @@ struct Scorer {
   }
 
   // Unless gaps gain weight, underflow does no harm: what it loses would be added to `one` before the next pair.
-  void plain_sums() {
+  template <template <class> class Plain>
+  void plain_numbers(Reduction reduction) {
     if (scheme.open > 0 || scheme.extend > 0) return;
-    const Weights<SumProduct> weights(scheme);
+    const Weights<Plain> weights(scheme);
     const auto sweep = HMMTAIL_DISPATCH(job.isa(), sweep_alignments_fast);
-    pass(vector_bytes_of(job.isa()) / 8, [&](PairGroup& group) { sweep(weights.view(), group, job); });
+    pass(vector_bytes_of(job.isa()) / 8, [&](PairGroup& group) { sweep(weights.view(), reduction, group, job); });
   }
 
   template <template <class> class Reference, template <class> class Vector>
@@ -113,9 +114,10 @@ void score_alignments(const Scheme& scheme, Reduction reduction, const Sequences
       if (shortcuts) scorer.small_integers();
       return scorer.exact<MaxPlus, MaxPlus>(reduction);
     case Reduction::sum:
-      if (shortcuts) scorer.plain_sums();
+      if (shortcuts) scorer.plain_numbers<SumProduct>(reduction);
       return scorer.exact<LogSum, WideSum>(reduction);
     case Reduction::mean:
+      if (shortcuts) scorer.plain_numbers<PlainMean>(reduction);
       return scorer.exact<LogMean, WideMean>(reduction);
   }
 }

@@ -4,8 +4,9 @@
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 
-void sweep_alignments_fast(const LiftedScheme& scheme, PairGroup& group, Job& job) {
-  sweep_alignments<SumProduct, Doubles>(scheme, group, job);
+void sweep_alignments_fast(const LiftedScheme& scheme, Reduction reduction, PairGroup& group, Job& job) {
+  if (reduction == Reduction::sum) sweep_alignments<SumProduct, Doubles>(scheme, group, job);
+  if (reduction == Reduction::mean) sweep_alignments<PlainMean, Doubles>(scheme, group, job);
 }
 
 void sweep_alignments_exact(const LiftedScheme& scheme, Reduction reduction, PairGroup& group, Job& job) {

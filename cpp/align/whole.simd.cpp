@@ -1,11 +1,10 @@
-// The best local score in small integers, with one target in each lane. For the best path the recurrence shortens to
+// The best local score in small integers, with one pair in each lane. For the best path the recurrence shortens to
 //
 //   H = max(0, H(i - 1, j - 1) + score, E, F)    E(i + 1) = max(E - extend, H - open)    F(j + 1) likewise
 //
 // Values are raised by scheme.floor, so none is negative. Sums wrap around, but only after a lane's best value has come
 // within scheme.headroom of the top, which marks it as lost.
-#include "align/align.hpp"
-#include "core/buffer.hpp"
+#include "align/recurrence.hpp"
 #include "core/bytes.hpp"
 
 namespace hmmtail {
@@ -52,7 +51,7 @@ class RowScores<Bytes> {
   Bytes low_[WholeScheme::stride], high_[WholeScheme::stride];
 };
 
-template <class Vector, class Lane, int Top>
+template <class Vector, class Lane, int Top, bool OneQuery>
 void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
   constexpr int lanes = sizeof(Vector) / sizeof(Lane);
   struct Column {
@@ -60,7 +59,15 @@ void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
   };
   auto& targets = group.targets;
   const std::uint8_t* const query = group.queries.codes[0];
-  const std::int64_t width = group.queries.lengths[0];
+  const std::int64_t width = widest_query(group);
+  const Buffer<Vector> queries(OneQuery ? 0 : width, splat<Vector>(Lane{padding}));
+  int symbols = 0;  // past the highest code of any query
+  for (int lane = 0; lane < (OneQuery ? 1 : targets.count); ++lane) {
+    for (std::int64_t j = 0; j < group.queries.lengths[lane]; ++j) {
+      symbols = max(symbols, group.queries.codes[lane][j] + 1);
+      if (!OneQuery) queries[j][lane] = group.queries.codes[lane][j];
+    }
+  }
   const Vector zero = splat<Vector>(Lane(scheme.floor));
   const Vector open = splat<Vector>(Lane(scheme.open)), extend = splat<Vector>(Lane(scheme.extend));
   const RowScores<Vector> row_scores(scheme);
@@ -81,11 +88,16 @@ void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
       Vector profile[WholeScheme::stride][rows], left[rows], f[rows], corner = zero - open;
       for (int r = 0; r < rows; ++r) {
         left[r] = f[r] = corner;
-        for (int code = 0; code < scheme.symbols; ++code) profile[code][r] = row_scores(code, codes[i + r]);
+        for (int code = 0; code < symbols; ++code) profile[code][r] = row_scores(code, codes[i + r]);
       }
 #pragma GCC unroll 2
       for (std::int64_t j = 0; j < width; ++j) {
-        const Vector* const scores = profile[query[j]];
+        Vector picked[rows] = {}, code{};
+        for (int c = 0; !OneQuery && c < symbols; ++c, code += 1) {
+          const Vector has_code = bit_cast<Vector>(queries[j] == code);
+          for (int r = 0; r < rows; ++r) picked[r] |= has_code & profile[c][r];
+        }
+        const Vector* const scores = OneQuery ? profile[query[j]] : picked;
         Vector diagonal = corner, e = columns[j].e;
         corner = columns[j].h;
         for (int r = 0; r < rows; ++r) {
@@ -104,6 +116,11 @@ void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
     const int raised = found[lane] + scheme.open;
     targets.results[lane] = raised + scheme.headroom > Top ? __builtin_huge_val() : raised - scheme.floor;
   }
+}
+
+template <class Vector, class Lane, int Top>
+void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
+  (group.one_query ? sweep<Vector, Lane, Top, true> : sweep<Vector, Lane, Top, false>)(scheme, group, job);
 }
 
 }  // namespace
