@@ -1,7 +1,18 @@
-#include "bindings/plan7.hpp"
+#include "plan7/plan7.hpp"
+
+#include "bindings/common.hpp"
+#include "plan7/align.hpp"
+#include "plan7/domains.hpp"
+#include "plan7/ungapped.hpp"
 
 namespace hmmtail::bindings {
 namespace {
+
+// hmmtail._core.Plan7: a tilted profile, with the arrays that its view points into.
+struct Plan7Arrays {
+  Array<double> transitions, emissions;
+  Plan7 view;
+};
 
 Plan7Arrays make(const Array<double>& transitions, const Array<double>& emissions, Mode mode, bool multihit,
                  double beta) {
@@ -29,6 +40,27 @@ Array<double> average(const Plan7Arrays& profile, const Array<double>& compositi
                     [&](Job& job, double* results) { average_plan7(profile.view, rows, sizes, count, job, results); });
 }
 
+Array<std::int64_t> domains(const Plan7Arrays& profile, const py::object& batch, const Engine& engine) {
+  require(profile.view.nodes <= Domain::max_nodes, "too many nodes");
+  const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
+  const auto found = run(engine, [&](Job& job) { return find_domains(profile.view, codes.view(), job); });
+  Array<std::int64_t> rows({py::ssize_t(found.size()), py::ssize_t(sizeof(Domain) / sizeof(std::int64_t))});
+  std::copy(found.begin(), found.end(), reinterpret_cast<Domain*>(rows.mutable_data()));
+  return rows;
+}
+
+std::string align(const Plan7Arrays& profile, const Array<std::uint8_t>& codes, const Engine& engine) {
+  require(all_within(codes.data(), codes.size(), 0, profile.view.symbols), "a code is outside the alphabet");
+  return run(engine, [&](Job& job) { return align_whole(profile.view, codes.data(), codes.size(), job); });
+}
+
+Array<double> ungapped(const Plan7Arrays& profile, const py::object& batch, const Engine& engine) {
+  const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
+  const auto sequences = codes.view();
+  return results_of(engine, sequences.count,
+                    [&](Job& job, double* results) { score_ungapped(profile.view, sequences, job, results); });
+}
+
 }  // namespace
 
 void bind_plan7(py::module_& module) {
@@ -36,7 +68,13 @@ void bind_plan7(py::module_& module) {
       .value("local", Mode::local)
       .value("glocal", Mode::glocal)
       .value("global", Mode::global);
-  py::class_<Plan7Arrays>(module, "Plan7").def(py::init(&make)).def("score", &score).def("average", &average);
+  py::class_<Plan7Arrays>(module, "Plan7")
+      .def(py::init(&make))
+      .def("score", &score)
+      .def("average", &average)
+      .def("domains", &domains)
+      .def("align", &align)
+      .def("ungapped", &ungapped);
 }
 
 }  // namespace hmmtail::bindings

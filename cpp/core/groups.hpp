@@ -22,10 +22,10 @@ std::vector<std::size_t> by_length(const Sequences<Code>& sequences) {
   return order;
 }
 
-// Calls score(Group<Code>&) on groups of up to `width` sequences, in parallel, and puts their results in input order.
-// The groups do not depend on the number of threads, so neither do the results.
-template <class Code, class Score>
-void score_in_groups(const Sequences<Code>& sequences, int width, Job& job, double* results, Score score) {
+// Calls visit(Group<Code>&, the indexes of its members) on groups of up to `width` sequences, in parallel. The groups
+// do not depend on the number of threads, so neither do the results.
+template <class Code, class Visit>
+void for_each_group(const Sequences<Code>& sequences, int width, Job& job, Visit visit) {
   const std::vector<std::size_t> order = by_length(sequences);
   job.for_each((order.size() + width - 1) / width, [&](std::size_t g) {
     const std::size_t* members = &order[g * width];
@@ -35,6 +35,14 @@ void score_in_groups(const Sequences<Code>& sequences, int width, Job& job, doub
       group.codes[i] = sequences.codes + sequences.starts[members[i]];
       group.lengths[i] = sequences.lengths[members[i]];
     }
+    visit(group, members);
+  });
+}
+
+// Calls score(Group<Code>&) on each group, and puts their results in input order.
+template <class Code, class Score>
+void score_in_groups(const Sequences<Code>& sequences, int width, Job& job, double* results, Score score) {
+  for_each_group(sequences, width, job, [&](Group<Code>& group, const std::size_t* members) {
     score(group);
     for (int i = 0; i < group.count; ++i) results[members[i]] = group.results[i];
   });

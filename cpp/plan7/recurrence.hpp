@@ -18,9 +18,21 @@
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 
+// What a sweep tells its observer: B before row i + 1, each node's way into E, and what competes for C and X.
+struct Unobserved {
+  template <class Value>
+  Value begin(std::int64_t, Value b) {
+    return b;
+  }
+  template <class Value>
+  void exit(int, Value, Value) {}
+  template <class Value>
+  void end(std::int64_t, int, Value, Value, Value, Value) {}
+};
+
 // Scores S::lanes sequences of the group from `first` on.
-template <class S>
-void sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int first, Job& job) {
+template <class S, class Observer = Unobserved>
+void sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int first, Job& job, Observer observer = {}) {
   using Value = typename S::Value;
   struct Cell {
     Value onward, insert;  // what the node passes to M(i+1, k+1) and to I(i+1, k)
@@ -48,7 +60,7 @@ void sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int fir
     }
     const auto codes =
         from_lanes<typename S::Codes>([&](int lane) { return group.codes[first + (lane < running ? lane : 0)][i]; });
-    const Value b = S::times(x, leave);
+    const Value b = observer.begin(i, S::times(x, leave));
     Value diagonal = S::zero(), d = S::zero(), e = S::zero();
     for (int k = 0; k < profile.nodes; ++k) {
       const auto via = [&](Value from, int move) {
@@ -57,14 +69,20 @@ void sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int fir
       Cell& cell = cells[k];
       const Value m = S::times(S::plus(diagonal, via(b, Move::entry)), S::emission(profile.emissions, k, codes));
       const Value insert = cell.insert;
-      if (local || k + 1 == profile.nodes) e = S::plus(e, S::plus(m, d));
+      if (local || k + 1 == profile.nodes) {
+        observer.exit(k, e, S::plus(m, d));
+        e = S::plus(e, S::plus(m, d));
+      }
       diagonal = cell.onward;
       cell.onward = S::tidy(S::plus(S::plus(via(m, Move::mm), via(insert, Move::im)), via(d, Move::dm)));
       cell.insert = S::tidy(S::plus(via(m, Move::mi), via(insert, Move::ii)));
       d = S::tidy(S::plus(via(m, Move::md), via(d, Move::dd)));
     }
-    c = S::tidy(S::plus(S::times(c, loop), S::times(e, to_c)));
-    x = S::tidy(S::plus(S::times(x, loop), S::times(e, to_j)));
+    const Value c_stays = S::times(c, loop), c_new = S::times(e, to_c);
+    const Value x_stays = S::times(x, loop), x_new = S::times(e, to_j);
+    observer.end(i + 1, running, c_stays, c_new, x_stays, x_new);
+    c = S::tidy(S::plus(c_stays, c_new));
+    x = S::tidy(S::plus(x_stays, x_new));
     pulse(profile.nodes);
   }
 }

@@ -8,19 +8,25 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
     "Alignment": "models.alignment",
-    "Grammar": "models.grammar",
+    "Calibration": "stats.calibration",
     "CustomBackground": "models.custom",
     "Estimate": "stats.estimate",
+    "Grammar": "models.grammar",
+    "Hit": "search.hits",
     "InputError": "errors",
     "MarkovBackground": "models.background",
     "Model": "models.base",
     "Motif": "models.motif",
+    "PValues": "stats.pvalues",
     "Threshold": "stats.thresholds",
+    "calibrate": "stats.calibration",
     "false_negative_rate": "stats.rates",
     "false_positive_rate": "stats.rates",
     "load": "io.load",
     "load_all": "io.load",
     "load_motifs": "io.motifs",
+    "pvalues": "stats.pvalues",
+    "scan": "search.scan",
     "temperature_curve": "stats.paper",
     "threshold": "stats.thresholds",
     "true_negative_rate": "stats.rates",
@@ -38,8 +44,14 @@ if TYPE_CHECKING:
     from hmmtail.models.custom import CustomBackground as CustomBackground
     from hmmtail.models.grammar import Grammar as Grammar
     from hmmtail.models.motif import Motif as Motif
+    from hmmtail.search.hits import Hit as Hit
+    from hmmtail.search.scan import scan as scan
+    from hmmtail.stats.calibration import Calibration as Calibration
+    from hmmtail.stats.calibration import calibrate as calibrate
     from hmmtail.stats.estimate import Estimate as Estimate
     from hmmtail.stats.paper import temperature_curve as temperature_curve
+    from hmmtail.stats.pvalues import PValues as PValues
+    from hmmtail.stats.pvalues import pvalues as pvalues
     from hmmtail.stats.rates import false_negative_rate as false_negative_rate
     from hmmtail.stats.rates import false_positive_rate as false_positive_rate
     from hmmtail.stats.rates import true_negative_rate as true_negative_rate

@@ -8,6 +8,7 @@ SCORE_MAGNITUDE = 1e9
 TEMPERATURES = (1e-6, 1e6)
 SAMPLED_LENGTH = 100_000_000
 SAMPLED_CELLS = 20_000_000_000  # in scoring one drawn sequence
+ALIGNMENT_CELLS = 2_000_000_000  # residues x nodes in one readable alignment
 SAMPLES = 20_000_000
 MARKOV_ENTRIES = 2**20  # symbols ** (order + 1)
 THREADS = 1024

@@ -6,7 +6,7 @@ Everything in `hmmtail.stats` is built on those three, and never asks what kind 
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hmmtail import limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Floats, Ints
+from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.errors import InputError, one_of, real_number, whole_number
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
@@ -145,13 +145,21 @@ class Model(ABC):
         """log Z for each length."""
         return np.array([self.sampler(tilt, int(length), background).log_z for length in lengths])
 
+    def log_normalizers_under(self, tilt: Tilt, lengths: Ints, compositions: Floats, threads: int | None) -> Floats:
+        """log Z for each length, with the same row of `compositions` as its background."""
+        assert self.alphabet is not None
+        backgrounds = (Frequencies(self.alphabet, row) for row in compositions)
+        return np.array(
+            [self.log_normalizers(tilt, lengths[i : i + 1], b, threads)[0] for i, b in enumerate(backgrounds)]
+        )
+
     def window(self) -> int | None:
         """For a model that looks for local hits: a length beyond which a high score is one hit at any of its places."""
         return None
 
-    def entry_cost(self, ratio: float) -> float:
+    def entry_cost(self, ratio: Floats) -> Floats:
         """How much lower the same hit scores in a sequence `ratio` times the window's length, in its own units."""
-        return 0.0
+        return np.zeros_like(ratio)
 
     def hit_length(self) -> float:
         """The residues in a typical chance hit, which has that many fewer places to start."""
@@ -176,7 +184,12 @@ class Model(ABC):
             return background.on(self.alphabet)
         return Frequencies.of(self.alphabet, background)
 
-    # A model of pairs keeps the two sequences of a pair end to end, and overrides these three.
+    # A model of pairs keeps the two sequences of a pair end to end, and overrides these four.
+
+    @property
+    def length_shape(self) -> tuple[int, ...]:
+        """(2,) for pairs."""
+        return ()
 
     def check_length(self, length: object) -> Length:
         return whole_number("length", length, 1, limits.SAMPLED_LENGTH)
@@ -213,6 +226,18 @@ class Domains(NamedTuple):
     model_start: Ints
     model_end: Ints
 
+    def take(self, which: Ints | Bools) -> "Domains":
+        return Domains(*(column[which] for column in self))
+
+    def within(self, batch: Batch) -> Batch:
+        """The residues of each domain."""
+        return Batch(batch.values, batch.starts[self.sequence] + self.start, self.end - self.start)
+
+    def best(self, scores: Floats) -> Ints:
+        """The index of the best domain in each sequence that has one."""
+        order = np.lexsort((-scores, self.sequence))
+        return order[np.diff(self.sequence[order], prepend=-1) != 0]
+
 
 class Rows(NamedTuple):
     """A readable alignment, as three strings of one length."""
@@ -226,6 +251,8 @@ class Locator(Model):
     """A model with positions of its own, such as nodes or a query's residues. A scan can say where its hits lie."""
 
     size: int  # positions
+    accession: str = ""
+    cutoffs: Mapping[str, tuple[float, float]] = {}  # for a sequence and for a domain, by "ga", "tc" or "nc"
 
     @abstractmethod
     def find_domains(self, batch: Batch, threads: int | None) -> Domains:
@@ -234,6 +261,14 @@ class Locator(Model):
     @abstractmethod
     def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
         """The best path through all of one domain's codes, and through all of that range of the model."""
+
+    def score_domains(self, batch: Batch, domains: Domains, scoring: Scoring, threads: int | None) -> Floats:
+        """The score that each domain's sequence would have, if that were its only hit."""
+        return self.score_batch(domains.within(batch), scoring, threads)
+
+    def looks_promising(self, batch: Batch, threads: int | None) -> Bools:
+        """The heuristic filter of a fast scan, if the model has one."""
+        return np.ones(len(batch), bool)
 
 
 def check_scores(field: str, scores: Floats) -> Floats:

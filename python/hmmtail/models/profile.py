@@ -1,5 +1,6 @@
 """HMMER's Plan7 profiles, scored as `hmmsearch --max --nonull2` scores them."""
 
+import copy
 import io
 import os
 from functools import cached_property
@@ -7,24 +8,26 @@ from typing import Any
 
 import numpy as np
 import pyhmmer
+from numpy.typing import NDArray
 
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import LN2, Floats, Ints, digest, log, scale_scores
+from hmmtail.arrays import LN2, Bools, Floats, Ints, digest, log, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, one_of, whole_number
 from hmmtail.io.output import write_bytes
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA
 from hmmtail.models.background import Background, Chain, Frequencies
-from hmmtail.models.base import Length, Model, Tilt
+from hmmtail.models.base import Domains, Length, Locator, Model, Rows, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 
+_FILTER_RATE = 0.05  # the share of noise that the prefilter lets through
 MODES = ("local", "glocal", "global")
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
 
 
-class Profile(GraphModel):
+class Profile(GraphModel, Locator):
     """A profile in one alignment mode. Emitter k is the match state of node k + 1; the last one scores 0."""
 
     background: Frequencies
@@ -37,6 +40,9 @@ class Profile(GraphModel):
         self.mode = one_of("mode", mode, MODES)
         self.multihit = bool(multihit) and mode != "global"
         self.nodes = whole_number(f"the length of profile {self.name}", hmm.M, 1, limits.PROFILE_NODES)
+        self.size, self.accession = self.nodes, hmm.accession or ""
+        lines = {"ga": hmm.cutoffs.gathering, "tc": hmm.cutoffs.trusted, "nc": hmm.cutoffs.noise}
+        self.cutoffs = {name: (round(pair[0], 2), round(pair[1], 2)) for name, pair in lines.items() if pair}
         self.alphabet = PROTEIN if hmm.alphabet.is_amino() else RNA if hmm.alphabet.is_rna() else DNA
         if len(self.alphabet) != hmm.alphabet.K:
             raise InputError(f"profile {self.name} is not of protein, DNA or RNA")
@@ -90,7 +96,6 @@ class Profile(GraphModel):
         return self.log_normalizers_under(tilt, lengths, background.probabilities.repeat(len(lengths), axis=0), threads)
 
     def log_normalizers_under(self, tilt: Tilt, lengths: Ints, compositions: Floats, threads: int | None) -> Floats:
-        """log Z for each length, with the same row of `compositions` as its background. 16 pairs share a vector."""
         return self.tilted(tilt, len(self.alphabet)).average(compositions, lengths, engine(threads))
 
     def cells(self, length: Length) -> float:
@@ -103,17 +108,66 @@ class Profile(GraphModel):
     def hit_length(self) -> float:
         return min(self.nodes, 30) if self.mode == "local" else self.nodes
 
-    def entry_cost(self, ratio: float) -> float:
+    def entry_cost(self, ratio: Floats) -> Floats:
         """Leaving N and leaving C each cost log(ratio) more, and the null model's term gives one back."""
-        return float(np.log2(ratio))
+        return np.log2(ratio)
 
     def knots_per_octave(self) -> int:
         return {"local": 1, "glocal": 2, "global": 4}[self.mode]
 
-    def graph(self, length: int) -> Graph:
-        """The rule for the flanks is that of cpp/plan7/plan7.hpp."""
+    def find_domains(self, batch: Batch, threads: int | None) -> Domains:
+        domains = Domains(*self.tilted(Tilt()).domains(batch, engine(threads)).T)
+        return domains if self.mode == "local" else domains._replace(model_start=np.zeros_like(domains.start))
+
+    def score_domains(self, batch: Batch, domains: Domains, scoring: Scoring, threads: int | None) -> Floats:
+        """One hit on the domain's own residues, with its flanks exchanged for those of the whole sequence."""
+        single, parts, lengths = copy.copy(self), domains.within(batch), batch.lengths[domains.sequence]
+        single.multihit = False
+        nats = single.evaluate(parts, scoring.reduction, scoring.tilt, threads) * scoring.temperature
+        loop, leave = self._flanks(lengths)
+        if self.mode != "global":
+            nats += 2 * (leave - single._flanks(parts.lengths)[1]) + (lengths - parts.lengths) * loop
+        return (nats - LN2 * self.multihit - self.offset(lengths)) / LN2
+
+    def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
+        whole_number(f"the size of an alignment to {self.name}", len(codes) * self.nodes, 1, limits.ALIGNMENT_CELLS)
+        transitions, emissions = (
+            self.transition_scores[model_start:model_end].copy(),
+            self.emission_scores[model_start:],
+        )
+        if self.mode == "local":
+            transitions[1:, ENTRY] = -np.inf
+        part = _core.Plan7(transitions, emissions[: len(transitions)], _core.Mode.__members__["global"], False, 1)
+        probabilities = np.exp(emissions[:-1, : len(self.alphabet)]) * self.background.frequencies
+        conserved = 0.5 if self.alphabet.molecule == "protein" else 0.9
+        nodes, residues, columns = iter(range(len(transitions))), iter(codes.tolist()), []
+        for state in part.align(codes, engine(1)):
+            if state == "I":
+                columns.append((".", " ", self.alphabet.all_symbols[next(residues)].lower()))
+                continue
+            node = next(nodes)
+            usual = int(probabilities[node].argmax())
+            letter = self.alphabet[usual] if probabilities[node, usual] >= conserved else self.alphabet[usual].lower()
+            if state == "D":
+                columns.append((letter, " ", "-"))
+                continue
+            code = next(residues)
+            between = letter if code == usual else "+" if emissions[node, code] > 0 else " "
+            columns.append((letter, between, self.alphabet.all_symbols[code]))
+        return Rows(*map("".join, zip(*columns, strict=True)))
+
+    def looks_promising(self, batch: Batch, threads: int | None) -> Bools:
+        """Noise has about nodes x length x exp(-s) / 5 ungapped runs that score s nats."""
+        bar = np.minimum(log(self.nodes * batch.lengths / 5 / _FILTER_RATE), 30)
+        return self.tilted(Tilt()).ungapped(batch, engine(threads)) >= bar
+
+    def _flanks(self, lengths: Any) -> tuple[Any, Any]:
+        """The scores for staying in N, J or C and for leaving it, by the rule of cpp/plan7/plan7.hpp."""
         loops = 3 if self.multihit else 2
-        loop, leave = (-np.inf, 0.0) if self.mode == "global" else -np.log1p([loops / length, length / loops])
+        return (-np.inf, 0.0) if self.mode == "global" else (-np.log1p(loops / lengths), -np.log1p(lengths / loops))
+
+    def graph(self, length: int) -> Graph:
+        loop, leave = self._flanks(length)
         to_c, to_j = (-LN2, -LN2) if self.multihit else (0.0, -np.inf)
 
         # N, J and C each emit on their loop, which is a node of its own. Silent nodes follow all that they read.

@@ -1,0 +1,38 @@
+#include "plan7/domains.hpp"
+
+#include "plan7/recurrence.hpp"
+
+namespace hmmtail {
+inline namespace HMMTAIL_ISA {
+namespace {
+
+struct Tracer {
+  using Value = Labelled<Doubles>::Value;
+  Takeovers& takeovers;
+  Doubles last_node{};
+
+  Value begin(std::int64_t row, Value b) { return {b.part[0], splat<Doubles>(double(row * Domain::max_nodes))}; }
+
+  void exit(int node, Value e, Value leaving) {
+    last_node = leaving.part[0] > e.part[0] ? splat<Doubles>(double(node)) : last_node;
+  }
+
+  void end(std::int64_t row, int running, Value c_stays, Value c_new, Value x_stays, Value x_new) {
+    for (int lane = 0; lane < running; ++lane) {
+      const auto note = [&](bool of_c) {
+        note_takeover(takeovers, lane, of_c, c_new.part[1][lane], row, int(last_node[lane]) + 1);
+      };
+      if (c_new.part[0][lane] > c_stays.part[0][lane]) note(true);
+      if (x_new.part[0][lane] > x_stays.part[0][lane]) note(false);
+    }
+  }
+};
+
+}  // namespace
+
+void trace_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, Takeovers& takeovers, Job& job) {
+  sweep_plan7<Lifted<Labelled, Doubles>>(profile, group, 0, job, Tracer{takeovers});
+}
+
+}  // namespace HMMTAIL_ISA
+}  // namespace hmmtail

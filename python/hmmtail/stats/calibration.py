@@ -1,0 +1,270 @@
+"""p-values and thresholds at any score and length."""
+
+import contextlib
+import copy
+import math
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from hmmtail.arrays import LN10, Bools, Floats, Ints, as_floats
+from hmmtail.errors import InputError, real_number
+from hmmtail.io.streams import Source, source_name
+from hmmtail.models.background import Background
+from hmmtail.models.base import Length, Model, Scoring
+from hmmtail.stats import store
+from hmmtail.stats.arguments import check_model, check_seed
+from hmmtail.stats.experiment import lowest_tie
+from hmmtail.stats.knots import BULK, FAR
+from hmmtail.stats.mixture import Progress
+from hmmtail.stats.surface import Place, Surface
+from hmmtail.stats.thresholds import log_rate
+
+# The levels at which scores are found. A p-value is interpolated between the two around its score.
+_LEVELS = np.concatenate(
+    [BULK * np.linspace(0, 1, 40, endpoint=False) ** 2, np.arange(BULK, FAR, 0.2), FAR * 1.02 ** np.arange(920)]
+)
+_FIRST, _NEAR_END = np.searchsorted(_LEVELS, [BULK, 9.5])
+_LENGTHS_AT_ONCE = 2048
+
+
+class Calibration:
+    """A model's tail at every length. It samples what a call needs, and keeps that in the cache. `calibrate` makes one.
+
+    With `anomaly`, it is the lower tail under the model's own foreground instead of the upper tail under noise.
+    """
+
+    def __init__(
+        self, model: Model, scoring: Scoring, background: Background, seed: int, *, anomaly: bool = False
+    ) -> None:
+        self.model, self.scoring, self.background = model, scoring, background
+        self._sign = -1 if anomaly else 1
+        self._cached = background.approximation is background
+        key = store.Key(model.fingerprint, scoring.kind, scoring.temperature, background.fingerprint, anomaly, seed)
+        self.stored = store.Stored(key, model.name)
+        self._start()
+
+    def _start(self) -> None:
+        if self._cached:
+            store.read_cache(self.stored)
+        self._lock = threading.RLock()
+        self._surface = Surface(self.model, self.scoring, self.background, self.stored)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            state = vars(self) | {"stored": copy.deepcopy(self.stored)}
+        return {name: value for name, value in state.items() if name not in ("_lock", "_surface")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start()
+
+    def __repr__(self) -> str:
+        return f"<Calibration of {self.model.name}, {self.scoring.kind}: {len(self.lengths)} lengths sampled>"
+
+    @property
+    def lengths(self) -> list[Length]:
+        """Those that have been sampled so far."""
+        return sorted(self.stored.knots)
+
+    def log10_p(self, scores: Any, lengths: Any, *, threads: int | None = None) -> tuple[Any, Any]:
+        """The log10 p-value of each score at its length, and its standard error. One length may serve many scores."""
+        scores, lengths, shape = self._paired(as_floats("scores", scores), lengths)
+        scores = self._sign * scores
+        levels, errors = np.where(scores == np.inf, np.inf, 0.0), np.zeros(len(scores))
+        known = np.flatnonzero(np.isfinite(scores) & _not_empty(lengths))
+        with self._sampling(threads):
+            for place, members in self._surface.places(lengths[known]):
+                for part in _in_parts(known[members], lengths):
+                    levels[part], errors[part] = self._levels(place, scores[part], lengths[part])
+        return (0.0 - levels / LN10).reshape(shape)[()], (errors / LN10).reshape(shape)[()]
+
+    def threshold(
+        self,
+        rate: float | None = None,
+        length: Any = None,
+        *,
+        log10_rate: float | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The score whose p-value is `rate`, at a length or at each of a list of them."""
+        level = -log_rate(rate, log10_rate)
+        _, lengths, shape = self._paired(np.zeros(()), length, least=1)
+        stop = int(np.searchsorted(_LEVELS, level)) + 1
+        start, scores = 0 if level < BULK else _FIRST, np.zeros(len(lengths))
+        with self._sampling(threads):
+            for place, members in self._surface.places(lengths):
+                rows, _ = self._rows(place, lengths[members], start, max(stop, _FIRST + 1))
+                scores[members] = [np.interp(level, _LEVELS[start : start + len(row)], row) for row in rows]
+        return (self._sign * scores).reshape(shape)[()]
+
+    def might_reach(self, scores: Floats, lengths: Ints, log10_p: float, threads: int | None) -> Bools:
+        """False for scores whose p-value is plainly above `log10_p`. It samples far less than their p-values would."""
+        level, scores = min(-log10_p * LN10, FAR), self._sign * scores
+        if level <= 0:
+            return np.ones(len(scores), bool)
+        possible = (scores > -np.inf) & _not_empty(lengths)
+        if level <= BULK + 0.2:
+            return possible
+        with self._sampling(threads):
+            if len(scores) <= 4 and not self.stored.knots:
+                for i in np.flatnonzero(possible):
+                    possible[i] = not self._often_beaten(scores[i], lengths[i].tolist(), level)
+            for rough, bar in (True, 0.85 * level - 1), (False, level - 0.2):
+                known = np.flatnonzero(possible)
+                for place, members in self._surface.places(lengths[known]) if bar >= BULK else ():
+                    part = known[members]
+                    possible[part] = (
+                        scores[part]
+                        >= self._surface.scores(place, lengths[part], np.array([bar]), rough)[0][:, 0] - 1e-3
+                    )
+        return possible
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes what has been sampled so far, for `calibration=` and `--calibration` to read."""
+        with self._lock:
+            store.write(path, [self.stored])
+
+    def plot(self, path: str | os.PathLike[str] | None = None, *, lengths: Iterable[int] = (30, 300, 3000)) -> Any:
+        """p-value against score at these lengths, as a matplotlib figure. It needs the `plot` extra."""
+        from hmmtail.plot import plot_calibration
+
+        return plot_calibration(self, lengths, path)
+
+    def adopt(self, shipped: dict[store.Key, store.Stored], source: Source) -> None:
+        """Takes this model's entry of a calibration file, in preference to the cache."""
+        key = self.stored.key
+        if key not in shipped:
+            same = [other for other in shipped if other.model == key.model]
+            fields = [name for name in key.__struct_fields__ if same and getattr(same[0], name) != getattr(key, name)]
+            cause = (
+                f"was made with another {' and '.join(fields)} for"
+                if same
+                else "holds no calibration, in this mode, of"
+            )
+            raise InputError(f"{source_name(source)}: {cause} {self.model.name}")
+        with self._lock:
+            cached, self.stored = self.stored, store.Stored(key, self.model.name)
+            self.stored.merge(shipped[key])
+            self.stored.merge(cached)
+            self._surface = Surface(self.model, self.scoring, self.background, self.stored)
+
+    @contextlib.contextmanager
+    def _sampling(self, threads: int | None) -> Iterator[None]:
+        with self._lock:
+            self._surface.threads, size = threads, self.stored.size()
+            try:
+                yield
+            finally:
+                if self._cached and self.stored.size() > size:
+                    store.write_cache(self.stored)
+
+    def _paired(self, scores: Floats, lengths: Any, least: int = 0) -> tuple[Floats, Ints, tuple[int, ...]]:
+        """Flat and checked, with a length (or a pair of them) for each score; and their common shape."""
+        given = as_floats("length", lengths)
+        pair = self.model.length_shape
+        if given.shape[given.ndim - len(pair) :] != pair:
+            raise InputError(f"length must be a pair for {self.model.name}")
+        if not (np.isfinite(given) & (given >= least) & (given == np.floor(given)) & (given < 2**53)).all():
+            raise InputError(f"length must be a whole number, at least {least}")
+        try:
+            shape = np.broadcast_shapes(scores.shape, given.shape[: given.ndim - len(pair)])
+        except ValueError:
+            raise InputError("scores and lengths differ in number") from None
+        lengths = np.broadcast_to(given.astype(np.int64), shape + pair).reshape(-1, *pair)
+        return np.broadcast_to(scores, shape).ravel(), lengths, shape
+
+    def _rows(self, place: Place, lengths: Ints, start: int, stop: int) -> tuple[Floats, Floats]:
+        """Scores that never fall as the level rises. They are mended outward from _FIRST, which every row holds."""
+        scores, errors = self._surface.scores(place, lengths, _LEVELS[start:stop])
+        anchor = _FIRST - start
+        scores[:, anchor:] = np.maximum.accumulate(scores[:, anchor:], axis=1)
+        scores[:, anchor::-1] = np.minimum.accumulate(scores[:, anchor::-1], axis=1)
+        return scores, errors
+
+    def _levels(self, place: Place, scores: Floats, lengths: Ints) -> tuple[Floats, Floats]:
+        """Widens the rows until they hold the scores."""
+        levels, errors = np.zeros((2, len(scores)))
+        todo, start, stop = np.arange(len(scores)), int(_FIRST), int(_NEAR_END)
+        while len(todo):
+            distinct, row = np.unique(lengths[todo], axis=0, return_inverse=True)
+            rows, row_errors = self._rows(place, distinct, start, stop)
+            levels[todo], errors[todo] = _invert(rows, row_errors, _LEVELS[start:stop], row.ravel(), scores[todo])
+            below = (scores[todo] <= rows[row, 0] + 1e-3) & (start > 0)
+            excess = (scores[todo] - rows[row, -1]) * (stop < len(_LEVELS))
+            start = 0 if below.any() else start
+            if excess.max() > 0:
+                # Go where the last stretch points, but not far: the curve bends.
+                slopes = (rows[row, -1] - rows[row, -10]) / (_LEVELS[stop - 1] - _LEVELS[stop - 10])
+                ahead = min((excess / np.maximum(slopes, 1e-9)).max(), 2 * _LEVELS[stop - 1])
+                stop = min(int(np.searchsorted(_LEVELS, _LEVELS[stop - 1] + ahead)) + 2, len(_LEVELS))
+            todo = todo[below | (excess > 0)]
+        return levels, errors
+
+    def _often_beaten(self, score: float, length: Any, level: float) -> bool:
+        """Whether more of a few dozen draws reach the score than once in a million times would at twice that p."""
+        experiment = self._surface.experiment(tuple(length) if isinstance(length, list) else length).branch("glance")
+        if experiment.natural is not experiment.source or 64 * experiment.cells > 1e9:
+            return False
+        hits = int(np.sum(experiment.scores(experiment.draw((experiment.natural, 64))) >= lowest_tie(score)))
+        return hits * (math.log(2 * 64) - level) - math.lgamma(hits + 1) < math.log(1e-6)
+
+
+def _not_empty(lengths: Ints) -> Bools:
+    return np.asarray(lengths > 0 if lengths.ndim == 1 else (lengths > 0).all(axis=1))
+
+
+def _in_parts(members: Ints, lengths: Ints) -> list[Ints]:
+    """With a bounded number of distinct lengths in each."""
+    if lengths.ndim > 1 or np.ptp(lengths[members]) < _LENGTHS_AT_ONCE:
+        return [members]
+    part = np.unique(lengths[members], return_inverse=True)[1] // _LENGTHS_AT_ONCE
+    return [members[part == i] for i in range(part.max() + 1)]
+
+
+def _invert(rows: Floats, errors: Floats, levels: Floats, row: Ints, scores: Floats) -> tuple[Floats, Floats]:
+    """The lowest level at which each score's row reaches it, by bisection of all at once."""
+    low, high = np.zeros(len(scores), np.int64), np.full(len(scores), len(levels) - 1)
+    for _ in range(len(levels).bit_length()):
+        middle = (low + high + 1) // 2
+        short = (rows[row, middle] < scores) & (middle < high)
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    rise = rows[row, high] - rows[row, low]
+    share = np.clip(np.divide(scores - rows[row, low], rise, out=np.zeros(len(scores)), where=rise > 0), 0, 1)
+    return levels[low] + share * (levels[high] - levels[low]), errors[row, low] * (1 - share) + errors[
+        row, high
+    ] * share
+
+
+def calibrate(
+    model: Model,
+    *,
+    kind: str | None = None,
+    temperature: float = 1.0,
+    background: object = None,
+    lengths: Iterable[Any] = (),
+    down_to: float = -30,
+    file: Source | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Calibration:
+    """A calibration, which serves any length and samples when it is first asked.
+
+    For `lengths` it samples now, down to a log10 p-value of `down_to`. `file` is one that `Calibration.save` wrote.
+    """
+    scoring, noise = check_model(model).scoring(kind, temperature), model.check_background(background)
+    calibration = Calibration(model, scoring, noise, check_seed(seed))
+    if file is not None:
+        calibration.adopt(store.read(file), file)
+    down_to = real_number("down_to", down_to, -1e6, 0)
+    wanted = [model.check_length(length) for length in (lengths if isinstance(lengths, Iterable) else [lengths])]
+    for done, length in enumerate(wanted, 1):
+        calibration.threshold(0.5, length, threads=threads)
+        calibration.threshold(length=length, log10_rate=down_to, threads=threads)
+        if progress:
+            progress(done, len(wanted))
+    return calibration

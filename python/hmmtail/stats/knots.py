@@ -1,0 +1,141 @@
+"""The tail curve at one length, sampled a part at a time.
+
+Each part has its own random numbers and, once made, never changes. So no p-value depends on what else was asked.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hmmtail.arrays import Floats
+from hmmtail.stats.aim import Aimer, Shot, toward_level
+from hmmtail.stats.curves import Curve
+from hmmtail.stats.estimate import Weighted
+from hmmtail.stats.experiment import Experiment
+from hmmtail.stats.mixture import Pool, unseen_mass
+
+BULK, FAR = 3.0, 12.0  # the levels between which the near part lies
+_NEAR_CHECKS = np.array([4.6, 6.9, 9.2])
+_NEAR_ERROR = 0.05
+_PART_CELLS = 1.5e9
+
+
+@dataclass
+class Parts:
+    """What is stored of a knot. A part that is None has not been sampled yet."""
+
+    bulk: Curve | None = None  # from the source's own draws
+    near: Curve | None = None  # from a mixture, to about 5%
+    rough: Curve = field(default_factory=Curve.empty)  # from pilot draws at rising levels, to about 2% of the level
+    complete: bool = False  # whether `rough` has reached the top score
+
+    def merge(self, other: "Parts") -> None:
+        self.bulk, self.near = self.bulk or other.bulk, self.near or other.near
+        if (other.complete, other.rough.top) > (self.complete, self.rough.top):
+            self.rough, self.complete = other.rough, other.complete
+
+
+class Knot:
+    """If `first_level` is above FAR, the levels from BULK up to it are never asked for."""
+
+    def __init__(self, parts: Parts, experiment: Callable[[], Experiment], first_level: float) -> None:
+        self.parts, self._experiment, self._first_level = parts, experiment, first_level
+        self._rungs: Iterator[Curve] | None = None
+
+    def rough(self, levels: Floats) -> Floats:
+        """Cheap scores for these levels; -inf below what the first rung shows."""
+        self._climb(levels.max())
+        curve = self.parts.rough
+        if not len(curve.levels):
+            return np.full(levels.shape, -np.inf)
+        return np.where(levels < curve.levels[0], -np.inf, curve.at(levels)[0])
+
+    def at(self, levels: Floats) -> tuple[Floats, Floats]:
+        """The score at each level, and the level's error."""
+        parts = self.parts
+        if self._first_level > FAR:
+            low = levels < BULK
+            scores, errors = np.zeros((2, *levels.shape))
+            if low.any():
+                scores[low], errors[low] = self._bulk().at(levels[low])
+            if not low.all():
+                self._climb(levels.max())
+                scores[~low], errors[~low] = parts.rough.at(levels[~low])
+            return scores, errors
+
+        curve = self._near()
+        if levels.max() > curve.top:
+            self._climb(max(levels.max(), curve.top + 1))
+            while not parts.complete and curve.then(parts.rough, 1).top < levels.max():
+                self._climb(parts.rough.top + 1)
+            curve = curve.then(parts.rough, 1 if len(curve.levels) > 8 else 0.01)
+        if not len(curve.levels) or levels.min() < curve.levels[0]:
+            curve = curve.after(self._bulk())
+        return curve.at(levels)
+
+    def _bulk(self) -> Curve:
+        if self.parts.bulk is None:
+            pool = Pool.natural(self._experiment().branch("bulk"))
+            pool.grow(pool.experiment.affordable(_PART_CELLS, 64, 8192))
+            curve = Curve.of(pool.weighted)
+            self.parts.bulk = curve.where(curve.errors <= 0.45).thinned()
+        return self.parts.bulk
+
+    def _near(self) -> Curve:
+        if self.parts.near is None:
+            experiment = self._experiment().branch("near")
+            if every := experiment.enumerate():
+                self.parts.merge(Parts(Curve.empty(), Curve.of(every, exact=True).thinned(), complete=True))
+            else:
+                self.parts.near = _sample_near(experiment)
+        assert self.parts.near is not None
+        return self.parts.near
+
+    def _climb(self, level: float) -> None:
+        """Stored rungs are sampled again before the next can be, since each is aimed from the last."""
+        parts = self.parts
+        while not parts.complete and parts.rough.top < level:
+            rungs, self._rungs = self._rungs or _rungs(self._experiment().branch("rough"), self._first_level), None
+            rung = next(rungs, None)
+            self._rungs = rungs  # only now, so that an interruption starts them afresh
+            parts.rough, parts.complete = parts.rough.then(rung or Curve.empty()), rung is None
+
+
+def _sample_near(experiment: Experiment) -> Curve:
+    aimer = Aimer(experiment)
+    shots = [shots[0] for level in (4.0, 8.5) if (shots := aimer.aim(toward_level(level), 0.9, 1.8))]
+    pool = Pool(experiment, [(shot.proposal, 1) for shot in shots] or [(experiment.natural, 1)])
+    pool.floor = min((np.quantile(shot.scores, 0.02) for shot in shots), default=-np.inf)
+
+    def cuts(weighted: Weighted) -> Floats:
+        curve = Curve.of(weighted)
+        return np.interp(_NEAR_CHECKS, curve.levels, curve.scores) if len(curve.levels) else np.empty(0)
+
+    pool.sample(cuts, _NEAR_ERROR, pool.draws_within(3 * _PART_CELLS, 1024, 32768))
+    curve = Curve.of(pool.weighted)
+    useful = (curve.levels >= BULK - 0.3) & (np.maximum.accumulate(curve.errors * (curve.levels > FAR - 3)) <= 0.25)
+    return curve.where(useful & (curve.levels <= FAR + 2)).thinned()
+
+
+def _rungs(experiment: Experiment, level: float) -> Iterator[Curve]:
+    """Pieces of the curve at ever higher levels, until the scores stop rising."""
+    aimer, highest = Aimer(experiment, pilot_share=0.5), -np.inf
+    while True:
+        # A scatter of s biases a small sample's level by about (s - 2)^2 / 2.
+        scatter = 1.5 + np.sqrt(0.01 * level)
+        shots = aimer.aim(toward_level(level, 0.15), scatter, scatter + 0.5)
+        if not shots or shots[0].median <= highest:
+            return
+        piece, highest = _piece(shots[0]), shots[0].median
+        yield piece
+        level = 1.35 * max(piece.top, level if shots[0].on_target else 0) + 2
+
+
+def _piece(shot: Shot) -> Curve:
+    """The middle of a pilot sample."""
+    curve = Curve.of(shot.weighted)
+    low, high = np.quantile(shot.scores, [0.15, 0.85], method="nearest")
+    curve = curve.where((curve.scores >= low - 1e-3 * (1 + abs(low))) & (curve.scores <= high))
+    errors = np.hypot(curve.errors, unseen_mass(shot.scatter, 1 / max(curve.errors.mean(), 0.01) ** 2, shot.count) / 2)
+    return curve._replace(errors=errors).thinned()

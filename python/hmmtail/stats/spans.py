@@ -1,0 +1,56 @@
+"""Which lengths are sampled, and how the lengths between them are filled in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hmmtail.arrays import Floats, Ints
+from hmmtail.models.background import Background
+from hmmtail.models.base import Model, Tilt
+
+# Of interpolated log Z, at these multiples of the natural inverse temperature. Near tails lie near the first.
+_TOLERANCES = {0.5: 0.04, 1.0: 0.25}
+
+
+class Span(NamedTuple):
+    """The lengths between two knots. `rule` is `linear` or `log` in the length, or else `split` in two."""
+
+    low: int
+    high: int
+    rule: str
+
+    def weights(self, lengths: Ints) -> Floats:
+        """Of the higher knot."""
+        if self.rule == "log":
+            return np.log(lengths / self.low) / np.log(self.high / self.low)
+        return (lengths - self.low) / (self.high - self.low)
+
+
+def first_knots(model: Model, longest: int) -> Ints:
+    """Every length up to 16, and then so many in each octave. Short lengths differ most from their neighbours."""
+    knots = list(range(1, 17))
+    while knots[-1] < longest:
+        octave = knots[-1]
+        count = max(model.knots_per_octave(), 128 // (2 * octave))
+        knots += [round(octave * 2 ** (step / count)) for step in range(1, count + 1)]
+    return np.array(knots)
+
+
+def choose_rule(model: Model, background: Background, low: int, high: int, threads: int | None) -> str:
+    """log Z is exact at any length, and moves with the tail. If it cannot be interpolated, neither can the tail.
+
+    Three consecutive probes show a model that counts in twos or threes, or cannot emit some lengths.
+    """
+    middle = (low + high) // 2
+    probes = np.array([low, (low + middle) // 2, middle - 1, middle, middle + 1, (middle + high) // 2, high])
+    misfits = {"linear": 0.0, "log": 0.0}
+    for multiple, tolerance in _TOLERANCES.items():
+        beta = multiple * model.natural_beta
+        log_z = model.log_normalizers(Tilt(beta, beta), probes, background, threads) - beta * model.offset(probes)
+        if np.isneginf(log_z).any():
+            return "split"
+        for rule in misfits if np.isfinite(log_z).all() else ():
+            fitted = log_z[0] + Span(low, high, rule).weights(probes) * (log_z[-1] - log_z[0])
+            misfits[rule] = max(misfits[rule], np.abs(log_z - fitted).max() / tolerance)
+    best = min(misfits, key=misfits.__getitem__)
+    return best if misfits[best] <= 1 else "split"

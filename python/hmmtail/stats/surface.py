@@ -1,0 +1,118 @@
+"""The score at any level and any length, from the curves at a few lengths."""
+
+import math
+from collections.abc import Iterator
+from functools import cache, partial
+
+import numpy as np
+
+from hmmtail.arrays import Floats, Ints, derive_seed
+from hmmtail.models.background import Background
+from hmmtail.models.base import Length, Model, Scoring
+from hmmtail.stats.experiment import Experiment
+from hmmtail.stats.knots import BULK, Knot, Parts
+from hmmtail.stats.spans import Span, choose_rule, first_knots
+from hmmtail.stats.store import Stored
+
+# A chance hit at level u is taken to fit in this many times u residues.
+_RESIDUES_A_LEVEL = 8
+
+# Lengths that share their knots: a span between two, or one length that is itself a knot.
+Place = Span | tuple[Length]
+
+
+class Surface:
+    """Samples what it lacks, into `stored`. Not thread-safe."""
+
+    def __init__(self, model: Model, scoring: Scoring, background: Background, stored: Stored) -> None:
+        self.model, self.scoring, self.background, self.stored = model, scoring, background, stored
+        self.threads: int | None = None
+        self._knots: dict[Length, Knot] = {}
+        window = model.window() if background.approximation is background else None
+        self._window = 2 ** math.ceil(math.log2(window)) if window else math.inf
+
+    def experiment(self, length: Length) -> Experiment:
+        key = self.stored.key
+        seed = derive_seed(key.seed, key.model, repr(length))
+        source = self.model if key.anomaly else self.background
+        experiment = Experiment.of(self.model, self.scoring, length, source, seed, self.threads)
+        return experiment.branch("curve", -1 if key.anomaly else 1)
+
+    def places(self, lengths: Ints) -> Iterator[tuple[Place, Ints]]:
+        """Each place, and the indexes of the lengths that lie in it."""
+        if lengths.ndim > 1:
+            pairs, members = np.unique(lengths, axis=0, return_inverse=True)
+            yield from (((tuple(pair),), np.flatnonzero(members == i)) for i, pair in enumerate(pairs.tolist()))
+            return
+        knots = first_knots(self.model, lengths.max(initial=0))
+        above = np.searchsorted(knots, lengths)
+        for i in np.unique(above):
+            yield from self._divide(int(knots[i - 1]) if i else 0, int(knots[i]), lengths, np.flatnonzero(above == i))
+
+    def _divide(self, low: int, high: int, lengths: Ints, members: Ints) -> Iterator[tuple[Place, Ints]]:
+        """For lengths above `low` and up to `high`."""
+        if (on_knot := lengths[members] == high).any():
+            yield (high,), members[on_knot]
+        if not len(members := members[~on_knot]):
+            return
+        rule = self._rule(low, high)
+        if rule != "split":
+            yield Span(low, high, rule), members
+            return
+        middle = (low + high) // 2
+        yield from self._divide(low, middle, lengths, members[lengths[members] <= middle])
+        yield from self._divide(middle, high, lengths, members[lengths[members] > middle])
+
+    def _rule(self, low: int, high: int) -> str:
+        if low >= self._window:
+            return "log"
+        if (low, high) not in self.stored.rules:
+            rule = choose_rule(self.model, self.background.approximation, low, high, self.threads)
+            self.stored.rules[low, high] = "split" if rule == "split" or self._meets_impossible(high) else rule
+        return self.stored.rules[low, high]
+
+    def _meets_impossible(self, length: int) -> bool:
+        """Then the share of sequences that have a score at all changes with the length, and cannot be interpolated."""
+        experiment = self.experiment(length)
+        return not np.isfinite(experiment.scores(experiment.draw((experiment.natural, 16)))).all()
+
+    def scores(self, place: Place, lengths: Ints, levels: Floats, rough: bool = False) -> tuple[Floats, Floats]:
+        """lengths x levels: the scores, and the errors of their levels. `rough` ones are cheap, and have no errors."""
+        scores, errors = np.zeros((2, len(lengths), len(levels)))
+        longest = place.high if isinstance(place, Span) else place[0]
+        windows = np.maximum(self._window, 2 ** np.ceil(np.log2(_RESIDUES_A_LEVEL * np.maximum(levels, 1))))
+        windows[(levels < BULK) | (windows >= (longest if isinstance(longest, int) else 0))] = 0
+        for window in np.unique(windows):
+            columns = windows == window
+            find = partial(self._repeat, int(window)) if window else partial(self._interpolate, place)
+            scores[:, columns], errors[:, columns] = find(lengths, levels[columns], rough)
+        return scores, errors
+
+    def _interpolate(self, place: Place, lengths: Ints, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
+        """At equal levels in the near tail. Far out, where levels grow with the length, at equal levels per residue."""
+        if not isinstance(place, Span):
+            return self._at(place[0], levels, rough)
+        column, weight = lengths[:, None], place.weights(lengths)[:, None]
+        power = np.where(levels < BULK, 0, levels / (levels + 2 * column))
+        (low, low_error), (high, high_error) = (self._at(k, levels * (k / column) ** power, rough) for k in place[:2])
+        between = 4 * weight * (1 - weight) * (0.03 + 0.005 * levels)
+        error = np.sqrt(((1 - weight) * low_error) ** 2 + (weight * high_error) ** 2 + between**2)
+        return (1 - weight) * low + weight * high, error
+
+    def _repeat(self, window: int, lengths: Ints, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
+        """A long sequence offers a hit more places than the window does: it is so much likelier, and pays for it."""
+        hit, ratio = min(self.model.hit_length(), window / 2), lengths[:, None] / window
+        places = (lengths[:, None] - hit) / (window - hit)
+        # If hits fall independently, it is -log(1 - p) that grows with the places.
+        expected = np.log(-np.log1p(-np.exp(-np.minimum(levels, 30)))) - np.maximum(levels - 30, 0)
+        scores, errors = self._at(window, np.log(places) - expected, rough)
+        return scores - self.model.entry_cost(ratio), np.hypot(errors, 0.1 + 0.005 * levels)
+
+    def _at(self, length: Length, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
+        if length not in self._knots:
+            borrows = isinstance(length, int) and length > self._window
+            first_level = max(length / _RESIDUES_A_LEVEL / 4, 13) if isinstance(length, int) and borrows else 5
+            parts = self.stored.knots.setdefault(length, Parts())
+            self._knots[length] = Knot(parts, cache(partial(self.experiment, length)), first_level)
+        knot = self._knots[length]
+        return (knot.rough(levels), np.zeros(levels.shape)) if rough else knot.at(levels)
