@@ -16,7 +16,13 @@ from hmmtail.errors import InputError
 
 # Command NAME is `command` in cli/NAME.py, imported only when it runs, so that `hmmtail --help` needs no numpy.
 COMMANDS = {
+    "demo": "See it work on made-up data.",
+    "scan": "Search a database with models, with a p-value for each hit.",
     "score": "Score sequences with a model.",
+    "rate": "How often noise, or a signal, reaches a threshold.",
+    "threshold": "The score for a wanted false positive rate.",
+    "calibrate": "Sample a model's p-values ahead of time, and save them.",
+    "plot": "Draw error rates.",
 }
 
 _EXTRAS = {"matplotlib": "plot", "distributed": "cluster", "dask": "cluster"}
@@ -38,6 +44,8 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # No matrix here is large enough for BLAS threads, which take time to start and then spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         # Unwinding on a kill removes half-written files.

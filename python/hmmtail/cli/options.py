@@ -1,6 +1,7 @@
 """Options that several commands share. Each is a decorator, and its value goes to the Python call of the same name."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import click
@@ -18,6 +19,14 @@ class Number(click.ParamType[int | float]):
             return int(value) if str(value).lstrip("-").isdecimal() else float(value)
         except ValueError:
             self.fail(f"{value!r} is not a number", param, ctx)
+
+
+class Length(Number):
+    """A number, or two with a comma between them."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        numbers = tuple(super(Length, self).convert(part, param, ctx) for part in str(value).split(","))
+        return numbers[0] if len(numbers) == 1 else numbers
 
 
 def choice(*values: str) -> click.Choice[str]:
@@ -38,6 +47,16 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 def one_standard_input(*sources: str | None) -> None:
     if sources.count("-") > 1:
         raise click.UsageError("only one file can be standard input")
+
+
+def distinct_files(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Refuses an output that would replace an input, or another output."""
+    seen = {os.path.realpath(path) for path in inputs if path and path != "-"}
+    for path in outputs:
+        if path and path != "-" and (os.path.isfile(path) or not os.path.exists(path)):
+            if os.path.realpath(path) in seen:
+                raise click.UsageError(f"{path} is given twice, and writing it would lose what it holds")
+            seen.add(os.path.realpath(path))
 
 
 name = click.option("--name", metavar="NAME", help="The name or accession of a model in a library.")
@@ -72,3 +91,15 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 # MODEL, and the arguments of `load`: source, name, mode, multihit.
 model = together(click.argument("source", metavar="MODEL"), name, mode, multihit)
 scoring = together(kind, temperature)
+length = click.option("--length", type=Length(), required=True, help="Of the sequences; two with a comma for pairs.")
+# The arguments of `noise.read_background`.
+background = together(
+    click.option("--background", metavar="SEQUENCES", help="Noise is a Markov chain fitted to this file."),
+    click.option("--order", type=int, help="Of that chain.  [default: 1]"),
+)
+effort = together(
+    click.option("--rel-error", type=float, default=0.1, show_default=True, help="The relative standard error."),
+    click.option("--samples", type=Number(), help="Stop after this many draws.  [default: a budget of work]"),
+    seed,
+    threads,
+)

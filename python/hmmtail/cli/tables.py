@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
+import msgspec
+
 from hmmtail.io.output import replacing
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -29,15 +31,19 @@ def printable(text: str) -> str:
 
 
 def write_tsv(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Streams a header and rows. None is an empty cell, and a float has 6 digits unless it comes formatted.
+    """Streams a header and rows. None is an empty cell, and a float has 8 digits unless it comes formatted.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe. The header waits for the first row, so
     that bad input leaves no table that looks merely empty.
     """
-    lines = ("\t".join(map(_tsv_cell, row)) + "\n" for row in rows)
+    lines = map(tsv_line, rows)
     first = next(lines, "")
-    file.write("\t".join(map(_tsv_cell, columns)) + "\n" + first)
+    file.write(tsv_line(columns) + first)
     file.writelines(lines)
+
+
+def tsv_line(cells: Iterable[Any]) -> str:
+    return "\t".join(map(_tsv_cell, cells)) + "\n"
 
 
 def write_aligned(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -55,10 +61,24 @@ def write_table(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[A
     (write_aligned if file.isatty() else write_tsv)(file, columns, rows)
 
 
+def write_records(path: str | None, records: list[dict[str, Any]], as_json: bool) -> None:
+    """A table, or JSON: one object for one record and otherwise a list, with null for an infinity."""
+    with open_output(path) as file:
+        if as_json:
+            print(
+                msgspec.json.format(msgspec.json.encode(records[0] if len(records) == 1 else records)).decode(),
+                file=file,
+            )
+        else:
+            write_table(file, list(records[0]), (record.values() for record in records))
+
+
 def _text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
     if isinstance(value, bool):
         return "true" if value else "false"
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{value:.8g}" if isinstance(value, float) else str(value)
 
 
 def _tsv_cell(value: Any) -> str:

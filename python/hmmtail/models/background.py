@@ -1,5 +1,6 @@
 """Backgrounds: where noise comes from."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
@@ -12,6 +13,7 @@ from hmmtail import _core, limits
 from hmmtail.arrays import Bools, Floats, as_distributions, digest
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, real_number, whole_number
+from hmmtail.io.sequences import read_records
 from hmmtail.models.alphabet import DNA, PROTEIN, Alphabet
 from hmmtail.models.batch import Batch
 
@@ -157,20 +159,30 @@ class MarkovBackground(Chain):
     def fit(
         cls, sequences: Any, *, order: int = 1, alphabet: Iterable[str] | None = None, pseudocount: float = 1.0
     ) -> "MarkovBackground":
-        """Counts the words of `order` + 1 symbols in a sequence or a list of them. Ambiguous residues break words.
+        """Counts the words of `order` + 1 symbols in a sequence, a list of them, or the file at a `pathlib.Path`.
 
-        The alphabet is by default that of the text: DNA, protein, or else the characters that occur.
+        Ambiguous residues break words. The alphabet is by default that of the text: DNA, protein, or else the
+        characters that occur.
         """
+        if isinstance(sequences, os.PathLike):
+            sequences = [record.text for record in read_records(sequences)]
         if alphabet is None:
             sequences = [sequences] if isinstance(sequences, str) else list(sequences)
             alphabet = _alphabet_of(sequences)
         alphabet = Alphabet(alphabet)
+        return cls.fit_batches([alphabet.encode(sequences)[0]], alphabet, order, pseudocount, "sequences")
+
+    @classmethod
+    def fit_batches(
+        cls, batches: Iterable[Batch], alphabet: Alphabet, order: int, pseudocount: float, source: str
+    ) -> "MarkovBackground":
         order = whole_number("order", order, 0, 20)
         _check_size(len(alphabet), order)
-        batch, _ = alphabet.encode(sequences)
-        counts = count_steps(alphabet, order, batch, np.ones(len(batch)))[-(len(alphabet) ** order) :]
+        counts = np.zeros((len(alphabet) ** order, len(alphabet)))
+        for batch in batches:
+            counts += count_steps(alphabet, order, batch, np.ones(len(batch)))[-len(counts) :]
         if not counts.any():
-            raise InputError(f"sequences hold no run of {order + 1} unambiguous symbols to fit a background to")
+            raise InputError(f"{source}: has no run of {order + 1} unambiguous symbols to fit a background to")
         counts += real_number("pseudocount", pseudocount, 0, 1e300)
         return cls(alphabet, counts.sum(axis=1) / counts.sum(), _normalized(counts))
 

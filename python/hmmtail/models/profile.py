@@ -68,9 +68,12 @@ class Profile(GraphModel, Locator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes HMMER's text format. The mode is no part of that: give it to `load` again."""
+        write_bytes(path, self.as_text())
+
+    def as_text(self) -> bytes:
         text = io.BytesIO()
         self.hmm.write(text)
-        write_bytes(path, text.getvalue())
+        return text.getvalue()
 
     @cached_property
     def fingerprint(self) -> str:

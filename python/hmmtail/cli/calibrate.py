@@ -1,0 +1,56 @@
+"""`hmmtail calibrate`."""
+
+from typing import Any
+
+import click
+
+from hmmtail.cli import options
+from hmmtail.cli.noise import read_background
+from hmmtail.cli.progress import progress
+from hmmtail.cli.tables import write_records
+from hmmtail.errors import InputError
+from hmmtail.io.load import load, load_all
+from hmmtail.stats import store
+from hmmtail.stats.calibration import calibrate
+
+_LENGTHS = (25, 50, 100, 200, 400, 800, 1600)
+_RATES = (1e-2, 1e-4, 1e-6, 1e-10)
+
+
+@click.command("calibrate")
+@options.model
+@click.option(
+    "--length",
+    "lengths",
+    type=options.Length(),
+    multiple=True,
+    help="A length to sample now. May be repeated.  [default: enough for 25 to 1,600]",
+)
+@click.option("--down-to", type=float, default=-30, show_default=True, help="The lowest log10 p-value to sample now.")
+@options.together(options.scoring, options.background, options.seed, options.threads)
+@click.option("-o", "--output", metavar="FILE", help="Also save the calibrations here, for --calibration.")
+@options.as_json
+def command(source: str, lengths: tuple[Any, ...], output: str | None, as_json: bool, **given: Any) -> None:
+    """Sample the tail of each model in MODEL ahead of time, and show some thresholds.
+
+    Scans do this by themselves, for what they need. Both keep their work in the cache.
+    """
+    options.one_standard_input(source, given["background"])
+    options.distinct_files([output], [source, given["background"]])
+    name, how = given.pop("name"), {"mode": given.pop("mode"), "multihit": given.pop("multihit")}
+    noise, order, background = given.pop("background"), given.pop("order"), None
+    stored, records = [], []
+    for model in [load(source, name=name, **how)] if name else load_all(source, **how):
+        if model.length_shape and not lengths:
+            raise InputError(f"{model.name} needs --length, as a pair")
+        background = background or read_background(model, noise, order)
+        with progress(model.name) as report:
+            wanted = lengths or [round(25 * 2 ** (step / 8)) for step in range(49)]
+            calibration = calibrate(model, background=background, lengths=wanted, progress=report, **given)
+        stored.append(calibration.stored)
+        for length in lengths or _LENGTHS:
+            scores = {f"p={rate:g}": float(calibration.threshold(rate, length)) for rate in _RATES}
+            records.append({"model": model.name, "length": length} | scores)
+    if output:
+        store.write(output, stored)
+    write_records(None, records, as_json)

@@ -1,0 +1,62 @@
+"""`hmmtail plot`."""
+
+from typing import Any
+
+import click
+import numpy as np
+
+from hmmtail import plot
+from hmmtail.cli import options
+from hmmtail.cli.noise import read_background
+from hmmtail.cli.progress import progress
+from hmmtail.errors import real_number
+from hmmtail.io.load import load
+from hmmtail.stats.calibration import calibrate
+from hmmtail.stats.paper import temperature_curve
+from hmmtail.stats.rates import false_positive_rate, true_positive_rate
+from hmmtail.stats.thresholds import threshold
+
+
+@click.command("plot")
+@options.model
+@options.length
+@click.option("-o", "--output", metavar="FILE", required=True, help="The picture: .png, .svg or .pdf.")
+@click.option(
+    "--what",
+    type=options.choice("rates", "roc", "temperature", "calibration"),
+    default="rates",
+    show_default=True,
+    help="Both rates by threshold, one against the other, the scores at each temperature, or calibrated p-values.",
+)
+@click.option("--down-to", type=float, default=-30, show_default=True, help="The lowest log10 false positive rate.")
+@click.option("--points", type=click.IntRange(2, 10_000), default=50, show_default=True)
+@click.option("--foreground", metavar="MODEL", help="Signal comes from this model instead.")
+@options.together(options.scoring, options.background, options.seed, options.threads)
+def command(source: str, length: Any, output: str, what: str, down_to: float, points: int, **given: Any) -> None:
+    """Draw the error rates of MODEL."""
+    plot.image_format(output)
+    options.one_standard_input(source, given["background"], given["foreground"])
+    model = load(source, name=given.pop("name"), mode=given.pop("mode"), multihit=given.pop("multihit"))
+    given["background"] = read_background(model, given["background"], given.pop("order"))
+    other = given.pop("foreground")
+    if what == "temperature":
+        plot.plot_temperatures(model, length, temperature_curve(model, length, points=points, **given), output)
+        return
+    if what == "calibration":
+        given.pop("threads")
+        calibrate(model, **given).plot(output, lengths=[length])
+        return
+
+    foreground = load(other) if other else model
+    foreground.check_foreground()
+    ends = (-0.1, real_number("--down-to", down_to, -1e9, -0.2))
+    low, high = (threshold(model, length=length, log10_rate=end, **given).score for end in ends)
+    thresholds = np.linspace(low, high, points)
+    with progress("False positives") as report:
+        false = false_positive_rate(model, thresholds, length, progress=report, **given)
+    with progress("True positives") as report:
+        true = true_positive_rate(model, thresholds, length, foreground=foreground, progress=report, **given)
+    if what == "roc":
+        plot.plot_roc(model, length, false, true, output)
+    else:
+        plot.plot_rates(model, length, thresholds, {"false positive rate": false, "true positive rate": true}, output)

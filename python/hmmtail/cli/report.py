@@ -1,0 +1,116 @@
+"""A scan's outputs: its table, HMMER's two tables, a table of domains, and readable alignments."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from hmmtail import __version__
+from hmmtail.cli import hmmer_tables
+from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
+from hmmtail.models.base import Model
+from hmmtail.search.hits import Domain, Hit, bias
+from hmmtail.search.locations import has_strands
+from hmmtail.search.scan import Scan
+from hmmtail.stats.estimate import scientific
+
+_HIT_COLUMNS = "model target length score log10_p log10_p_error log10_p_background evalue start end strand description"
+_DOMAIN_COLUMNS = "model target domain start end strand model_start model_end model_coverage score log10_p evalue"
+_LINE = 100  # columns of an alignment
+
+
+@dataclass
+class Report:
+    output: str | None
+    tblout: str | None
+    domtblout: str | None
+    domains: str | None
+    alignments: str | None
+    domain_evalue: float
+    domain_score: float | None
+    cutoff: str | None
+    everything: bool
+
+    @property
+    def needs_domains(self) -> bool:
+        return any([self.tblout, self.domtblout, self.domains, self.alignments])
+
+    def write(self, scan: Scan, stranded: bool) -> None:
+        """Every file appears only if the whole scan succeeds."""
+        with contextlib.ExitStack() as stack:
+            paths = {name: getattr(self, name) for name in ("tblout", "domtblout", "domains", "alignments")}
+            files = {name: stack.enter_context(open_output(path)) for name, path in paths.items() if path}
+            table = stack.enter_context(open_output(self.output))
+            headers = {
+                "tblout": hmmer_tables.line(hmmer_tables.LOCATION_COLUMNS if stranded else hmmer_tables.TARGET_COLUMNS),
+                "domtblout": hmmer_tables.line(hmmer_tables.DOMAIN_COLUMNS),
+                "domains": tsv_line(_DOMAIN_COLUMNS.split()),
+            }
+            for name in files.keys() & headers:
+                files[name].write(headers[name])
+            shown = [i for i, name in enumerate(_HIT_COLUMNS.split()) if stranded or name != "strand"]
+            rows = ([row[i] for i in shown] for row in map(_hit_row, self._with_side_files(scan, files)))
+            write_table(table, [_HIT_COLUMNS.split()[i] for i in shown], rows)
+            for name in files.keys() & {"tblout", "domtblout"}:
+                files[name].write(f"#\n# Program:         hmmtail\n# Version:         {__version__}\n# [ok]\n")
+
+    def _with_side_files(self, scan: Scan, files: dict[str, IO[str]]) -> Iterator[Hit]:
+        for model, found in scan.by_model():
+            hits = found if self.everything else list(found)
+            count = len(hits) if isinstance(hits, list) else scan.summary.targets
+            for hit in hits:
+                reported = [domain for domain in hit.domains if self._is_reported(model, domain, count)]
+                for name, file in files.items():
+                    file.writelines(_lines(name, model, hit, reported, count))
+                yield hit
+
+    def _is_reported(self, model: Model, domain: Domain, hits: int) -> bool:
+        """As in HMMER, a domain's E-value is here among the hits, not among all the targets."""
+        if has_strands(model):
+            return True
+        if own := getattr(model, "cutoffs", {}).get(self.cutoff):
+            return bool(domain.score - bias(domain) >= own[1])
+        if self.domain_score is not None:
+            return domain.score >= self.domain_score
+        return domain.log10_p + math.log10(hits) <= math.log10(self.domain_evalue)
+
+
+def _hit_row(hit: Hit) -> tuple[Any, ...]:
+    logs = (f"{value:.4f}" for value in (hit.score, hit.log10_p, hit.log10_p_error, hit.log10_p_background))
+    evalue = scientific(hit.log10_evalue)
+    return hit.model, hit.target, hit.length, *logs, evalue, hit.start, hit.end, hit.strand, hit.description
+
+
+def _lines(file: str, model: Model, hit: Hit, reported: list[Domain], hits: int) -> Iterable[str]:
+    if file == "alignments":
+        return (line + "\n" for domain in reported for line in _alignment(hit, domain))
+    if file == "domains":
+        return (tsv_line(_domain_row(hit, number, domain)) for number, domain in enumerate(reported, 1))
+    if file == "domtblout":
+        return map(hmmer_tables.line, hmmer_tables.domain_rows(model, hit, reported, hits))
+    if has_strands(model):
+        return [hmmer_tables.line(hmmer_tables.location_row(model, hit))]
+    return [hmmer_tables.line(hmmer_tables.target_row(model, hit, reported, hits))]
+
+
+def _domain_row(hit: Hit, number: int, d: Domain) -> tuple[Any, ...]:
+    places = d.start, d.end, hit.strand, d.model_start, d.model_end, f"{d.model_coverage:.3f}"
+    return hit.model, hit.target, number, *places, f"{d.score:.4f}", f"{d.log10_p:.4f}", scientific(d.log10_evalue)
+
+
+def _alignment(hit: Hit, domain: Domain) -> Iterator[str]:
+    assert domain.alignment is not None
+    model, target = printable(hit.model), printable(hit.target)
+    place = f"{domain.start}-{domain.end}" + (f" ({hit.strand})" if hit.strand else "")
+    yield f">> {model}  {target}  {place}  score {domain.score:.1f}  E-value {scientific(domain.log10_evalue, 2)}"
+    step, width = -1 if hit.strand == "-" else 1, max(len(model), len(target))
+    node, residue = domain.model_start, domain.start if step > 0 else domain.end
+    for first in range(0, len(domain.alignment.model), _LINE):
+        top, between, bottom = (row[first : first + _LINE] for row in domain.alignment)
+        nodes, residues = sum(letter not in ".-" for letter in top), len(bottom) - bottom.count("-")
+        yield f"  {model:>{width}} {node:>9} {top} {node + nodes - 1}"
+        yield f"  {'':>{width}} {'':>9} {between}"
+        yield f"  {target:>{width}} {residue:>9} {bottom} {residue + step * (residues - 1)}"
+        yield ""
+        node, residue = node + nodes, residue + step * residues

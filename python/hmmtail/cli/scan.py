@@ -1,0 +1,109 @@
+"""`hmmtail scan`."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from typing import Any
+
+import click
+
+from hmmtail.cli import options
+from hmmtail.cli.noise import read_background
+from hmmtail.cli.progress import progress
+from hmmtail.cli.report import Report
+from hmmtail.cli.tables import printable
+from hmmtail.errors import InputError, real_number
+from hmmtail.io.load import load, load_all
+from hmmtail.search.locations import has_strands
+from hmmtail.search.scan import Summary, scan
+
+
+@click.command("scan")
+@click.argument("models")
+@click.argument("sequences")
+@click.option("-E", "--evalue", type=float, default=10, show_default=True, help="Report hits up to this E-value.")
+@click.option("-T", "--score", type=float, help="Instead, report hits with at least this score.")
+@click.option("--cut_ga", "cutoff", flag_value="ga", help="Instead, use each profile's gathering cut-off.")
+@click.option("--cut_tc", "cutoff", flag_value="tc", help="Or its trusted cut-off.")
+@click.option("--cut_nc", "cutoff", flag_value="nc", help="Or its noise cut-off.")
+@click.option("--all", "all_targets", is_flag=True, help="A row for every target, in the order of the file.")
+@click.option("-Z", "database_size", type=float, help="The targets, or megabases of DNA, that E-values count.")
+@click.option("--domE", "domain_evalue", type=float, default=10, show_default=True, help="Report domains up to this.")
+@click.option("--domT", "domain_score", type=float, help="Instead, report domains with at least this score.")
+@options.together(options.name, options.mode, options.multihit, options.scoring, options.null, options.background)
+@click.option("--fast/--max", default=False, help="Filter first, which may lose weak hits.  [default: score all]")
+@options.output
+@click.option("--tblout", metavar="FILE", help="Also write the hits in HMMER's layout.")
+@click.option("--domtblout", metavar="FILE", help="Also write the domains in HMMER's layout.")
+@click.option("--domains", metavar="FILE", help="Also write the domains as TSV.")
+@click.option("--alignments", metavar="FILE", help="Also write each domain's alignment.")
+@click.option("--noali", is_flag=True, help="Write no alignments, which is the default.")
+@click.option("--calibration", metavar="FILE", help="What `hmmtail calibrate -o` saved for these models.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@options.seed
+@options.threads
+@click.option("--cpu", type=click.IntRange(0), help="The same as --threads.")
+def command(models: str, sequences: str, scheduler: str | None, cpu: int | None, noali: bool, **given: Any) -> None:
+    """Search SEQUENCES with each of MODELS, and give each hit a p-value."""
+    options.one_standard_input(models, sequences, given["background"], given["calibration"])
+    files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments")}
+    options.distinct_files(files.values(), [models, sequences, given["calibration"], given["background"]])
+    report = Report(
+        **files | ({"alignments": None} if noali else {}),
+        domain_evalue=real_number("--domE", given.pop("domain_evalue"), 5e-324),
+        domain_score=given.pop("domain_score"),
+        cutoff=given["cutoff"],
+        everything=given["all_targets"],
+    )
+    name, how = given.pop("name"), {"mode": given.pop("mode"), "multihit": given.pop("multihit")}
+    library = iter([load(models, name=name, **how)]) if name else load_all(models, **how)
+    first = next(library)
+    given["background"] = read_background(first, given["background"], given.pop("order"))
+    given["threads"] = given["threads"] if cpu is None else max(cpu, 1)
+
+    with _cluster(scheduler) as executor, progress("Scanning") as report_progress:
+        found = scan(
+            itertools.chain([first], library),
+            sequences,
+            domains=report.needs_domains,
+            alignments=bool(report.alignments),
+            executor=executor,
+            progress=report_progress,
+            **given,
+        )
+        report.write(found, has_strands(first))
+    click.echo(printable(_describe(found.summary, given["fast"], given["cutoff"])), err=True)
+
+
+@contextlib.contextmanager
+def _cluster(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler: cannot reach {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def _describe(summary: Summary, fast: bool, cutoff: str | None) -> str:
+    def count(number: int, noun: str) -> str:
+        return f"{number:,} {noun}{'s' * (number != 1)}"
+
+    parts = [
+        f"{count(summary.hits, 'row')} from {count(summary.models, 'model')} and {count(summary.targets, 'target')} "
+        f"({count(summary.residues, 'residue')})",
+        f"{' and '.join(sorted(summary.nulls))} null",
+        "targets that fail the --fast filter were skipped" if fast else "no filter",
+    ]
+    if summary.empty_targets:
+        parts.append(f"{count(summary.empty_targets, 'empty target')} skipped")
+    if cutoff and (names := summary.without_cutoff):
+        listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+        parts.append(f"no {cutoff.upper()} line in {listed}, so the E-value decided")
+    return "; ".join(parts)

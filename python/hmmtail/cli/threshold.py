@@ -1,0 +1,36 @@
+"""`hmmtail threshold`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from hmmtail.arrays import LN10
+from hmmtail.cli import options
+from hmmtail.cli.noise import read_background
+from hmmtail.cli.progress import progress
+from hmmtail.cli.tables import write_records
+from hmmtail.io.load import load
+from hmmtail.stats.thresholds import log_rate, threshold
+
+
+@click.command("threshold")
+@options.model
+@click.option("--rate", type=float, help="The false positive rate that is wanted.")
+@click.option("--log10-rate", type=float, help="The same as log10, which goes below 1e-308.")
+@options.together(options.length, options.scoring, options.background, options.effort, options.output, options.as_json)
+def command(source: str, output: str | None, as_json: bool, **given: Any) -> None:
+    """The lowest score of MODEL that noise reaches no more often than a rate."""
+    options.one_standard_input(source, given["background"])
+    options.distinct_files([output], [source, given["background"]])
+    model = load(source, name=given.pop("name"), mode=given.pop("mode"), multihit=given.pop("multihit"))
+    given["background"] = read_background(model, given["background"], given.pop("order"))
+    with progress("Sampling") as report:
+        found = threshold(model, progress=report, **given)
+    asked = {
+        "model": model.name,
+        "kind": given["kind"] or model.default_kind,
+        "length": given["length"],
+        "log10_rate": round(log_rate(given["rate"], given["log10_rate"]) / LN10, 9),
+    }
+    write_records(output, [asked | asdict(found)], as_json)

@@ -1,0 +1,55 @@
+"""What a scan finds. Coordinates count from 1, are inclusive, and have start <= end on either strand."""
+
+import math
+from dataclasses import dataclass
+
+from hmmtail.models.base import Rows
+
+
+@dataclass(frozen=True, slots=True)
+class Domain:
+    """One hit on the best path. Its score and p-value are those of the target, had it only this one."""
+
+    start: int
+    end: int
+    model_start: int
+    model_end: int
+    model_coverage: float
+    score: float
+    log10_p: float
+    log10_p_background: float
+    log10_evalue: float
+    alignment: Rows | None
+
+    @property
+    def evalue(self) -> float:
+        return 10**self.log10_evalue
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A model and a target, or for nucleotides one location on one strand. `start` and `end` are its best domain's."""
+
+    model: str
+    target: str
+    length: int
+    score: float
+    log10_p: float
+    log10_p_error: float
+    log10_p_background: float
+    log10_evalue: float
+    start: int | None
+    end: int | None
+    strand: str | None
+    description: str
+    domains: tuple[Domain, ...]
+
+    @property
+    def evalue(self) -> float:
+        """0 below about 1e-324, where only `log10_evalue` has the range."""
+        return 10**self.log10_evalue
+
+
+def bias(found: Hit | Domain) -> float:
+    """In bits: how much of the score the composition null takes away, where one bit halves the p-value."""
+    return (found.log10_p - found.log10_p_background) / math.log10(2)

@@ -1,0 +1,200 @@
+"""Models against a database."""
+
+import contextlib
+import itertools
+import math
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hmmtail.engine import thread_count
+from hmmtail.errors import InputError, one_of, real_number
+from hmmtail.io.load import load_all
+from hmmtail.io.streams import Source
+from hmmtail.models.base import Model
+from hmmtail.search.hits import Hit
+from hmmtail.search.judge import Origins, Search, Verdicts
+from hmmtail.search.locations import both_strands, has_strands, search_locations, window_of
+from hmmtail.search.targets import Chunk, Targets
+from hmmtail.search.tasks import in_order, split_threads
+from hmmtail.stats import store
+from hmmtail.stats.arguments import check_model
+from hmmtail.stats.calibration import calibrate
+from hmmtail.stats.mixture import Progress
+from hmmtail.stats.pvalues import check_null
+
+
+@dataclass
+class Summary:
+    """What a scan has met so far."""
+
+    targets: int = 0
+    empty_targets: int = 0
+    residues: int = 0
+    models: int = 0
+    hits: int = 0
+    nulls: set[str] = field(default_factory=set)
+    without_cutoff: list[str] = field(default_factory=list)  # models for which the E-value decided instead
+
+
+class Scan:
+    """An iterator of hits, which works as it is read. `scan` makes one."""
+
+    def __init__(self, results: Iterator[tuple[Search, Iterator[Hit]]], summary: Summary) -> None:
+        self.summary, self._results = summary, results
+        self._hits = (hit for _, hits in results for hit in hits)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return self
+
+    def __next__(self) -> Hit:
+        return next(self._hits)
+
+    def by_model(self) -> Iterator[tuple[Model, Iterator[Hit]]]:
+        """Instead: each model, with or without hits."""
+        return ((search.model, hits) for search, hits in self._results)
+
+
+def scan(
+    models: Model | Source | Iterable[Model],
+    sequences: Any,
+    evalue: float = 10,
+    *,
+    score: float | None = None,
+    cutoff: str | None = None,
+    all_targets: bool = False,
+    database_size: float | None = None,
+    kind: str | None = None,
+    temperature: float = 1.0,
+    null: str | None = None,
+    background: object = None,
+    fast: bool = False,
+    domains: bool = True,
+    alignments: bool = False,
+    calibration: Source | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Scan:
+    """The hits of each model in turn, best first.
+
+    `models` is a model, several, or the path of a library. `sequences` is a path, a {name: text} mapping, or a list.
+
+    A hit needs an E-value of at most `evalue`; or instead, at least `score`; or the model's own `cutoff`, "ga", "tc"
+    or "nc". `all_targets` adds the other targets, and gives all in the order of the file. `database_size` replaces the
+    number of targets in E-values, or for nucleotides the megabases. `fast` uses a filter that may lose weak hits.
+    `calibration` is the path of a saved one. Any `executor` gives the same hits as the `threads` of this process.
+    """
+    evalue = real_number("evalue", evalue, 5e-324)
+    if sum(given is not None for given in (score, cutoff)) > 1:
+        raise InputError("give a score or a model's cut-off, not both")
+    if fast and all_targets:
+        raise InputError("a fast scan does not score every target, so it cannot list them all")
+    lowest = -math.inf if score is None else real_number("score", score)
+    cutoff = None if cutoff is None else one_of("cutoff", cutoff, ("ga", "tc", "nc"))
+    size = None if database_size is None else real_number("database_size", database_size, 1e-300, 1e300)
+    workers, inner_threads = (0, thread_count(threads or 1)) if executor else split_threads(thread_count(threads))
+    shipped, summary = None if calibration is None else store.read(calibration), Summary()
+
+    def prepare(model: Model, targets: Targets) -> Search:
+        calibrated = calibrate(model, kind=kind, temperature=temperature, background=background, seed=seed)
+        if calibration is not None and shipped is not None:
+            calibrated.adopt(shipped, calibration)
+        own = _own_cutoff(model, calibrated.scoring.kind, cutoff)
+        if cutoff and own is None:
+            summary.without_cutoff.append(model.name)
+        return Search(
+            calibration=calibrated,
+            null=check_null(model, null),
+            log10_trials=math.log10(_trials(model, targets, size)),
+            evalue=evalue if score is None and own is None else math.inf,
+            score=lowest,
+            corrected_score=-math.inf if own is None else own,
+            everything=all_targets,
+            fast=fast,
+            domains=domains or alignments,
+            alignments=alignments,
+            threads=inner_threads,
+        )
+
+    def results() -> Iterator[tuple[Search, Iterator[Hit]]]:
+        assert first.alphabet is not None
+        with contextlib.closing(Targets(sequences, first.alphabet, threads)) as targets:
+            summary.targets, summary.empty_targets, summary.residues = targets.count, targets.empty, targets.residues
+            searches = (prepare(_check_alphabet(model, first), targets) for model in itertools.chain([first], rest))
+            done = in_order(search_chunk, ((s, chunk) for s in searches for chunk in targets), executor, workers)
+            for _, parts in itertools.groupby(enumerate(done), lambda numbered: numbered[0] // len(targets)):
+                head = next(parts)
+                search = head[1][0][0]
+                summary.models += 1
+                summary.nulls.add(search.null)
+                hits = (hit for part in itertools.chain([head], parts) for hit in counted(part[0], part[1][1]))
+                yield search, hits if all_targets else iter(sorted(hits, key=lambda hit: (hit.log10_p, -hit.score)))
+
+    def counted(number: int, hits: list[Hit]) -> list[Hit]:
+        summary.hits += len(hits)
+        if progress:
+            progress(number + 1, 0)
+        return hits
+
+    rest = _each_model(models)
+    first = next(rest, None) or _no_models()
+    _check_alphabet(first, first)
+    return Scan(results(), summary)
+
+
+def search_chunk(search: Search, chunk: Chunk) -> list[Hit]:
+    """One task: one model against one chunk. The hits are in the order of their targets."""
+    if window_of(search.model):
+        return search_locations(search, chunk)
+    batch, count = chunk.batch, len(chunk.batch)
+    origins = Origins(np.arange(count), *np.zeros((2, count), np.int64))
+    if has_strands(search.model):
+        batch, origins = both_strands(search.model, batch)
+    verdicts = Verdicts(search, batch, search.scores(batch))
+    shown = verdicts.passing.copy()
+    if search.everything:
+        shown[verdicts.scores.reshape(-1, count).argmax(axis=0) * count + np.arange(count)] = True
+    which = np.flatnonzero(shown)
+    which = which[np.argsort(origins.target[which], kind="stable")]
+    return list(verdicts.hits(which, origins, chunk.batch.lengths, chunk.names(origins.target[which])))
+
+
+def _each_model(models: Any) -> Iterator[Model]:
+    if isinstance(models, str | os.PathLike):
+        return load_all(models)
+    return (check_model(model) for model in (models if isinstance(models, Iterable) else [models]))
+
+
+def _no_models() -> Model:
+    raise InputError("models is empty")
+
+
+def _check_alphabet(model: Model, first: Model) -> Model:
+    ours, theirs = model.alphabet, first.alphabet
+    if ours is None or theirs is None or model.length_shape:
+        raise InputError(f"a scan needs a model of single sequences of symbols, which {model.name} is not")
+    if [ours.code(symbol) for symbol in theirs.all_symbols] != list(range(len(ours.all_symbols))):
+        raise InputError(f"{model.name} has another alphabet than {first.name}; scan with them separately")
+    return model
+
+
+def _own_cutoff(model: Model, kind: str, cutoff: str | None) -> float | None:
+    if cutoff is None:
+        return None
+    if kind != "forward" or getattr(model, "mode", "local") != "local":
+        raise InputError("a profile's own cut-offs were set on local forward scores, and fit no other mode or kind")
+    return getattr(model, "cutoffs", {}).get(cutoff, [None])[0]
+
+
+def _trials(model: Model, targets: Targets, size: float | None) -> float:
+    """The E-value over the p-value. For locations, it is the number of windows that have distinct places for a hit."""
+    if window := window_of(model):
+        bases = max(targets.unambiguous, 1) if size is None else 1e6 * size
+        return 2 * bases / (window - model.hit_length())
+    return (size or targets.count) * (2 if has_strands(model) else 1)

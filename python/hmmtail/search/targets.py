@@ -1,0 +1,83 @@
+"""A database, read once and then held on disk as codes.
+
+E-values need the number of targets before the first row can be judged, and a pipe cannot be read again for each model.
+"""
+
+import os
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hmmtail.errors import InputError
+from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, read_records
+from hmmtail.io.streams import source_name
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.batch import Batch
+
+_CHUNK = 1 << 23  # characters; fixed, so that executors and threads change no result
+
+
+class Chunk(NamedTuple):
+    batch: Batch
+    headers: bytes  # a line for each record: its name, a tab and its description
+
+    def names(self, which: Iterable[int]) -> list[tuple[str, str]]:
+        """The name and description of each of these records."""
+        lines = self.headers.split(b"\n")
+        return [(name, rest) for i in which for name, _, rest in [lines[i].decode(errors="replace").partition("\t")]]
+
+
+class Targets:
+    def __init__(self, sequences: Any, alphabet: Alphabet, threads: int | None) -> None:
+        """`sequences` is a path, a {name: text} mapping, or an iterable of texts or of (name, text)."""
+        is_file = isinstance(sequences, str | os.PathLike)
+        self.source, self.alphabet = source_name(sequences) if is_file else "sequences", alphabet
+        self.count = self.empty = self.residues = self.unambiguous = 0
+        self._file = tempfile.SpooledTemporaryFile(4 * _CHUNK)  # noqa: SIM115  # see close
+        self._offsets: list[int] = []
+        records = read_records(sequences, plain=alphabet.molecule is None) if is_file else _records_of(sequences)
+        try:
+            for chunk in in_chunks(records, _CHUNK):
+                if not self.residues:
+                    check_molecule(chunk, alphabet, self.source)
+                self._add(chunk, encode_records(chunk, alphabet, self.source, threads))
+            if not self.residues:
+                raise InputError(f"{self.source}: holds no residues")
+        except BaseException:
+            self.close()
+            raise
+
+    def _add(self, records: list[Record], batch: Batch) -> None:
+        self.count += len(batch)
+        self.empty += int(np.sum(batch.lengths == 0))
+        self.residues += int(batch.lengths.sum())
+        if self.alphabet.molecule == "nucleotide":
+            self.unambiguous += sum(int(np.count_nonzero(codes < len(self.alphabet))) for codes in batch)
+        headers = "\n".join(f"{record.name}\t{record.description}" for record in records)
+        self._offsets.append(self._file.tell())
+        pickle.dump(Chunk(batch, headers.encode(errors="replace")), self._file, pickle.HIGHEST_PROTOCOL)
+
+    def __len__(self) -> int:
+        """The number of chunks."""
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[Chunk]:
+        for offset in self._offsets:
+            self._file.seek(offset)
+            yield pickle.load(self._file)  # our own unnamed file, which nothing else can write
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _records_of(sequences: Any) -> Iterator[Record]:
+    if not isinstance(sequences, Iterable):
+        raise InputError(f"sequences must be a path or a list of sequences, not {type(sequences).__name__}")
+    for number, item in enumerate(sequences.items() if isinstance(sequences, Mapping) else sequences, 1):
+        name, text = item if isinstance(item, tuple) and len(item) == 2 else (getattr(item, "id", number), item)
+        if not hasattr(text, "upper") or isinstance(text, bytes):
+            raise InputError(f"sequence {number} must be a string or a (name, string), not {type(text).__name__}")
+        yield Record(" ".join(str(name).split()), "", str(getattr(text, "seq", text)))
