@@ -11,6 +11,7 @@ void bind_graph(py::module_& module);
 void bind_motif(py::module_& module);
 void bind_plan7(py::module_& module);
 void bind_text(py::module_& module);
+void bind_trellis(py::module_& module);
 
 namespace {
 
@@ -48,4 +49,5 @@ PYBIND11_MODULE(_core, module) {
   bind_motif(module);
   bind_plan7(module);
   bind_text(module);
+  bind_trellis(module);
 }

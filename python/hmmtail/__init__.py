@@ -11,22 +11,32 @@ _HOMES = {
     "Calibration": "stats.calibration",
     "CustomBackground": "models.custom",
     "Estimate": "stats.estimate",
+    "ExplicitDuration": "models.durations",
+    "Fit": "learn.fit",
+    "Gaussian": "models.gaussian",
     "Grammar": "models.grammar",
+    "HMM": "models.hmm",
     "Hit": "search.hits",
     "InputError": "errors",
     "MarkovBackground": "models.background",
+    "MinimumDuration": "models.durations",
     "Model": "models.base",
     "Motif": "models.motif",
+    "NegativeBinomialDuration": "models.durations",
     "PValues": "stats.pvalues",
+    "Poisson": "models.poisson",
     "Threshold": "stats.thresholds",
     "calibrate": "stats.calibration",
     "false_negative_rate": "stats.rates",
     "false_positive_rate": "stats.rates",
+    "fit": "learn.fit",
+    "from_hmmlearn": "io.hmmlearn",
     "load": "io.load",
     "load_all": "io.load",
     "load_motifs": "io.motifs",
     "pvalues": "stats.pvalues",
     "scan": "search.scan",
+    "segments": "learn.segments",
     "temperature_curve": "stats.paper",
     "threshold": "stats.thresholds",
     "true_negative_rate": "stats.rates",
@@ -35,15 +45,25 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from hmmtail.errors import InputError as InputError
+    from hmmtail.io.hmmlearn import from_hmmlearn as from_hmmlearn
     from hmmtail.io.load import load as load
     from hmmtail.io.load import load_all as load_all
     from hmmtail.io.motifs import load_motifs as load_motifs
+    from hmmtail.learn.fit import Fit as Fit
+    from hmmtail.learn.fit import fit as fit
+    from hmmtail.learn.segments import segments as segments
     from hmmtail.models.alignment import Alignment as Alignment
     from hmmtail.models.background import MarkovBackground as MarkovBackground
     from hmmtail.models.base import Model as Model
     from hmmtail.models.custom import CustomBackground as CustomBackground
+    from hmmtail.models.durations import ExplicitDuration as ExplicitDuration
+    from hmmtail.models.durations import MinimumDuration as MinimumDuration
+    from hmmtail.models.durations import NegativeBinomialDuration as NegativeBinomialDuration
+    from hmmtail.models.gaussian import Gaussian as Gaussian
     from hmmtail.models.grammar import Grammar as Grammar
+    from hmmtail.models.hmm import HMM as HMM
     from hmmtail.models.motif import Motif as Motif
+    from hmmtail.models.poisson import Poisson as Poisson
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
     from hmmtail.stats.calibration import Calibration as Calibration

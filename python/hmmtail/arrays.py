@@ -34,6 +34,18 @@ def scale_scores(scores: Floats, beta: float) -> Floats:
     return np.multiply(scores, beta, out=np.full(scores.shape, -np.inf), where=scores > -np.inf)
 
 
+def normalized(counts: Floats, otherwise: Floats | float) -> Floats:
+    """Shares of their sum along the last axis. A row without counts is taken from `otherwise`."""
+    totals = counts.sum(axis=-1, keepdims=True)
+    return np.where(totals > 0, counts / np.where(totals > 0, totals, 1), otherwise)
+
+
+def frozen(array: Floats) -> Floats:
+    """The same array, which can no longer be written to."""
+    array.flags.writeable = False
+    return array
+
+
 def as_floats(field: str, values: ArrayLike) -> Floats:
     """A new array of numbers without NaN."""
     try:

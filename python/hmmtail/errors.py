@@ -9,6 +9,17 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the file, record or field, and the cause."""
 
 
+class SequenceError(InputError):
+    """One of several sequences is at fault. `index` counts from 0, so that a reader can name the record instead."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(index, cause)
+        self.index, self.cause = index, cause
+
+    def __str__(self) -> str:
+        return f"sequence {self.index + 1}: {self.cause}"
+
+
 def whole_number(field: str, value: object, low: int, high: float = math.inf) -> int:
     """`value` as an int from `low` to `high`. Whole floats such as 1e6 pass."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value) or value % 1:

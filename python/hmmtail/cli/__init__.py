@@ -23,6 +23,9 @@ COMMANDS = {
     "threshold": "The score for a wanted false positive rate.",
     "calibrate": "Sample a model's p-values ahead of time, and save them.",
     "plot": "Draw error rates.",
+    "train": "Fit an ordinary HMM to sequences.",
+    "decode": "Find the hidden states of sequences.",
+    "sample": "Draw sequences from an ordinary HMM.",
 }
 
 _EXTRAS = {"matplotlib": "plot", "distributed": "cluster", "dask": "cluster"}

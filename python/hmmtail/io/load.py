@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # By the "format" string: reader(document: dict) -> Model. It can check the document with io.documents.convert.
 JSON_FORMATS = {
+    "hmmtail-hmm/1": "hmmtail.io.json_hmm:read_hmm",
     "hmmtail-model/1": "hmmtail.io.json_model:read_boltzmann",
     "hmmtail-alignment/1": "hmmtail.models.alignment:read_alignment",
     "hmmtail-grammar/1": "hmmtail.models.grammar:Grammar",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hmmtail import _core
 from hmmtail.arrays import Floats
 from hmmtail.engine import engine
-from hmmtail.errors import InputError
+from hmmtail.errors import InputError, SequenceError
 from hmmtail.models.batch import Batch
 
 _DROPPED, _UNKNOWN = 254, 255  # in the table of _core.encode_text
@@ -29,15 +29,8 @@ _AMBIGUOUS = {
 }
 
 
-class UnknownSymbolError(InputError):
-    """`index` counts sequences from 0, so that a reader can name the record instead."""
-
-    def __init__(self, index: int, cause: str) -> None:
-        super().__init__(index, cause)
-        self.index, self.cause = index, cause
-
-    def __str__(self) -> str:
-        return f"sequence {self.index + 1}: {self.cause}"
+class UnknownSymbolError(SequenceError):
+    """A sequence is not made of the alphabet's symbols."""
 
 
 class Alphabet(Sequence[str]):
@@ -147,6 +140,10 @@ class Alphabet(Sequence[str]):
                 pass  # the slow path below names the symbol
             if not items:
                 return batch, single
+        if items and all(type(item) is np.ndarray and item.ndim == 1 and item.dtype.kind in "iu" for item in items):
+            batch = Batch.of_arrays(items)  # checked together, which is much quicker for many short ones
+            if batch.values.min(initial=0) >= 0 and batch.values.max(initial=0) < len(self):
+                return Batch(batch.values.astype(self.dtype), batch.starts, batch.lengths), single
         return Batch.of_arrays([self._encode_one(index, item) for index, item in enumerate(items)]), single
 
     @cached_property

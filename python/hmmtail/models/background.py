@@ -168,7 +168,7 @@ class MarkovBackground(Chain):
             sequences = [record.text for record in read_records(sequences)]
         if alphabet is None:
             sequences = [sequences] if isinstance(sequences, str) else list(sequences)
-            alphabet = _alphabet_of(sequences)
+            alphabet = alphabet_of(sequences)
         alphabet = Alphabet(alphabet)
         return cls.fit_batches([alphabet.encode(sequences)[0]], alphabet, order, pseudocount, "sequences")
 
@@ -221,7 +221,7 @@ def _codes_in(alphabet: Alphabet, symbols: Iterable[str], field: str = "backgrou
     return list(codes)
 
 
-def _alphabet_of(sequences: list[Any]) -> Iterable[str]:
+def alphabet_of(sequences: list[Any]) -> Iterable[str]:
     if not all(isinstance(sequence, str) for sequence in sequences):
         raise InputError("give alphabet= to fit a background to anything but strings")
     seen = set().union(*sequences) - set(" \t\r\n")

@@ -30,7 +30,7 @@ class Batch:
     @classmethod
     def of_arrays(cls, arrays: Sequence[NDArray[Any]]) -> Self:
         lengths = np.array([len(array) for array in arrays], np.int64)
-        values = np.concatenate(arrays) if len(arrays) else np.empty(0, np.uint8)
+        values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays) if len(arrays) else np.empty(0, np.uint8)
         return cls(values, np.cumsum(lengths) - lengths, lengths)
 
     @classmethod

@@ -70,11 +70,12 @@ class PathSampler:
         return Batch.of_rows(self.draw_rows(count, seed, threads))
 
 
-def fold_chain(graph: Graph, beta: float, emissions: Floats, chain: Chain) -> Graph:
+def fold_chain(graph: Graph, beta: float, emissions: Floats, chain: Chain, bonus: Floats | float = 0.0) -> Graph:
     """The product of a tilted graph and a Markov chain, whose paths carry Pr(D|B) too. Its emitters are the symbols.
 
     Node (v, c) is node v with the chain in context c. An emitting node gets a silent antechamber for each context,
     which sums its edges once for all the symbols. Antechambers come last, since they read the whole row.
+    `bonus` is a further log weight for each step of the chain.
     """
     contexts, symbols = chain.probabilities.shape
     nodes, emitting = len(graph.emitter), np.flatnonzero(graph.emitter != SILENT)
@@ -98,13 +99,24 @@ def fold_chain(graph: Graph, beta: float, emissions: Floats, chain: Chain) -> Gr
         entered[emitting, None, None] * contexts + every[:, None],
         emitting[:, None, None] * contexts + chain.following,
     )
-    step_scores = emissions[graph.emitter[emitting], None, :] + log(chain.probabilities)
+    step_scores = emissions[graph.emitter[emitting], None, :] + log(chain.probabilities) + bonus
     return join_edges(
         emitter,
         (*moves, beta * graph.scores[:, None]),
         (*steps, step_scores),
         ((nodes - 1) * contexts + every, end, 0.0),
     )
+
+
+def symbol_sampler(graph: Graph, beta: float, emissions: Floats, length: int, background: Chain) -> PathSampler:
+    """`beta` tilts the edges. `emissions` is emitters x symbols, in log weights that are already tilted."""
+    if background.order > 0:
+        graph = fold_chain(graph, beta, emissions, background)
+        return PathSampler(graph, graph.scores, np.eye(emissions.shape[1]), length)
+    joint = emissions + log(background.probabilities)
+    averages = log_sum(joint)  # Eq 12
+    symbols = np.exp(joint - np.where(averages > -np.inf, averages, 0)[:, None])  # Eq 13
+    return PathSampler(graph, graph.weights(beta, averages), symbols, length)
 
 
 def join_edges(emitter: ArrayLike, *groups: tuple[Any, Any, Any]) -> Graph:
@@ -133,13 +145,7 @@ class GraphModel(Model):
     def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
         assert isinstance(length, int) and isinstance(background, Chain)
         graph, emissions = self.graph(length), self.emission_weights(tilt)[:, : len(self.alphabet)]
-        if background.order > 0:
-            graph = fold_chain(graph, tilt.transition, emissions, background)
-            return PathSampler(graph, graph.scores, np.eye(len(self.alphabet)), length)
-        joint = emissions + log(background.probabilities)
-        averages = log_sum(joint)  # Eq 12
-        symbols = np.exp(joint - np.where(averages > -np.inf, averages, 0)[:, None])  # Eq 13
-        return PathSampler(graph, graph.weights(tilt.transition, averages), symbols, length)
+        return symbol_sampler(graph, tilt.transition, emissions, length, background)
 
     def log_normalizers(self, tilt: Tilt, lengths: Ints, background: Background, threads: int | None) -> Floats:
         """Z is the sum over paths for a run of one symbol, whose emissions are the averages."""

@@ -41,6 +41,11 @@ def foreground_of(model: Model, foreground: object) -> Model:
     """The model whose foreground is wanted, in `model`'s codes."""
     other = model if foreground is None else check_model(foreground, "foreground")
     other.check_foreground()
+    if other.alphabet is None and model.alphabet is None:
+        try:
+            model.check_background(other.background)
+        except InputError:
+            raise InputError(f"foreground {other.name} emits another kind of number than the model scores") from None
     if other.alphabet == model.alphabet:
         return other
     return Recoded(other, model.alphabet)

@@ -1,0 +1,85 @@
+"""`hmmtail decode`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+import numpy as np
+
+from hmmtail.cli import options, ordinary
+from hmmtail.cli.tables import open_output, tsv_line, write_tsv
+from hmmtail.errors import one_of
+from hmmtail.io.numbers import Layout
+from hmmtail.io.observations import Chunk, naming_records, read_observations
+from hmmtail.learn.plot import PANELS, PosteriorPlot
+from hmmtail.learn.segments import segments
+from hmmtail.models.hmm import DECODERS, HMM
+
+
+@click.command("decode")
+@click.argument("source", metavar="MODEL")
+@click.argument("sequences")
+@click.option(
+    "--method",
+    type=options.choice(*DECODERS),
+    default=DECODERS[0],
+    show_default=True,
+    help="The likeliest path, or the likeliest state at each position.",
+)
+@click.option("--state", "wanted", metavar="NAME", multiple=True, help="Write only this state's runs. May be repeated.")
+@click.option("--posteriors", is_flag=True, help="Write every state's probability at every position instead.")
+@click.option("--plot", metavar="FILE", help=f"Also draw the posteriors of the first {PANELS} sequences.")
+@options.threads
+@options.output
+@ordinary.layout
+def command(
+    source: str,
+    sequences: str,
+    method: str,
+    wanted: tuple[str, ...],
+    posteriors: bool,
+    plot: str | None,
+    threads: int | None,
+    output: str | None,
+    layout: Layout,
+) -> None:
+    """Find the hidden states of SEQUENCES under MODEL, and write their runs: as BED for DNA, and otherwise as TSV."""
+    options.one_standard_input(source, sequences)
+    model = ordinary.load_hmm(source)
+    shown = [one_of("--state", name, model.states) for name in wanted] or model.states
+    picture = None if plot is None else PosteriorPlot(model, plot)
+    bed = not posteriors and model.alphabet is not None and model.alphabet.molecule == "nucleotide"
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for chunk in read_observations(sequences, model, layout, threads):
+            with naming_records(sequences, chunk.names):
+                if posteriors:
+                    yield from _posterior_rows(model, chunk, [model.states.index(name) for name in shown], threads)
+                else:
+                    runs = _runs(model, chunk, method, threads)
+                    yield from (
+                        (name, start + (not bed), end, state) for name, start, end, state in runs if state in shown
+                    )
+            if picture:
+                picture.add(chunk.names, chunk.batch, threads)
+
+    with open_output(output) as file:
+        if bed:
+            file.writelines(map(tsv_line, rows()))
+        else:
+            write_tsv(file, ["target", *(["position", *shown] if posteriors else ["start", "end", "state"])], rows())
+    if picture:
+        picture.save()
+
+
+def _runs(model: HMM, chunk: Chunk, method: str, threads: int | None) -> Iterator[tuple[str, int, int, str]]:
+    paths = np.split(model.decode_batch(chunk.batch, method, threads), np.cumsum(chunk.batch.lengths)[:-1])
+    for name, path in zip(chunk.names, paths, strict=True):
+        yield from ((name, start, end, model.states[k]) for start, end, k in segments(path))
+
+
+def _posterior_rows(model: HMM, chunk: Chunk, columns: list[int], threads: int | None) -> Iterator[tuple[Any, ...]]:
+    table = iter(model.posteriors_batch(chunk.batch, threads))
+    for name, length in zip(chunk.names, chunk.batch.lengths, strict=True):
+        for position in range(1, length + 1):
+            yield name, position, *next(table)[columns].tolist()

@@ -1,0 +1,89 @@
+"""The JSON form of an ordinary HMM, with probabilities."""
+
+from typing import Any
+
+import msgspec
+
+from hmmtail.arrays import as_distributions
+from hmmtail.errors import InputError
+from hmmtail.io.documents import convert
+from hmmtail.models.background import Chain
+from hmmtail.models.categorical import Categorical
+from hmmtail.models.durations import Duration
+from hmmtail.models.emissions import Emissions
+from hmmtail.models.gaussian import Gaussian
+from hmmtail.models.hmm import HMM
+from hmmtail.models.poisson import Poisson
+
+
+class _Strict(msgspec.Struct, forbid_unknown_fields=True):
+    pass
+
+
+class _Categorical(_Strict, tag="categorical"):
+    probabilities: list[Any]
+
+
+class _Chain(_Strict, tag="chain"):
+    probabilities: list[list[float]]
+
+
+class _Gaussian(_Strict, tag="gaussian"):
+    means: list[Any] | float
+    variances: list[Any] | float
+
+
+class _Poisson(_Strict, tag="poisson"):
+    rates: list[Any] | float
+
+
+class _Description(_Strict, kw_only=True):
+    format: str
+    name: str = "hmm"
+    states: list[str] | None = None
+    alphabet: list[str] | str | None = None
+    initial: list[Any]
+    transitions: list[Any]
+    ends: list[float] | None = None
+    emissions: _Categorical | _Gaussian | _Poisson
+    durations: dict[str, Duration] | None = None
+    cut_last_stay: bool = True
+    background: _Categorical | _Chain | _Gaussian | _Poisson | None = None
+
+
+def read_hmm(document: dict[str, Any]) -> HMM:
+    d = convert(document, _Description)
+    if isinstance(d.emissions, _Categorical):
+        emissions: Emissions = Categorical(d.emissions.probabilities, d.alphabet)
+    else:
+        emissions = _numeric(d.emissions)
+    return HMM(
+        d.initial,
+        d.transitions,
+        emissions,
+        d.alphabet,
+        d.states,
+        d.background and _background(d.background, emissions),
+        ends=d.ends,
+        durations=d.durations,
+        cut_last_stay=d.cut_last_stay,
+        name=d.name,
+    )
+
+
+def _numeric(given: _Gaussian | _Poisson) -> Emissions:
+    return Poisson(given.rates) if isinstance(given, _Poisson) else Gaussian(given.means, given.variances)
+
+
+def _background(given: _Categorical | _Chain | _Gaussian | _Poisson, emissions: Emissions) -> object:
+    if isinstance(given, _Gaussian | _Poisson):
+        return _numeric(given)
+    if isinstance(given, _Categorical) or emissions.alphabet is None:
+        return given.probabilities
+    rows, symbols = as_distributions("background", given.probabilities), len(emissions.alphabet)
+    order, contexts = 0, 1
+    while contexts < len(rows):
+        order, contexts = order + 1, contexts * symbols + 1
+    if rows.shape != (contexts, symbols):
+        raise InputError(f"background must have {symbols} columns, and 1, {1 + symbols}, ... rows")
+    return Chain(emissions.alphabet, order, rows)

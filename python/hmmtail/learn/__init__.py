@@ -1,0 +1,1 @@
+"""Training ordinary HMMs, and showing what they decode."""

@@ -1,0 +1,184 @@
+"""Emissions of symbols."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hmmtail import _core, limits
+from hmmtail._core import Reduction
+from hmmtail.arrays import Bools, Floats, as_distributions, frozen, log, normalized, scale_scores
+from hmmtail.engine import engine
+from hmmtail.errors import InputError, whole_number
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.background import Background, Chain, Frequencies, context_table
+from hmmtail.models.base import Sampler, Tilt
+from hmmtail.models.batch import Batch
+from hmmtail.models.emissions import Emissions, divide_out
+from hmmtail.models.graph import PathSampler, fold_chain, symbol_sampler
+from hmmtail.models.trellis import Trellis
+
+_MANY = 16  # sequences of like length, from which a vector lane for each is quicker than a lane for each state
+
+
+class Categorical(Emissions):
+    """states x symbols probabilities, or a {symbol: probability} mapping for each state.
+
+    Without an alphabet the symbols are the indexes 0, 1, ... An ambiguous residue is any of those it stands for.
+    """
+
+    alphabet: Alphabet
+
+    def __init__(self, probabilities: Any, alphabet: Iterable[str] | None = None) -> None:
+        if alphabet is not None and not isinstance(alphabet, Iterable):
+            raise InputError(f"alphabet must be a string or a list of strings, not {type(alphabet).__name__}")
+        given = alphabet if alphabet is None or isinstance(alphabet, Alphabet) else Alphabet(alphabet)
+        if isinstance(probabilities, list | tuple) and {isinstance(row, Mapping) for row in probabilities} == {True}:
+            given = given or Alphabet(dict.fromkeys(symbol for row in probabilities for symbol in row))
+            check_size(len(probabilities), len(given))
+            probabilities = [
+                Frequencies.of(given, row, f"row {k} of emissions").frequencies for k, row in enumerate(probabilities)
+            ]
+        self.probabilities = frozen(as_distributions("emissions", probabilities))
+        if self.probabilities.ndim != 2 or not self.probabilities.size:
+            raise InputError("emissions must be a states x symbols matrix, a Gaussian or a Poisson")
+        check_size(*self.probabilities.shape)
+        symbols = self.probabilities.shape[1]
+        self.named, self.alphabet = given is not None, given or Alphabet(map(str, range(symbols)))
+        if len(self.alphabet) != symbols:
+            raise InputError(f"emissions has {symbols} columns, but the alphabet has {len(self.alphabet)} symbols")
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
+
+    def __repr__(self) -> str:
+        return f"Categorical({self.probabilities!r})"
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        return {"probabilities": self.probabilities}
+
+    def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
+        return self.alphabet.encode(sequences, threads)
+
+    def decode(self, values: NDArray[Any]) -> Any:
+        return self.alphabet.decode(values) if self.named else values.astype(np.int64)
+
+    def _log_by_code(self, probabilities: Floats) -> Floats:
+        """From rows x symbols to codes x rows."""
+        return log(np.vstack([probabilities.T, self.alphabet.membership @ probabilities.T])).copy("C")
+
+    @cached_property
+    def _logs(self) -> Floats:
+        return self._log_by_code(self.probabilities)
+
+    def observe(self, batch: Batch) -> _core.Observed:
+        return _core.Observed.symbols(self._logs, batch)
+
+    def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+        codes = np.empty(len(states), self.alphabet.dtype)
+        for k, probabilities in enumerate(self.probabilities):
+            here = states == k
+            codes[here] = rng.choice(len(probabilities), np.count_nonzero(here), p=probabilities)
+        return codes
+
+    def long_run(self, occupancy: Floats) -> Background:
+        frequencies = np.maximum(occupancy @ self.probabilities, 1e-300 * self.probabilities.any(axis=0))
+        return Frequencies(self.alphabet, frequencies)
+
+    def check_background(self, background: object, *, against: bool) -> Background:
+        chain = background.on(self.alphabet) if isinstance(background, Chain) else None
+        chain = Frequencies.of(self.alphabet, background) if chain is None else chain
+        lacking = np.flatnonzero(self.probabilities.any(axis=0) & ~chain.probabilities.all(axis=0))
+        if against and lacking.size:
+            raise InputError(f"background gives no chance to {self.alphabet[lacking[0]]!r}, which a state emits")
+        return chain
+
+    def _odds(self, against: Background | None) -> Floats:
+        """codes x states. A Markov background cannot be divided out symbol by symbol, and is left to the caller."""
+        if not isinstance(against, Chain) or against.order > 0:
+            return self._logs
+        divisors = self._log_by_code(against.probabilities)
+        return self._logs - np.where(divisors > -np.inf, divisors, 0)
+
+    def evaluate(
+        self,
+        trellis: Trellis,
+        batch: Batch,
+        reduction: Reduction,
+        tilt: Tilt,
+        against: Background | None,
+        threads: int | None,
+    ) -> Floats:
+        odds = self._odds(against)
+        if batch.lengths.sum() > _MANY * max(batch.lengths.max(initial=0), len(odds)):
+            graph, weights = trellis.graph, scale_scores(odds.T, tilt.emission)
+            scores = _core.score_graph(
+                graph, tilt.transition * graph.scores, weights, reduction, batch, engine(threads)
+            )
+        else:
+            observed = _core.Observed.symbols(odds, batch)
+            scores = trellis.tilted(tilt.transition).on(observed, threads, beta=tilt.emission).score(reduction)
+        if isinstance(against, Chain) and against.order > 0:
+            return divide_out(scores, against, batch, tilt, threads)
+        return scores
+
+    def _weights(self, tilt: Tilt, against: Background) -> Floats:
+        """states x symbols."""
+        return scale_scores(self._odds(against)[: len(self.alphabet)].T, tilt.emission)
+
+    def sampler(self, trellis: Trellis, tilt: Tilt, length: int, against: Background, noise: Background) -> Sampler:
+        assert isinstance(against, Chain) and isinstance(noise, Chain)
+        weights = self._weights(tilt, against)
+        if against.order == 0:
+            return symbol_sampler(trellis.graph, tilt.transition, weights, length, noise)
+        order = max(against.order, noise.order)
+        divisors = _at_order(against, order).probabilities
+        odds = -tilt.emission * np.log(np.where(divisors > 0, divisors, 1))
+        graph = fold_chain(trellis.graph, tilt.transition, weights, _at_order(noise, order), odds)
+        return PathSampler(graph, graph.scores, np.eye(len(self.alphabet)), length)
+
+    def extremes(
+        self, trellis: Trellis, tilt: Tilt, length: int, reduction: Reduction, against: Background, noise: Background
+    ) -> tuple[float, float]:
+        """The scores when every state gets its worst symbol, and its best."""
+        assert isinstance(against, Chain) and isinstance(noise, Chain)
+        if against.order > 0:
+            return -np.inf, np.inf
+        weights = self._weights(tilt, against)[:, noise.support]
+        runs = Batch.of_rows(np.repeat(np.array([[0], [1]], np.uint8), length, axis=1))
+        observed = _core.Observed.symbols(np.array([weights.min(axis=1), weights.max(axis=1)]), runs)
+        low, high = trellis.tilted(tilt.transition).on(observed, 1).score(reduction)
+        return low, high
+
+    def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
+        by_code, members = statistics.reshape(-1, len(self)).T, self.alphabet.membership
+        counts, ambiguous = np.hsplit(by_code, [len(self.alphabet)])
+        # An ambiguous residue counts for each of its symbols, by that symbol's share of it.
+        totals = self.probabilities @ members.T
+        counts = counts + self.probabilities * (ambiguous / np.maximum(totals, 1e-290) @ members)
+        fitted = normalized(np.where(self.probabilities > 0, counts + pseudocount, 0), self.probabilities)
+        return self._with(fitted), counts.sum(axis=1), np.zeros(len(self), bool)
+
+    def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
+        counts = np.bincount(values, minlength=len(self.alphabet))[: len(self.alphabet)] + 1
+        weights = counts * (rng.exponential(size=self.probabilities.shape) + 0.1)
+        return self._with(normalized(weights * (self.probabilities > 0), 0))
+
+    def _with(self, probabilities: ArrayLike) -> Self:
+        return type(self)(probabilities, self.alphabet if self.named else None)
+
+
+def check_size(states: int, symbols: int) -> None:
+    whole_number("states x symbols", states * symbols, 1, limits.EMISSION_ENTRIES)
+
+
+def _at_order(chain: Chain, order: int) -> Chain:
+    """The same chain, written with longer contexts."""
+    following = context_table(len(chain.alphabet), order)
+    contexts = np.zeros(len(following), np.int64)
+    for _ in range(order):
+        contexts[following] = chain.following[contexts]
+    return Chain(chain.alphabet, order, chain.probabilities[contexts])

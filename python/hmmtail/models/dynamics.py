@@ -1,0 +1,203 @@
+"""The hidden half of an ordinary HMM: how its states follow one another, and how that becomes a first-order trellis.
+
+A context is a string of up to `order` states. Each context is a node, and a state with a duration has further copies.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hmmtail import limits
+from hmmtail.arrays import Floats, as_distributions, as_floats, frozen, log, normalized
+from hmmtail.errors import InputError, whole_number
+from hmmtail.models.background import context_table
+from hmmtail.models.durations import ADVANCE, LEAVE, LOOP, Duration, ExplicitDuration
+from hmmtail.models.trellis import Trellis
+
+
+class Dynamics:
+    """The arguments are those of `HMM`."""
+
+    def __init__(
+        self,
+        states: Sequence[str],
+        initial: ArrayLike,
+        transitions: ArrayLike,
+        ends: ArrayLike | None = None,
+        durations: Mapping[Any, Duration] | None = None,
+        cut_last_stay: bool = True,
+    ) -> None:
+        self.states, self.cut_last_stay, count = tuple(states), bool(cut_last_stay), len(states)
+        transitions = as_floats("transitions", transitions)
+        self.order = transitions.ndim - 1
+        if self.order < 1 or set(transitions.shape) != {count}:
+            raise InputError(f"transitions must be {count} x {count} for {count} states, not {_shape(transitions)}")
+        check_size(count, self.order)
+
+        initial = as_floats("initial", initial)
+        if initial.shape != transitions.shape[1:]:
+            first = "state" if self.order == 1 else f"{self.order} states"
+            raise InputError(
+                f"initial must have the shape {_shape(transitions[0])}, for the first {first}, not {_shape(initial)}"
+            )
+        self.initial = frozen(as_distributions("initial", initial.ravel()).reshape(initial.shape))
+
+        self.ends = None if ends is None else frozen(as_floats("ends", ends))
+        ending = np.zeros(count) if self.ends is None else self.ends
+        if ending.shape != (count,) or not ((ending >= 0) & (ending <= 1)).all():
+            raise InputError(f"ends must be {count} probabilities, one for each state")
+        if self.ends is not None and not ending.any():
+            raise InputError("ends are all 0, so no sequence could end; leave them out")
+        rows = np.column_stack([transitions.reshape(-1, count), np.resize(ending, initial.size)])
+        checked = as_distributions("transitions" if ends is None else "transitions, with its end,", rows)
+        if not np.array_equal(checked, rows):
+            rows[:, :-1] = normalized(rows[:, :-1], 0) * (1 - rows[:, -1:])  # contexts share their state's end
+        self.transitions = frozen(rows[:, :-1].reshape(transitions.shape))
+
+        # contexts x states: the next state, given that there is one. Shorter contexts read it off `initial`.
+        openings = [self.initial.reshape(count**size, count, -1).sum(axis=2) for size in range(self.order)]
+        onward = normalized(np.vstack([*openings, rows[:, :-1]]), 0)
+        self._first, self._onward, self._ending = onward[0], onward[1:], ending
+        self._following = context_table(count, self.order)[1:] - 1
+        self._last = np.arange(len(self._onward)) % count
+        # The same with the end as a last column.
+        self._steps = np.column_stack([self._onward * (1 - ending[self._last, None]), ending[self._last]])
+
+        self.durations = self._checked(durations)
+        self._exits = self._steps.copy()  # given that a path leaves the context's ladder
+        for k in self.durations:
+            self._exits[k, k] = 0
+            self._exits[k] = normalized(self._exits[k], 0)
+        self._expand()
+
+    def _checked(self, durations: object) -> dict[int, Duration]:
+        if durations is None:
+            return {}
+        if not isinstance(durations, Mapping):
+            raise InputError("durations must be a {state: duration} mapping")
+        checked = {}
+        for key, duration in durations.items():
+            if isinstance(key, str) and key not in self.states:
+                raise InputError(f"durations has {key!r}, which is not one of the states")
+            last = len(self.states) - 1
+            k = self.states.index(key) if isinstance(key, str) else whole_number("a key of durations", key, 0, last)
+            if not isinstance(duration, Duration):
+                raise InputError(
+                    f"durations[{key!r}] must be a MinimumDuration, NegativeBinomialDuration or ExplicitDuration"
+                )
+            if self.order > 1:
+                raise InputError("durations are for first-order models only")
+            if isinstance(duration, ExplicitDuration) and self.transitions[k, k] > 0:
+                raise InputError(f"state {self.states[k]!r} has an explicit duration, so it cannot move to itself")
+            checked[k] = duration
+        return dict(sorted(checked.items()))
+
+    def _expand(self) -> None:
+        """Builds the trellis, and notes which step of a ladder and which exit each edge takes."""
+        contexts, extra = len(self._exits), {k: duration.copies - 1 for k, duration in self.durations.items()}
+        nodes = whole_number("the states with their copies", contexts + sum(extra.values()), 1, limits.GRAPH_STATES)
+        context, above = np.arange(nodes), np.arange(nodes)
+        ladder = np.tile([0.0, 0.0, 1.0], (nodes, 1))
+        self._copies, free = {}, contexts
+        for k, duration in self.durations.items():
+            copies = self._copies[k] = np.append(k, free + np.arange(extra[k]))
+            context[copies], above[copies[:-1]], ladder[copies] = k, copies[1:], duration.ladder(self._steps[k, k])
+            free += extra[k]
+
+        loops, advances, leaving = (np.flatnonzero(ladder[:, step]) for step in (LOOP, ADVANCE, LEAVE))
+        possible = self._exits[:, :-1] > 0
+        edges = possible.sum(axis=1)[context[leaving]].sum()
+        whole_number("the transitions of the states and their copies", edges, 0, limits.GRAPH_EDGES)
+        which, next_state = np.nonzero(possible[context[leaving]])
+        leaves = leaving[which]
+        source = np.concatenate([leaves, loops, advances])
+        target = np.concatenate([self._following[context[leaves], next_state], loops, above[advances]])
+        step = np.repeat([LEAVE, LOOP, ADVANCE], [len(leaves), len(loops), len(advances)])
+        weights = log(ladder[source, step])
+        weights[: len(leaves)] += log(self._exits[context[leaves], next_state])
+
+        # A path may stop anywhere, unless it must take an end or finish its stay.
+        self._must_leave = np.full(nodes, self.ends is not None or not self.cut_last_stay)
+        final = np.where(self._must_leave, ladder[:, LEAVE], 1) * (1 if self.ends is None else self._exits[context, -1])
+        initial = np.append(self._first, np.zeros(nodes - len(self._first)))
+
+        order = np.argsort(source, kind="stable")
+        self._context, self._step = context, step[order]
+        state, source, target = (indexes.astype(np.int32) for indexes in (self._last[context], source, target))
+        self.trellis = Trellis(state, log(initial), log(final), source[order], target[order], weights[order])
+
+    @cached_property
+    def occupancy(self) -> Floats:
+        """The share of a long run that each state takes, where a sequence that ends is followed by another."""
+        contexts = len(self._exits)
+        start = np.append(self._first, np.zeros(contexts - len(self._first)))
+        moves = np.outer(self._exits[:, -1], start)
+        moves[np.arange(contexts)[:, None], self._following] += self._exits[:, :-1]
+        for k, duration in self.durations.items():
+            moves[k] /= duration.mean(self._steps[k, k])
+        # The visits in a run of about 1e12 steps. Unlike an eigenvector, they suit reducible and periodic chains too.
+        np.fill_diagonal(moves, 0)
+        visits = np.linalg.solve((np.diag(moves.sum(axis=1) + 1e-12) - moves).T, start)
+        # No state gets nothing, or what only that state emits would have infinite log-odds.
+        return normalized(np.maximum(np.bincount(self._last, visits / visits.sum()), 1e-15), 0)
+
+    def refit(self, edges: Floats, first: Floats, last: Floats, pseudocount: float) -> "Dynamics":
+        """The likeliest dynamics for these uses of the trellis's edges, first nodes and last nodes.
+
+        What is impossible stays so, copies keep sharing their probabilities, and what was never used keeps its own.
+        """
+        count, trellis, leaves = len(self.states), self.trellis, self._step == LEAVE
+        ladder = np.bincount(3 * trellis.source + self._step, edges, 3 * len(last)).astype(float).reshape(-1, 3)
+        ladder[:, LEAVE] += last * self._must_leave
+        exits = np.zeros(self._exits.shape)
+        np.add.at(exits, (self._context[trellis.source[leaves]], trellis.state[trellis.target[leaves]]), edges[leaves])
+        exits[:, -1] = np.bincount(self._context, last)
+        exits = np.where(self._exits > 0, exits + pseudocount, 0)
+
+        steps = exits.copy()
+        durations: dict[int, Duration] = {}
+        for k, duration in self.durations.items():
+            durations[k], stay = duration.refit(ladder[self._copies[k]], pseudocount, self._steps[k, k])
+            steps[k] = (1 - stay) * normalized(exits[k], self._exits[k])
+            steps[k, k] = stay
+        totals = np.bincount(self._last, steps.sum(axis=1))
+        ending = np.divide(np.bincount(self._last, steps[:, -1]), totals, self._ending.copy(), where=totals > 0)
+        opening = normalized(np.where(self._first > 0, first[:count] + pseudocount, 0), self._first)
+        return self._with(opening, normalized(steps[:, :-1], self._onward), ending, durations)
+
+    def randomized(self, rng: np.random.Generator) -> "Dynamics":
+        """Another start for training, with the same zeros and ends. States tend to last, by a random amount."""
+        weights = rng.exponential(size=self._onward.shape) + 0.1
+        weights[np.arange(len(weights)), self._last] += len(self.states) * 20 * rng.random() ** 2
+        onward = normalized(weights * (self._onward > 0), 0)
+        return self._with(normalized(1.0 * (self._first > 0), 0), onward, self._ending, self.durations)
+
+    def _with(self, initial: Floats, onward: Floats, ending: Floats, durations: Mapping[int, Duration]) -> "Dynamics":
+        count = len(self.states)
+        for _ in range(1, self.order):
+            opening, onward = onward[: initial.size], onward[initial.size :]
+            initial = (initial[:, None] * opening).ravel()
+        transitions = onward * (1 - np.resize(ending, len(onward)))[:, None]
+        return Dynamics(
+            self.states,
+            initial.reshape((count,) * self.order),
+            transitions.reshape(self.transitions.shape),
+            None if self.ends is None else ending,
+            durations,
+            self.cut_last_stay,
+        )
+
+
+def check_size(states: int, order: int) -> None:
+    if states**order > limits.HMM_CONTEXTS:
+        raise InputError(
+            f"{states:,} states at order {order} make {states**order:,} contexts, above the limit of "
+            f"{limits.HMM_CONTEXTS:,}"
+        )
+
+
+def _shape(array: Floats) -> str:
+    return " x ".join(map(str, array.shape)) or "one number"

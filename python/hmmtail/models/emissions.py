@@ -1,0 +1,101 @@
+"""The visible half of an ordinary HMM: what each state emits."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmtail import _core
+from hmmtail._core import Reduction
+from hmmtail.arrays import Bools, Floats
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.background import Background
+from hmmtail.models.base import Sampler, Tilt
+from hmmtail.models.batch import Batch
+from hmmtail.models.trellis import Trellis
+
+UNVISITED = 1e-12  # expected visits, below which training leaves a state's emissions alone
+
+
+class Emissions(ABC):
+    """One distribution for each state. `against` is the background that an HMM's scores are log-odds against."""
+
+    alphabet: Alphabet | None = None
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of states."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> dict[str, Floats]:
+        """By their names in the JSON form."""
+
+    def describe(self) -> dict[str, Any]:
+        """The JSON form."""
+        return {"type": type(self).__name__.lower()} | {name: p.tolist() for name, p in self.parameters.items()}
+
+    @abstractmethod
+    def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
+        """As Model.encode."""
+
+    @abstractmethod
+    def decode(self, values: NDArray[Any]) -> Any:
+        """One encoded sequence as users write it."""
+
+    @abstractmethod
+    def observe(self, batch: Batch) -> _core.Observed:
+        """The batch with its log probabilities in each state."""
+
+    @abstractmethod
+    def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+        """An encoded value for each of a flat array of states."""
+
+    # Backgrounds and tilts.
+
+    @abstractmethod
+    def long_run(self, occupancy: Floats) -> Background:
+        """The default background, for states that take these shares of the time."""
+
+    @abstractmethod
+    def check_background(self, background: object, *, against: bool) -> Background:
+        """What a user gave as `background=`. One that scores are taken against must allow all that a state emits."""
+
+    @abstractmethod
+    def evaluate(
+        self,
+        trellis: Trellis,
+        batch: Batch,
+        reduction: Reduction,
+        tilt: Tilt,
+        against: Background | None,
+        threads: int | None,
+    ) -> Floats:
+        """As Model.evaluate, for sequences that are not empty. Against nothing, the odds are the likelihood."""
+
+    @abstractmethod
+    def sampler(self, trellis: Trellis, tilt: Tilt, length: int, against: Background, noise: Background) -> Sampler:
+        """As Model.sampler."""
+
+    def extremes(
+        self, trellis: Trellis, tilt: Tilt, length: int, reduction: Reduction, against: Background, noise: Background
+    ) -> tuple[float, float]:
+        """As Model.extremes."""
+        return -np.inf, np.inf
+
+    # Training.
+
+    @abstractmethod
+    def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
+        """The likeliest emissions for the engine's statistics, each state's visits, and which states collapsed."""
+
+    @abstractmethod
+    def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
+        """Another start for training, from a sample of the encoded values."""
+
+
+def divide_out(scores: Floats, against: Background, batch: Batch, tilt: Tilt, threads: int | None) -> Floats:
+    """From tilted log-likelihoods to log-odds. Where the background gives no chance, neither does the model."""
+    divisors = against.log_probability(batch, threads)
+    return scores - tilt.emission * np.where(divisors > -np.inf, divisors, 0)

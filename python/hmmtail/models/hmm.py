@@ -1,0 +1,253 @@
+"""The ordinary hidden Markov model."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hmmtail import limits
+from hmmtail._core import Reduction
+from hmmtail.arrays import Floats, derive_seed, digest, log_sum
+from hmmtail.errors import InputError, SequenceError, one_of, whole_number
+from hmmtail.io.output import write_json
+from hmmtail.models.background import Background, Chain, Frequencies
+from hmmtail.models.base import Length, Model, Sampler, Tilt
+from hmmtail.models.batch import Batch
+from hmmtail.models.categorical import Categorical
+from hmmtail.models.custom import CustomBackground
+from hmmtail.models.durations import Duration
+from hmmtail.models.dynamics import Dynamics
+from hmmtail.models.emissions import Emissions
+from hmmtail.models.graph import PathSampler
+from hmmtail.models.numeric import Independent
+from hmmtail.models.trellis import Indexes
+
+FORMAT = "hmmtail-hmm/1"
+DECODERS = ("viterbi", "posterior")
+
+
+class HMM(Model):
+    """An HMM from probabilities. Its `score` is the log-odds against the background, in nats.
+
+    `emissions` is a states x symbols matrix over `alphabet`, a `Gaussian` or a `Poisson`. `states` names the states.
+    For order n, `transitions` has n + 1 axes, the next state's last, and `initial` has n: the first n states' joint
+    distribution. With `ends`, a sequence ends after a state with that probability, and a row of `transitions` sums to
+    the rest. `durations` maps states to their durations; the end of a sequence cuts the last stay short, unless
+    `cut_last_stay` is false. `background` is by default the model's long-run frequencies or moments.
+    """
+
+    def __init__(
+        self,
+        initial: ArrayLike,
+        transitions: ArrayLike,
+        emissions: Any,
+        alphabet: Iterable[str] | None = None,
+        states: Iterable[str] | None = None,
+        background: object = None,
+        *,
+        ends: ArrayLike | None = None,
+        durations: Mapping[Any, Duration] | None = None,
+        cut_last_stay: bool = True,
+        name: str = "hmm",
+    ) -> None:
+        if not isinstance(emissions, Emissions):
+            emissions = Categorical(emissions, alphabet)
+        elif alphabet is not None and emissions.alphabet != alphabet:
+            raise InputError("alphabet goes only with a matrix of emissions")
+        names = state_names(len(emissions) if states is None else states)
+        if len(names) != len(emissions):
+            raise InputError(f"states has {len(names)} names, but there are emissions for {len(emissions)} states")
+        own = None if background is None else emissions.check_background(background, against=True)
+        self._assemble(Dynamics(names, initial, transitions, ends, durations, cut_last_stay), emissions, own, str(name))
+
+    def _assemble(self, dynamics: Dynamics, emissions: Emissions, background: Background | None, name: str) -> None:
+        self.dynamics, self.emissions, self._given_background, self.name = dynamics, emissions, background, name
+        self.alphabet, self.states, self.order = emissions.alphabet, dynamics.states, dynamics.order
+        self.initial, self.transitions, self.ends = dynamics.initial, dynamics.transitions, dynamics.ends
+
+    def with_parts(self, dynamics: Dynamics, emissions: Emissions) -> Self:
+        """A model of the same name, and of the same background if one was given."""
+        model = object.__new__(type(self))
+        model._assemble(dynamics, emissions, self._given_background, self.name)
+        return model
+
+    @property
+    def durations(self) -> dict[str, Duration]:
+        return {self.states[k]: duration for k, duration in self.dynamics.durations.items()}
+
+    @cached_property
+    def background(self) -> Background:  # type: ignore[override]
+        given = self._given_background
+        return self.emissions.long_run(self.dynamics.occupancy) if given is None else given
+
+    def log_likelihood(self, sequences: Any, *, threads: int | None = None) -> Any:
+        """log P(sequence) in nats, or an array of them for a list of sequences."""
+        batch, single = self.encode(sequences, threads)
+        logs = self.log_odds(batch, Reduction.sum, Tilt(), None, threads)
+        return float(logs[0]) if single else logs
+
+    def decode(self, sequences: Any, *, method: str = "viterbi", threads: int | None = None) -> Any:
+        """State indexes: the likeliest path, or with `method="posterior"` the likeliest state at each position."""
+        batch, single = self.encode(sequences, threads)
+        return _by_sequence(self.decode_batch(batch, method, threads), batch, single)
+
+    def posteriors(self, sequences: Any, *, threads: int | None = None) -> Any:
+        """length x states: P(state at the position | sequence)."""
+        batch, single = self.encode(sequences, threads)
+        return _by_sequence(self.posteriors_batch(batch, threads), batch, single)
+
+    def forward(self, sequences: Any, *, threads: int | None = None) -> Any:
+        """length x states: log P(the sequence up to and including the position, and the state there)."""
+        batch, single = self.encode(sequences, threads)
+        return _by_sequence(self._merge_copies(self._forward(batch, threads)), batch, single)
+
+    def backward(self, sequences: Any, *, threads: int | None = None) -> Any:
+        """length x states: log P(the rest of the sequence | the state at the position).
+
+        With a higher order or durations the past matters too, and it is also given the sequence up to the position.
+        """
+        batch, single = self.encode(sequences, threads)
+        mirrored = Batch(
+            batch.values[::-1], (len(batch.values) - batch.starts - batch.lengths)[::-1], batch.lengths[::-1]
+        )
+        table = self.dynamics.trellis.reversed().on(self.emissions.observe(mirrored), threads).forward(False)[::-1]
+        if table.shape[1] > len(self.states):
+            forward = self._forward(batch, threads)
+            table, past = self._merge_copies(forward + table), self._merge_copies(forward)
+            table -= np.where(past > -np.inf, past, 0)
+        return _by_sequence(table, batch, single)
+
+    def sample(self, length: int, *, count: int | None = None, seed: int = 0, with_states: bool = False) -> Any:
+        """A random sequence of this length, or a list of `count`. `with_states` gives (sequences, their states)."""
+        batch, states = self.sample_batch(length, 1 if count is None else count, seed)
+        sequences, paths = [self.emissions.decode(values) for values in batch], list(states)
+        both = (sequences[0], paths[0]) if count is None else (sequences, paths)
+        return both if with_states else both[0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_json(path, self.describe())
+
+    def describe(self) -> dict[str, Any]:
+        """The JSON form."""
+        named = isinstance(self.emissions, Categorical) and self.emissions.named
+        fields = {
+            "format": FORMAT,
+            "name": self.name,
+            "states": self.states,
+            "alphabet": list(self.alphabet) if self.alphabet and named else None,
+            "initial": self.initial.tolist(),
+            "transitions": self.transitions.tolist(),
+            "ends": None if self.ends is None else self.ends.tolist(),
+            "emissions": self.emissions.describe(),
+            "durations": self.durations or None,
+            "cut_last_stay": None if self.dynamics.cut_last_stay else False,
+            "background": _describe_background(self._given_background),
+        }
+        return {field: value for field, value in fields.items() if value is not None}
+
+    # The same on encoded sequences. Results with a value for each position have the sequences end to end.
+
+    def log_odds(
+        self, batch: Batch, reduction: Reduction, tilt: Tilt, against: Background | None, threads: int | None
+    ) -> Floats:
+        """As `evaluate`, against any background. Against none, they are log-likelihoods."""
+        scores = self.emissions.evaluate(self.dynamics.trellis, batch, reduction, tilt, against, threads)
+        return np.where(batch.lengths > 0, scores, 0 if self.ends is None else -np.inf)
+
+    def decode_batch(self, batch: Batch, method: str, threads: int | None) -> Indexes:
+        viterbi = one_of("method", method, DECODERS) == "viterbi"
+        logs, states = self.dynamics.trellis.on(self.emissions.observe(batch), threads).decode(viterbi)
+        require_possible(logs)
+        return states
+
+    def posteriors_batch(self, batch: Batch, threads: int | None) -> Floats:
+        logs, table = self.dynamics.trellis.on(self.emissions.observe(batch), threads).posteriors()
+        require_possible(logs)
+        return table
+
+    def sample_batch(self, length: int, count: int, seed: int) -> tuple[Batch, Indexes]:
+        """The sequences, and their states as count x length."""
+        length, count = whole_number("length", length, 1, limits.SAMPLED_LENGTH), whole_number("count", count, 0)
+        whole_number("count x length", count * length, 0, limits.SAMPLED_LENGTH)
+        seed, graph = whole_number("seed", seed, 0), self.dynamics.trellis.graph
+        paths = PathSampler(graph, graph.scores, None, length)
+        if paths.log_z == -np.inf:
+            raise InputError(f"the model cannot emit a sequence of length {length:,}")
+        states = paths.draw_rows(count, derive_seed(seed, "states"), 1)
+        values = self.emissions.draw(states.ravel(), np.random.default_rng(derive_seed(seed, "values")))
+        return Batch.of_rows(values.reshape(count, length, *values.shape[1:])), states
+
+    def _forward(self, batch: Batch, threads: int | None) -> Floats:
+        return self.dynamics.trellis.on(self.emissions.observe(batch), threads).forward(True)
+
+    def _merge_copies(self, table: Floats) -> Floats:
+        state = self.dynamics.trellis.state
+        if len(state) == len(self.states):
+            return table
+        return np.column_stack([log_sum(table[:, state == k]) for k in range(len(self.states))])
+
+    # The seam.
+
+    def encode(self, sequences: Any, threads: int | None = 1) -> tuple[Batch, bool]:
+        return self.emissions.encode(sequences, threads)
+
+    def check_background(self, background: object) -> Background:
+        if background is None or isinstance(background, CustomBackground):
+            return super().check_background(background)
+        return self.emissions.check_background(background, against=False)
+
+    def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
+        return self.log_odds(batch, reduction, tilt, self.background, threads)
+
+    def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
+        assert isinstance(length, int)
+        return self.emissions.sampler(self.dynamics.trellis, tilt, length, self.background, background)
+
+    def extremes(self, length: Length, reduction: Reduction, tilt: Tilt, background: Background) -> tuple[float, float]:
+        assert isinstance(length, int)
+        return self.emissions.extremes(self.dynamics.trellis, tilt, length, reduction, self.background, background)
+
+    def cells(self, length: Length) -> float:
+        assert isinstance(length, int)
+        numbers = 0 if self.alphabet else sum(p.size for p in self.emissions.parameters.values())
+        return length * (20 + len(self.dynamics.trellis.source) + 20 * numbers)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        t, symbols = self.dynamics.trellis, self.alphabet and self.alphabet.symbols
+        arrays = t.state, t.initial, t.final, t.source, t.target, t.weights
+        return digest("hmm", symbols, *arrays, self.emissions.describe(), self.background.fingerprint)
+
+
+def state_names(states: object) -> tuple[str, ...]:
+    """From the names, or from their number."""
+    if not isinstance(states, Iterable):
+        return tuple(map(str, range(whole_number("the number of states", states, 1, limits.HMM_CONTEXTS))))
+    names = tuple(states)
+    if not names or not all(isinstance(name, str) and name.strip() for name in names):
+        raise InputError("states must be a list of non-empty strings")
+    if len(set(names)) < len(names):
+        raise InputError(f"states repeats the name {next(name for name in names if names.count(name) > 1)!r}")
+    return tuple(map(str, names))
+
+
+def require_possible(log_likelihoods: Floats, cause: str = "has probability zero under the model") -> None:
+    if (log_likelihoods == -np.inf).any():
+        raise SequenceError(int(log_likelihoods.argmin()), cause)
+
+
+def _by_sequence(table: NDArray[Any], batch: Batch, single: bool) -> Any:
+    return table if single else np.split(table, np.cumsum(batch.lengths))[:-1]
+
+
+def _describe_background(background: Background | None) -> dict[str, Any] | None:
+    if isinstance(background, Independent):
+        return background.emissions.describe()
+    if isinstance(background, Frequencies):
+        return {"type": "categorical", "probabilities": background.frequencies.tolist()}
+    if isinstance(background, Chain):
+        return {"type": "chain", "probabilities": background.probabilities.tolist()}
+    return None

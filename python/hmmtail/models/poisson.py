@@ -1,0 +1,73 @@
+"""Emissions of counts."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hmmtail import _core, limits
+from hmmtail.arrays import Bools, Floats, log, scale_scores
+from hmmtail.errors import InputError
+from hmmtail.models.background import Background
+from hmmtail.models.batch import Batch
+from hmmtail.models.numeric import Independent, Numeric, as_means, cluster
+
+
+class Poisson(Numeric):
+    """`rates` is one mean count for each state, or states x features for several independent counts."""
+
+    expected = f"a count: a whole number from 0 to {limits.COUNT:g}"
+
+    def __init__(self, rates: ArrayLike) -> None:
+        self.rates = self.means = as_means("rates", rates, 0, limits.COUNT)
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        return {"rates": self.rates}
+
+    @staticmethod
+    def allows(values: Floats) -> Bools:
+        return (values >= 0) & (values <= limits.COUNT) & (values == np.floor(values))
+
+    def decode(self, values: NDArray[Any]) -> Any:
+        return super().decode(values.astype(np.int64))
+
+    def observe(self, batch: Batch) -> _core.Observed:
+        return _core.Observed.poissons(self.rates, log(self.rates), batch)
+
+    def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+        return rng.poisson(self.rates.take(states, axis=0)).astype(np.float64)
+
+    def long_run(self, occupancy: Floats) -> Background:
+        rates = np.clip(occupancy @ self.rates, 1e-300 * self.rates.any(axis=0), limits.COUNT)
+        return Independent(Poisson(rates[None]))
+
+    def check_background(self, background: object, *, against: bool) -> Background:
+        checked = super().check_background(background, against=against)
+        assert isinstance(checked, Independent)
+        if against and (self.rates.any(axis=0) & (checked.emissions.means == 0)).any():
+            raise InputError("background has a rate of 0 where a state has a positive one")
+        return checked
+
+    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Self] | None:
+        """The powers must sum to 1. Then one x! is left, and the rates' powers multiply to a new rate."""
+        factors = [(beta, self), *others]
+        log_rates: Any = sum(scale_scores(log(p.rates), power) for power, p in factors)
+        if log_rates.max() >= np.log(limits.COUNT):
+            return None
+        rates = np.exp(log_rates)
+        return (rates - sum(power * p.rates for power, p in factors)).sum(axis=1), type(self)(rates)
+
+    def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
+        """The pseudocount is so many further observations at the data's mean."""
+        visits, visited, shift, _ = self._moments(statistics)
+        rates, weights = np.maximum(self.rates + shift, 0), np.where(visited, visits, 1)[:, None]
+        prior = pseudocount * visited[:, None] * (self.rates > 0)
+        rates = (weights * rates + prior * (visits @ rates / visits.sum())) / (weights + prior)
+        return type(self)(np.minimum(rates, limits.COUNT)), visits, np.zeros(len(self), bool)
+
+    def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
+        """Clusters the square roots, whose spread does not depend on the rate."""
+        rates = cluster(np.sqrt(values), len(self), rng)[0] ** 2 + rng.uniform(0.05, 0.25, self.rates.shape)
+        return type(self)(np.minimum(rates, limits.COUNT) * (self.rates > 0))
