@@ -18,7 +18,7 @@ from hmmtail.stats.mixture import Pool, unseen_mass
 BULK, FAR = 3.0, 12.0  # the levels between which the near part lies
 _NEAR_CHECKS = np.array([4.6, 6.9, 9.2])
 _NEAR_ERROR = 0.05
-_PART_CELLS = 1.5e9
+_BULK_CELLS, _NEAR_CELLS = 1.5e9, 2.5e9
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Knot:
     def _bulk(self) -> Curve:
         if self.parts.bulk is None:
             pool = Pool.natural(self._experiment().branch("bulk"))
-            pool.grow(pool.experiment.affordable(_PART_CELLS, 64, 8192))
+            pool.grow(pool.experiment.affordable(_BULK_CELLS, 64, 8192))
             curve = Curve.of(pool.weighted)
             self.parts.bulk = curve.where(curve.errors <= 0.45).thinned()
         return self.parts.bulk
@@ -103,16 +103,16 @@ class Knot:
 
 
 def _sample_near(experiment: Experiment) -> Curve:
-    aimer = Aimer(experiment)
-    shots = [shots[0] for level in (4.0, 8.5) if (shots := aimer.aim(toward_level(level), 0.9, 1.8))]
-    pool = Pool(experiment, [(shot.proposal, 1) for shot in shots] or [(experiment.natural, 1)])
-    pool.floor = min((np.quantile(shot.scores, 0.02) for shot in shots), default=-np.inf)
+    """One proposal covers all these levels. If its weights scatter little, it needs no others beside it."""
+    shots = Aimer(experiment).aim(toward_level(6.5), 0.7)
+    alone = shots and shots[0].scatter <= 1
+    pool = Pool(experiment, [(shots[0].proposal, 1)]) if alone else Pool.around(experiment, shots, -np.inf)
 
     def cuts(weighted: Weighted) -> Floats:
         curve = Curve.of(weighted)
         return np.interp(_NEAR_CHECKS, curve.levels, curve.scores) if len(curve.levels) else np.empty(0)
 
-    pool.sample(cuts, _NEAR_ERROR, pool.draws_within(3 * _PART_CELLS, 1024, 32768))
+    pool.sample(cuts, _NEAR_ERROR, pool.draws_within(_NEAR_CELLS, 2048, 32768))
     curve = Curve.of(pool.weighted)
     useful = (curve.levels >= BULK - 0.3) & (np.maximum.accumulate(curve.errors * (curve.levels > FAR - 3)) <= 0.25)
     return curve.where(useful & (curve.levels <= FAR + 2)).thinned()

@@ -8,8 +8,8 @@ from hmmtail.arrays import Floats, Ints
 from hmmtail.models.background import Background
 from hmmtail.models.base import Model, Tilt
 
-# Of interpolated log Z, at these multiples of the natural inverse temperature. Near tails lie near the first.
-_TOLERANCES = {0.5: 0.04, 1.0: 0.25}
+_BETAS = np.array([0.4, 0.55, 0.7, 0.85, 1.0])  # as multiples of the natural one
+_TOLERANCES = {3.0: 0.06, 30.0: 0.3}  # in nats, at these levels of the envelope
 
 
 class Span(NamedTuple):
@@ -37,20 +37,23 @@ def first_knots(model: Model, longest: int) -> Ints:
 
 
 def choose_rule(model: Model, background: Background, low: int, high: int, threads: int | None) -> str:
-    """log Z is exact at any length, and moves with the tail. If it cannot be interpolated, neither can the tail.
+    """The envelope reaches level u at the score min over beta of (log Z + u) / beta, which is exact at any length and
+    moves with the tail. If that cannot be interpolated, neither can the tail.
 
     Three consecutive probes show a model that counts in twos or threes, or cannot emit some lengths.
     """
     middle = (low + high) // 2
     probes = np.array([low, (low + middle) // 2, middle - 1, middle, middle + 1, (middle + high) // 2, high])
+    betas = model.natural_beta * _BETAS
+    log_z = np.array([model.log_normalizers(Tilt(b, b), probes, background, threads) for b in betas.tolist()])
+    if np.isneginf(log_z).any():
+        return "split"
+    log_z -= betas[:, None] * model.offset(probes)
     misfits = {"linear": 0.0, "log": 0.0}
-    for multiple, tolerance in _TOLERANCES.items():
-        beta = multiple * model.natural_beta
-        log_z = model.log_normalizers(Tilt(beta, beta), probes, background, threads) - beta * model.offset(probes)
-        if np.isneginf(log_z).any():
-            return "split"
-        for rule in misfits if np.isfinite(log_z).all() else ():
-            fitted = log_z[0] + Span(low, high, rule).weights(probes) * (log_z[-1] - log_z[0])
-            misfits[rule] = max(misfits[rule], np.abs(log_z - fitted).max() / tolerance)
+    for level, tolerance in _TOLERANCES.items():
+        logs = log_z[((log_z.max(axis=1) + level) / betas).argmin()]
+        for rule in misfits:
+            fitted = logs[0] + Span(low, high, rule).weights(probes) * (logs[-1] - logs[0])
+            misfits[rule] = max(misfits[rule], np.abs(logs - fitted).max() / tolerance)
     best = min(misfits, key=misfits.__getitem__)
     return best if misfits[best] <= 1 else "split"
