@@ -34,8 +34,10 @@ _HOMES = {
     "load": "io.load",
     "load_all": "io.load",
     "load_motifs": "io.motifs",
+    "load_queries": "io.queries",
     "pvalues": "stats.pvalues",
     "scan": "search.scan",
+    "scan_sites": "search.sites",
     "segments": "learn.segments",
     "temperature_curve": "stats.paper",
     "threshold": "stats.thresholds",
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from hmmtail.io.load import load as load
     from hmmtail.io.load import load_all as load_all
     from hmmtail.io.motifs import load_motifs as load_motifs
+    from hmmtail.io.queries import load_queries as load_queries
     from hmmtail.learn.fit import Fit as Fit
     from hmmtail.learn.fit import fit as fit
     from hmmtail.learn.segments import segments as segments
@@ -66,6 +69,7 @@ if TYPE_CHECKING:
     from hmmtail.models.poisson import Poisson as Poisson
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
+    from hmmtail.search.sites import scan_sites as scan_sites
     from hmmtail.stats.calibration import Calibration as Calibration
     from hmmtail.stats.calibration import calibrate as calibrate
     from hmmtail.stats.estimate import Estimate as Estimate

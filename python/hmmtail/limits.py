@@ -21,6 +21,7 @@ QUERY_LENGTH = 100_000
 PAIR_LENGTH = 1_000_000  # each of two sequences aligned without a query
 TRACED_CELLS = 2_000_000_000  # of one alignment that is shown, at a byte each
 MOTIF_WIDTH = 1_000
+SITE_POOLS = 2**22  # scores x contexts, for the p-values of sites: order 6 for DNA
 GRAMMAR_SIZE = 100_000  # rules, plus the nonterminals that they lead to
 CHART_ENTRIES = 50_000_000  # nonterminals x spans, at up to 24 bytes each
 PARSE_STEPS = 5_000_000_000  # for one sequence

@@ -9,14 +9,17 @@ from typing import Any
 import click
 
 from hmmtail.cli import options
+from hmmtail.cli.library import library_options, read_library, refuse_options
 from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
 from hmmtail.cli.report import Report
+from hmmtail.cli.sites import site_options, write_sites
 from hmmtail.cli.tables import printable
 from hmmtail.errors import InputError, real_number
-from hmmtail.io.load import load, load_all
+from hmmtail.models.motif import Motif
 from hmmtail.search.locations import has_strands
 from hmmtail.search.scan import Summary, scan
+from hmmtail.search.sites import scan_sites
 
 
 @click.command("scan")
@@ -31,7 +34,7 @@ from hmmtail.search.scan import Summary, scan
 @click.option("-Z", "database_size", type=float, help="The targets, or megabases of DNA, that E-values count.")
 @click.option("--domE", "domain_evalue", type=float, default=10, show_default=True, help="Report domains up to this.")
 @click.option("--domT", "domain_score", type=float, help="Instead, report domains with at least this score.")
-@options.together(options.name, options.mode, options.multihit, options.scoring, options.null, options.background)
+@options.together(library_options, site_options, options.scoring, options.null, options.background)
 @click.option("--fast/--max", default=False, help="Filter first, which may lose weak hits.  [default: score all]")
 @options.output
 @click.option("--tblout", metavar="FILE", help="Also write the hits in HMMER's layout.")
@@ -45,10 +48,17 @@ from hmmtail.search.scan import Summary, scan
 @options.threads
 @click.option("--cpu", type=click.IntRange(0), help="The same as --threads.")
 def command(models: str, sequences: str, scheduler: str | None, cpu: int | None, noali: bool, **given: Any) -> None:
-    """Search SEQUENCES with each of MODELS, and give each hit a p-value."""
+    """Search SEQUENCES with each of MODELS, and give each hit a p-value.
+
+    MODELS may also be a FASTA file of queries, for Smith-Waterman, or a file of motifs. Motifs give a row for each
+    site, or with --kind, for each target.
+    """
     options.one_standard_input(models, sequences, given["background"], given["calibration"])
     files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments")}
-    options.distinct_files(files.values(), [models, sequences, given["calibration"], given["background"]])
+    pvalue, bed = given.pop("pvalue"), given.pop("bed")
+    options.distinct_files(
+        [*files.values(), bed], [models, sequences, given["calibration"], given["background"], given["matrix"]]
+    )
     report = Report(
         **files | ({"alignments": None} if noali else {}),
         domain_evalue=real_number("--domE", given.pop("domain_evalue"), 5e-324),
@@ -56,11 +66,19 @@ def command(models: str, sequences: str, scheduler: str | None, cpu: int | None,
         cutoff=given["cutoff"],
         everything=given["all_targets"],
     )
-    name, how = given.pop("name"), {"mode": given.pop("mode"), "multihit": given.pop("multihit")}
-    library = iter([load(models, name=name, **how)]) if name else load_all(models, **how)
+    library = read_library(models, given)
     first = next(library)
     given["background"] = read_background(first, given["background"], given.pop("order"))
     given["threads"] = given["threads"] if cpu is None else max(cpu, 1)
+
+    if isinstance(first, Motif) and given["kind"] is None:
+        used = {key: given[key] for key in ("background", "threads")}
+        unused = {*given, *files, "domain_evalue", "domain_score", "scheduler"} - {*used, "output", "seed"}
+        refuse_options(unused, "the sites of motifs; give --pvalue, or --kind for a row for each target")
+        sites = scan_sites([first, *library], sequences, pvalue=pvalue, **used)
+        click.echo(f"sites with p <= {pvalue:g}: {write_sites(sites, files['output'], bed):,}", err=True)
+        return
+    refuse_options(("pvalue", "bed"), "a scan for anything but the sites of motifs")
 
     with _cluster(scheduler) as executor, progress("Scanning") as report_progress:
         found = scan(

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import IO, Any
 
 from xopen import xopen
@@ -36,6 +37,17 @@ _KINDS = {
 }
 
 
+@dataclass(frozen=True)
+class Opened(os.PathLike[str]):
+    """A source whose start has been looked at, and which may be a pipe. `open_text` gives its file again."""
+
+    name: str
+    file: io.TextIOWrapper
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
 def source_name(source: Source) -> str:
     """How messages name it."""
     return "standard input" if source == "-" else os.fsdecode(source)
@@ -49,6 +61,9 @@ def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected the path of a file, not {type(source).__name__}")
+    if isinstance(source, Opened):
+        yield source.file
+        return
     name = source_name(source)
     with contextlib.ExitStack() as stack:
         with _reading(name):

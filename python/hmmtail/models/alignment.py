@@ -200,6 +200,10 @@ class PairAlignment(Alignment):
     """Two random sequences. A batch keeps each pair end to end, with a code of no symbol between the two."""
 
     @property
+    def length_shape(self) -> tuple[int, ...]:
+        return (2,)
+
+    @property
     def _separator(self) -> int:
         return len(self.alphabet.all_symbols)
 

@@ -142,7 +142,7 @@ def scan(
             progress(number + 1, 0)
         return hits
 
-    rest = _each_model(models)
+    rest = each_model(models)
     first = next(rest, None) or _no_models()
     _check_alphabet(first, first)
     return Scan(results(), summary)
@@ -165,7 +165,7 @@ def search_chunk(search: Search, chunk: Chunk) -> list[Hit]:
     return list(verdicts.hits(which, origins, chunk.batch.lengths, chunk.names(origins.target[which])))
 
 
-def _each_model(models: Any) -> Iterator[Model]:
+def each_model(models: Any) -> Iterator[Model]:
     if isinstance(models, str | os.PathLike):
         return load_all(models)
     return (check_model(model) for model in (models if isinstance(models, Iterable) else [models]))

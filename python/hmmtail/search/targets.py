@@ -32,20 +32,13 @@ class Chunk(NamedTuple):
 
 class Targets:
     def __init__(self, sequences: Any, alphabet: Alphabet, threads: int | None) -> None:
-        """`sequences` is a path, a {name: text} mapping, or an iterable of texts or of (name, text)."""
-        is_file = isinstance(sequences, str | os.PathLike)
-        self.source, self.alphabet = source_name(sequences) if is_file else "sequences", alphabet
+        self.alphabet = alphabet
         self.count = self.empty = self.residues = self.unambiguous = 0
         self._file = tempfile.SpooledTemporaryFile(4 * _CHUNK)  # noqa: SIM115  # see close
         self._offsets: list[int] = []
-        records = read_records(sequences, plain=alphabet.molecule is None) if is_file else _records_of(sequences)
         try:
-            for chunk in in_chunks(records, _CHUNK):
-                if not self.residues:
-                    check_molecule(chunk, alphabet, self.source)
-                self._add(chunk, encode_records(chunk, alphabet, self.source, threads))
-            if not self.residues:
-                raise InputError(f"{self.source}: holds no residues")
+            for records, batch in read_targets(sequences, alphabet, threads):
+                self._add(records, batch)
         except BaseException:
             self.close()
             raise
@@ -71,6 +64,21 @@ class Targets:
 
     def close(self) -> None:
         self._file.close()
+
+
+def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[list[Record], Batch]]:
+    """A chunk at a time. `sequences` is a path, a {name: text} mapping, or an iterable of texts or of (name, text)."""
+    is_file = isinstance(sequences, str | os.PathLike)
+    source, empty = source_name(sequences) if is_file else "sequences", True
+    records = read_records(sequences, plain=alphabet.molecule is None) if is_file else _records_of(sequences)
+    for chunk in in_chunks(records, _CHUNK):
+        if empty:
+            check_molecule(chunk, alphabet, source)
+        batch = encode_records(chunk, alphabet, source, threads)
+        empty = empty and not batch.lengths.any()
+        yield chunk, batch
+    if empty:
+        raise InputError(f"{source}: holds no residues")
 
 
 def _records_of(sequences: Any) -> Iterator[Record]:

@@ -189,7 +189,7 @@ class Aimer:
             if stalls > 5 or radius < 1e-5 or step == _STEPS - 1:
                 break
             if miss:
-                radius = radius / 2 if miss * heading < 0 else min(radius * 1.4, 1) if heading else radius
+                radius = radius / 2 if np.sign(miss) == -heading else min(radius * 1.4, 1) if heading else radius
                 heading = np.sign(miss)
 
             reach = radius * family.scale(shot.theta)
