@@ -54,6 +54,16 @@ def test_best_site_p_value_in_a_long_sequence():
     assert found.log10_p == pytest.approx(np.log10((length - 11) / 4**12), abs=0.15)
 
 
+@pytest.mark.long
+def test_sum_over_sites_p_value_matches_plain_sampling():
+    """So short a motif has a site in most long sequences, and a high sum needs several."""
+    motif = ht.Motif([[1.0 if base == letter else -2.0 for base in "ACGT"] for letter in "ACCGA"])
+    noise = motif.background.draw(3000, 1024, 7, 1)
+    scores = motif.score_batch(noise, motif.scoring("forward"), 1)
+    found = ht.pvalues(motif, noise[int(np.argsort(scores)[-100])], kind="forward")
+    assert found.log10_p == pytest.approx(np.log10(100 / 3000), abs=0.18)  # four standard errors
+
+
 def test_protein_queries(run, tmp_path):
     (tmp_path / "targets.fa").write_text(f">noise\n{'GS' * 11}\n>planted\nGGG{PEPTIDE[:8]}GG{PEPTIDE[8:]}\n")
     options = "--matrix", "pam30", "--gap-open", "9", "-E", "1e-5", "--alignments", "found.txt"

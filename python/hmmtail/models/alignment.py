@@ -22,7 +22,7 @@ from hmmtail.io.output import write_json
 from hmmtail.models import log_odds
 from hmmtail.models.alphabet import PROTEIN, Alphabet, UnknownSymbolError
 from hmmtail.models.background import Background, Chain, Frequencies
-from hmmtail.models.base import Domains, FunctionSampler, Length, Locator, Model, Rows, Sampler, Tilt
+from hmmtail.models.base import Domains, FunctionSampler, Length, Locator, Model, Rows, Sampler, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.substitution import ROBINSON, Substitution
@@ -170,6 +170,9 @@ class QueryAlignment(GraphModel, Alignment, Locator):
         """Where gaps are cheap, or residues usually match, an alignment can stretch over any length."""
         stretches = self.natural_beta * self.gap_extend < 0.1 or log_odds.find_lambda(*self._pair) is None
         return None if stretches else max(512, 16384 // self.size, 2 * self.size)
+
+    def one_hit_decides(self, scoring: Scoring) -> bool:
+        return scoring.kind == "max"
 
     def hit_length(self) -> float:
         return min(self.size, 30)

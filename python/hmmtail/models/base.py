@@ -157,6 +157,10 @@ class Model(ABC):
         """For a model that looks for local hits: a length beyond which a high score is one hit at any of its places."""
         return None
 
+    def one_hit_decides(self, scoring: Scoring) -> bool:
+        """Whether what `window` says holds for this kind of score. A sum over many weak hits may outweigh any one."""
+        return True
+
     def entry_cost(self, ratio: Floats) -> Floats:
         """How much lower the same hit scores in a sequence `ratio` times the window's length, in its own units."""
         return np.zeros_like(ratio)

@@ -19,7 +19,7 @@ from hmmtail.io.output import write_json
 from hmmtail.models import log_odds
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Chain, Frequencies
-from hmmtail.models.base import Length, Tilt, check_scores
+from hmmtail.models.base import Length, Scoring, Tilt, check_scores
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 
@@ -156,6 +156,9 @@ class Motif(GraphModel):
 
     def window(self) -> int | None:
         return max(512, 16 * self.width)
+
+    def one_hit_decides(self, scoring: Scoring) -> bool:
+        return scoring.kind == "max"
 
     def hit_length(self) -> float:
         return self.width - 1

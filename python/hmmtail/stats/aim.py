@@ -149,6 +149,10 @@ class Aimer:
         self._families = families_for(experiment)
         self._last: dict[Family, Shot] = {}
 
+    @cached_property
+    def _top(self) -> float:
+        return lowest_tie(self.experiment.bounds()[1])
+
     def aim(self, goal: Goal, scatter: float = 0.5, good_enough: float = 1.5) -> list[Shot]:
         """The best shot first. Each family tries to get its scatter below `scatter`, and no other family is tried
         once one is below `good_enough`. The list is empty if no family can draw anything of use."""
@@ -156,7 +160,8 @@ class Aimer:
         for family in self._families:
             best = shots[0] if shots else None
             rival = best.scatter if best and best.on_target else np.inf
-            if rival <= good_enough:
+            # At the top score a narrower proposal can only seem to reach a deeper tail, by missing most of it.
+            if rival <= good_enough or (best and best.scatter <= good_enough and best.median >= self._top):
                 break
             shot = self._last.get(family) or self._first_shot(family, best)
             if shot is not None:

@@ -52,6 +52,7 @@ class Tilts(Family):
         return self._start
 
     def proposal(self, theta: Floats) -> Distribution:
+        theta = theta / max(np.abs(theta).max() / (1e5 * self.beta), 1)  # any colder, and rounding would spoil log Z
         return Distribution(self.model, self.length, self.background, Tilt(*theta.tolist()))
 
     def features(self, theta: Floats, draws: Draws) -> Floats:

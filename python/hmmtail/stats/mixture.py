@@ -43,7 +43,7 @@ class Pool:
         nearby = [best.weaker(), *best.neighbours()]
         parts = [(best.proposal, 6 - len(nearby))] + [(best.family.proposal(theta), 1) for theta in nearby]
         parts += [(shot.proposal, 1) for shot in others if shot.on_target or not best.on_target]
-        if best.level < _SHALLOW or experiment.sign < 0:
+        if best.level < _SHALLOW or experiment.sign < 0 or best.scatter > 2:  # such a scatter overstates the level
             parts += [(proposal, 1) for proposal in _defences(experiment)]
         pool = cls(experiment, [part for part in parts if math.isfinite(part[0].log_z)], floor)
         pool.scatter = best.scatter

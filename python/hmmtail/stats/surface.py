@@ -28,7 +28,7 @@ class Surface:
         self.model, self.scoring, self.background, self.stored = model, scoring, background, stored
         self.threads: int | None = None
         self._knots: dict[Length, Knot] = {}
-        window = model.window() if background.approximation is background else None
+        window = model.window() if background.approximation is background and model.one_hit_decides(scoring) else None
         self._window = 2 ** math.ceil(math.log2(window)) if window else math.inf
 
     def experiment(self, length: Length) -> Experiment:
