@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import pkgutil
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hmmtail.errors import InputError
 from hmmtail.io.documents import parse_json
 from hmmtail.io.motifs import motif_format, read_motifs
-from hmmtail.io.streams import Source, head, open_text, source_name, wrong_kind
+from hmmtail.io.streams import Source, head, head_bytes, open_text, source_name, wrong_kind
 from hmmtail.models.base import Model
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 # By the "format" string: reader(document: dict) -> Model. It can check the document with io.documents.convert.
 JSON_FORMATS = {
     "hmmtail-hmm/1": "hmmtail.io.json_hmm:read_hmm",
-    "hmmtail-model/1": "hmmtail.io.json_model:read_boltzmann",
+    "hmmtail-model/1": "hmmtail.models.boltzmann:read_boltzmann",
     "hmmtail-alignment/1": "hmmtail.models.alignment:read_alignment",
     "hmmtail-grammar/1": "hmmtail.models.grammar:Grammar",
     "hmmtail-motif/1": "hmmtail.models.motif:read_motif",
@@ -91,12 +92,14 @@ def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
     if _is_hmm(source):
         yield profile(source.name, source.accession or "", lambda: source)
         return
+    if isinstance(source, str | os.PathLike) and not os.path.exists(source) and os.path.exists(f"{source}.h3m"):
+        source = f"{source}.h3m"  # a pressed library goes by the name of its text file
     with open_text(source) as file:
-        start = head(file).lstrip()
-        if start.startswith("HMMER"):
-            from hmmtail.io.hmmer import text_records
+        start, pressed = head(file).lstrip(), head_bytes(file)[1:4] == b"\xed\xed\xe8"
+        if pressed or start.startswith("HMMER"):
+            from hmmtail.io.hmmer import binary_records, text_records
 
-            yield from (profile(*record) for record in text_records(file))
+            yield from (profile(*record) for record in (binary_records if pressed else text_records)(file))
             return
         for model in _other_models(file, start, source_name(source)):
             if mode != "local" or not multihit:

@@ -4,6 +4,7 @@ import graphlib
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from hmmtail import limits
 from hmmtail.arrays import Floats, digest
 from hmmtail.errors import InputError, whole_number
+from hmmtail.io.documents import convert
 from hmmtail.io.output import write_json
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Frequencies
@@ -79,6 +81,10 @@ class Boltzmann(GraphModel):
     def fingerprint(self) -> str:
         g, emissions = self._graph, self.emission_scores[:, : len(self.alphabet)]
         return digest("graph", g.emitter, g.first_edge, g.source, g.scores, emissions, self.background.fingerprint)
+
+
+def read_boltzmann(document: dict[str, Any]) -> Boltzmann:
+    return Boltzmann(convert(document, Description))
 
 
 def _emission_row(alphabet: Alphabet, field: str, emit: Mapping[str, float]) -> Floats:

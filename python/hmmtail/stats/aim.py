@@ -191,7 +191,7 @@ class Aimer:
             elif step >= _RESHAPINGS and miss > 0 and shot.scatter > 2 * rival:
                 break
             stalls = stalls + 1 if miss > 0 and shot.median >= lowest_tie(shot.scores.max()) else 0
-            if stalls > 5 or radius < 1e-5 or step == _STEPS - 1:
+            if (stalls and shot.median >= self._top) or stalls > 10 or radius < 1e-5 or step == _STEPS - 1:
                 break
             if miss:
                 radius = radius / 2 if np.sign(miss) == -heading else min(radius * 1.4, 1) if heading else radius

@@ -234,9 +234,8 @@ def _invert(rows: Floats, errors: Floats, levels: Floats, row: Ints, scores: Flo
         low, high = np.where(short, middle, low), np.where(short, high, middle)
     rise = rows[row, high] - rows[row, low]
     share = np.clip(np.divide(scores - rows[row, low], rise, out=np.zeros(len(scores)), where=rise > 0), 0, 1)
-    return levels[low] + share * (levels[high] - levels[low]), errors[row, low] * (1 - share) + errors[
-        row, high
-    ] * share
+    step = levels[high] - levels[low]
+    return levels[low] + share * step, np.hypot(errors[row, low] * (1 - share) + errors[row, high] * share, step / 16)
 
 
 def calibrate(

@@ -10,7 +10,7 @@ from hmmtail.models.background import Background, Chain, context_table, count_st
 from hmmtail.models.base import Model, Tilt
 from hmmtail.stats.experiment import Distribution, Draws, Experiment
 
-_CHAIN_WORDS = 64  # at most, beyond order 0; each is a parameter to fit
+_CHAIN_WORDS = 64  # at most; each is a parameter to fit
 
 
 class Family(ABC):
@@ -76,12 +76,9 @@ class Chains(Family):
 
     pilot_size = 512
 
-    def __init__(self, experiment: Experiment, base: Chain) -> None:
+    def __init__(self, experiment: Experiment, base: Chain, order: int) -> None:
         self.model, self.length, self.alphabet = experiment.model, experiment.length, base.alphabet
-        symbols = len(self.alphabet)
-        self.order = max(k for k in range(4) if k == 0 or symbols ** (k + 1) <= _CHAIN_WORDS)
-        self.order = self.order if isinstance(self.length, int) else 0
-        self._contexts = symbols**self.order
+        self.order, self._contexts = order, len(self.alphabet) ** order
         self._usual = np.tile(base.probabilities.mean(axis=0), (self._contexts, 1))
         self.origin = np.zeros(self._usual.size)
 
@@ -125,6 +122,13 @@ def families_for(experiment: Experiment) -> list[Family]:
     families: list[Family] = [Tilts(experiment, source.model, background)]
     if source.model is not experiment.model:
         families.append(Tilts(experiment, experiment.model, background))
-    if isinstance(background, Chain) and len(background.alphabet) <= _CHAIN_WORDS:
-        families.append(Chains(experiment, background))
+    if isinstance(background, Chain) and (order := chain_order(experiment)) is not None:
+        families.append(Chains(experiment, background, order))
     return families
+
+
+def chain_order(experiment: Experiment) -> int | None:
+    """The highest whose words are few enough to fit, if any is."""
+    alphabet, highest = experiment.model.alphabet, 4 if isinstance(experiment.length, int) else 0
+    orders = (k for k in range(highest + 1) if alphabet and len(alphabet) ** (k + 1) <= _CHAIN_WORDS)
+    return max(orders, default=None)

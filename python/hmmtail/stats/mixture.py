@@ -13,6 +13,7 @@ from hmmtail.stats.experiment import Distribution, Experiment
 
 Progress = Callable[[float, float], None]
 
+FIRST_DRAWS = 1024
 _BATCH_SYMBOLS = 1 << 25
 _SHALLOW = 7.0  # the level, in nats, above which the source's own draws reach a tail too rarely to help
 
@@ -55,6 +56,8 @@ class Pool:
 
     def grow(self, count: int) -> None:
         """To at least `count` draws."""
+        if self.count >= count:
+            return
         experiment, shares = self.experiment, np.array([share for _, share in self.parts])
         total = int(shares.sum())
         most = max(_BATCH_SYMBOLS // int(np.sum(experiment.length)), 32)
@@ -77,16 +80,15 @@ class Pool:
         self, cuts: Callable[[Weighted], Floats], rel_error: float, most: int, progress: Progress | None = None
     ) -> None:
         """Grows until the tails at `cuts` have converged, or to `most` draws."""
-        wanted = max(self.count, min(1024, most))
-        while wanted > self.count or self.count == 0:
-            self.grow(wanted)
+        self.grow(min(FIRST_DRAWS, most))
+        while self.count < most:
             tails = self.weighted.tails(cuts(self.weighted))
             shortfall = float(np.max(_shortfall(tails, rel_error), initial=0))
-            if shortfall <= 1 or (self.count >= 16384 and not tails.effective.any()):
+            if shortfall <= 1 or (self.count >= 16 * FIRST_DRAWS and not tails.effective.any()):
                 return
             if progress:
                 progress(self.count, min(self.count * shortfall, most))
-            wanted = min(int(self.count * np.clip(1.1 * shortfall, 1.25, 4)), most)
+            self.grow(min(int(self.count * np.clip(1.1 * shortfall, 1.25, 4)), most))
 
     def estimate(self, cut: float, rel_error: float) -> Estimate:
         # If no draw reaches the cut, the tail at the highest one still bounds it.

@@ -10,7 +10,8 @@ from hmmtail.arrays import LN10, Floats
 from hmmtail.stats.aim import Aimer, toward_score
 from hmmtail.stats.estimate import Z95, Estimate
 from hmmtail.stats.experiment import Experiment, lowest_tie
-from hmmtail.stats.mixture import Pool, Progress
+from hmmtail.stats.mixture import FIRST_DRAWS, Pool, Progress
+from hmmtail.stats.refit import refit
 
 BUDGET_CELLS = 6e10  # for one threshold
 BUDGET_DRAWS = 500_000  # at rel_error=0.1
@@ -81,10 +82,12 @@ class _Side:
         self._covered = -np.inf  # the highest cut that the pool's proposals suit
 
     def pilot_shares(self) -> Floats:
+        """Reweighted draws may miss most of their source, and then a complement would be wrong: they give 0."""
+        if self.experiment.natural is not self.experiment.source:
+            return np.zeros(len(self.cuts))
         pilot = Pool.natural(self.experiment)
         pilot.grow(self.experiment.affordable(2e9, 32, 256))
-        log_p = pilot.weighted.tails(np.append(self.cuts, -np.inf)).log_p
-        return np.exp(log_p[:-1] - log_p[-1]) if log_p[-1] > -np.inf else np.zeros(len(self.cuts))
+        return np.exp(pilot.weighted.tails(self.cuts).log_p)
 
     def rate(self, i: int, share: float, progress: Progress | None) -> Estimate:
         return self._estimate(self.cuts[i], share, self.rel_error, 1.0, progress)
@@ -107,13 +110,29 @@ class _Side:
         self, cut: float, share: float, rel_error: float, effort: float, progress: Progress | None
     ) -> Estimate:
         experiment = self.experiment
-        if share >= COMMON and experiment.natural is experiment.source:
+        if share >= COMMON:
             self._pool = self._natural
         elif cut > self._covered:
             shots = self._aimer.aim(toward_score(cut))
             floor = min([cut, *(shot.median for shot in shots if not shot.on_target)])
             self._pool = Pool.around(experiment, shots, floor)
             self._covered = np.quantile(shots[0].scores, 0.8) if shots and shots[0].on_target else cut
+            if effort == 1 and self.samples is None:
+                self._improve(cut)
         pool = self._pool
         pool.sample(lambda _: np.array([cut]), rel_error, draw_budget(pool, rel_error, self.samples, effort), progress)
         return pool.estimate(cut, rel_error)
+
+    def _improve(self, cut: float) -> None:
+        """If the first draws show a poor mixture, a new one gets a refitted chain as its main part."""
+        pool = self._pool
+        pool.grow(pool.draws_within(BUDGET_CELLS / 8, 256, FIRST_DRAWS))
+        efficiency = pool.weighted.tails(np.array([cut])).effective[0] / pool.count
+        # Where one path decides the score, a tilt scatters little, and no chain can do better.
+        if efficiency >= 0.01 or (self.experiment.sign > 0 and pool.scatter < 1.5):
+            return
+        found = refit(self.experiment, pool.parts[0][0], cut)
+        if found and found[1] > 3 * efficiency:
+            shares = sum(share for _, share in pool.parts)
+            self._pool = Pool(self.experiment, [(found[0], 2 * shares), *pool.parts], pool.floor)
+            self._pool.scatter, self._covered = pool.scatter, cut

@@ -1,0 +1,84 @@
+"""The engine as a guest in someone's process: threads, forks, pickles, signals and floating-point state."""
+
+import ctypes
+import ctypes.util
+import multiprocessing
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import hmmtail as ht
+from support import data
+from support.models import graph_model, random_graph
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ht.load(data.RRE_FAMILIES, name="Stand_Alone_Lasso_RRE")
+
+
+@pytest.fixture(scope="module")
+def proteins():
+    return [text[:60] for text in data.read_fasta(data.PROTEOME).values()][:300]
+
+
+def test_threads_change_no_result(model, proteins):
+    np.testing.assert_array_equal(model.score(proteins, threads=1), model.score(proteins, threads=5))
+    assert ht.false_positive_rate(model, 20, 40, threads=1) == ht.false_positive_rate(model, 20, 40, threads=3)
+
+
+def test_threads_can_share_a_calibration(model, monkeypatch, tmp_path):
+    def fresh(name):
+        monkeypatch.setenv("HMMTAIL_CACHE", str(tmp_path / name))
+        return ht.calibrate(model)
+
+    questions = [(score, length) for score in (0, 12, 40) for length in (20, 21)]
+    alone = [fresh("alone").log10_p(*question) for question in questions]
+    shared = fresh("shared")
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda question: shared.log10_p(*question), questions[::-1])) == alone[::-1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_models_and_calibrations_work_after_a_fork(model, proteins):
+    calibration = ht.calibrate(model)
+    expected = model.score(proteins), calibration.log10_p(9, 20)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        np.testing.assert_array_equal(pool.submit(model.score, proteins).result(), expected[0])
+        assert pool.submit(calibration.log10_p, 9, 20).result() == expected[1]
+
+
+def test_a_pickled_graph_scores_the_same():
+    model, texts = graph_model(random_graph(np.random.default_rng(0), zeros=0)), ["abc", "cabbac"]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).score(texts), model.score(texts))
+
+
+def test_floating_point_state_is_left_as_found(isa):
+    libm = ctypes.CDLL(ctypes.util.find_library("m"))
+    rounding = libm.fegetround()
+    ht.load(data.THIOESTERASE, mode="glocal", multihit=False).score(["MKVLA", "W" * 900], threads=1)
+    assert libm.fegetround() == rounding
+    assert sys.float_info.min / 4 > 0, "subnormal numbers are flushed to zero"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_interrupt_stops_a_long_call(threads):
+    """Left alone, the call would take many minutes."""
+    program = (
+        f"import hmmtail; model = hmmtail.load({str(data.BMYD)!r}); texts = ['ACGT' * 5_000_000] * 2\n"
+        f"print(flush=True); model.score(texts, kind='average', threads={threads})"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(0.5)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert b"KeyboardInterrupt" in process.communicate(timeout=30)[1]
+        finally:
+            process.kill()

@@ -1,0 +1,135 @@
+"""Plan7: against HMMER's published scores, against the general graph, and on each instruction set."""
+
+import numpy as np
+import pyhmmer
+import pytest
+
+import hmmtail as ht
+from hmmtail import _core
+from hmmtail._core import Reduction
+from hmmtail.engine import engine
+from hmmtail.models.base import Tilt
+from hmmtail.models.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
+from support import data
+from support.models import random_hmm, random_text
+
+WIRINGS = [("local", True), ("local", False), ("glocal", True), ("glocal", False), ("global", False)]
+
+
+def by_graph(model, codes, reduction, tilt):
+    graph, batch = model.graph(len(codes)), model.encode(codes)[0]
+    weights, emissions = tilt.transition * graph.scores, model.emission_weights(tilt)
+    return _core.score_graph(graph, weights, emissions, reduction, batch, engine(1))[0]
+
+
+@pytest.mark.parametrize(("mode", "multihit"), WIRINGS)
+@pytest.mark.parametrize("zeros", [0, 0.15])
+def test_a_profile_scores_as_its_graph(mode, multihit, zeros, isa):
+    rng = np.random.default_rng(5)
+    for nodes in (1, 2, 7, 45):
+        model = Profile(random_hmm(rng, nodes, zeros=zeros, sharpness=2), mode=mode, multihit=multihit)
+        rows = [rng.integers(20, size=length) for length in (1, 2, 3, 17, 64, 65, 140)]
+        for tilt in (Tilt(1, 1), Tilt(0.6, 1.3), Tilt(6, 6), Tilt(1, -0.5)):
+            for reduction in Reduction.__members__.values():
+                found = model.evaluate(model.encode(rows)[0], reduction, tilt, 1)
+                expected = [by_graph(model, codes, reduction, tilt) for codes in rows]
+                np.testing.assert_allclose(found, expected, rtol=1e-7, atol=5e-5)  # within the tolerance for ties
+
+
+def test_local_scores_match_hmmer(isa):
+    hmm, proteins = data.read_hmm(data.DEHYDROGENASE), list(data.read_fasta(data.PROTEOME).values())[:60]
+    targets = [
+        pyhmmer.easel.TextSequence(name=str(i), sequence=text.rstrip("*")).digitize(hmm.alphabet)
+        for i, text in enumerate(proteins)
+    ]
+    unfiltered = {"F1": 1, "F2": 1, "F3": 1, "bias_filter": False, "null2": False, "E": 1e9}
+    (hits,) = pyhmmer.hmmsearch([hmm], targets, cpus=1, **unfiltered)
+    assert len(hits) > 30
+    ours = ht.load(hmm).score(proteins)
+    np.testing.assert_allclose([ours[int(hit.name)] for hit in hits], [hit.pre_score for hit in hits], atol=0.01)
+
+
+@pytest.mark.parametrize(("mode", "multihit"), WIRINGS)
+def test_awkward_targets_keep_their_range(mode, multihit, isa, monkeypatch):
+    """Repeats of a strong hit, targets far shorter than the model, and stops."""
+    model = ht.load(data.THIOESTERASE, mode=mode, multihit=multihit)
+    consensus, rng = model.hmm.consensus.upper(), np.random.default_rng(0)
+    noise = random_text(rng, model.alphabet, 900)
+    texts = ["", "W", "MKVLA", consensus, consensus * 4, noise + consensus + noise + consensus, "X" * 300, "AC*" * 90]
+    for kind, temperature in ("forward", 1), ("max", 1), ("free", 0.1):
+        found = model.score(texts, kind=kind, temperature=temperature)
+        with monkeypatch.context() as patch:
+            patch.setenv("HMMTAIL_ISA", "reference")
+            np.testing.assert_allclose(found, model.score(texts, kind=kind, temperature=temperature), 1e-7, 5e-5)
+
+
+@pytest.mark.parametrize(("mode", "multihit"), WIRINGS)
+def test_vector_z_matches_the_sampler(mode, multihit, isa):
+    rng = np.random.default_rng(1)
+    model, lengths = Profile(random_hmm(rng, 30), mode=mode, multihit=multihit), rng.integers(1, 200, 19)
+    compositions = rng.dirichlet(np.ones(20), len(lengths))
+    for tilt in Tilt(0.8, 1.1), Tilt(9, 9):
+        backgrounds = [model.check_background(row) for row in compositions]
+        expected = [model.sampler(tilt, int(n), b).log_z for n, b in zip(lengths, backgrounds, strict=True)]
+        np.testing.assert_allclose(model.log_normalizers_under(tilt, lengths, compositions, 2), expected, 1e-6, 1e-4)
+
+
+def alignment_score(model, codes, first, rows):
+    """In nats, by walking the columns."""
+    states = [
+        "I" if top == "." else "D" if bottom == "-" else "M" for top, bottom in zip(rows[0], rows[2], strict=True)
+    ]
+    moves = {"MM": MM, "MI": MI, "MD": MD, "IM": IM, "II": II, "DM": DM, "DD": DD}
+    skipped = states.index("M")
+    node, residues, before = first + skipped - 1, iter(codes), None
+    score = model.transition_scores[node + 1, ENTRY]
+    for state in states[skipped:]:
+        score += model.transition_scores[node, moves[before + state]] if before else 0
+        node, before = node + (state != "I"), state
+        code = next(residues) if state != "D" else None
+        score += model.emission_scores[node, code] if state == "M" else 0
+    return score
+
+
+@pytest.mark.parametrize(("mode", "multihit"), WIRINGS[:4])
+def test_domains_and_their_alignments_add_up_to_the_best_path(mode, multihit, isa):
+    rng = np.random.default_rng(2)
+    model = Profile(random_hmm(rng, 25, sharpness=2.5, gaps=0.2), mode=mode, multihit=multihit)
+    batch = model.sampler(Tilt(0.9, 1), 150, model.background).draw(21, 0, 1)
+    batch.lengths[:] = rng.integers(1, 151, len(batch))
+    domains = model.find_domains(batch, 2)
+    assert (len(domains.start) > len(batch)) == multihit
+
+    loops = 3 if multihit else 2
+    loop, leave = np.log(batch.lengths / (batch.lengths + loops)), np.log(loops / (batch.lengths + loops))
+    totals = leave + batch.lengths * loop
+    for i, codes, first, last in zip(domains.sequence, domains.within(batch), *domains[3:], strict=True):
+        rows = model.align(codes, first, last)
+        assert rows.target.replace("-", "").upper() == model.alphabet.decode(codes)
+        totals[i] += alignment_score(model, codes, first, rows) + leave[i] - len(codes) * loop[i] - np.log(loops - 1)
+    np.testing.assert_allclose(totals, model.evaluate(batch, Reduction.max, Tilt(), 1), atol=1e-4)
+
+    alone = np.bincount(domains.sequence)[domains.sequence] == 1
+    scores = model.score_domains(batch, domains, model.scoring("max"), 1)[alone]
+    whole = model.score_batch(batch, model.scoring("max"), 1)[domains.sequence[alone]]
+    np.testing.assert_allclose(
+        scores[domains.end[alone] - domains.start[alone] > 15],
+        whole[domains.end[alone] - domains.start[alone] > 15],
+        atol=1e-3,
+    )
+
+
+@pytest.mark.parametrize("nodes", [1, 14, 62, 63, 200, 450])
+def test_the_filter_finds_the_best_ungapped_run(nodes, isa):
+    rng = np.random.default_rng(nodes)
+    model = Profile(random_hmm(rng, nodes, sharpness=1.5, zeros=0.02))
+    units = np.clip(np.round(8 * model.emission_scores[:-1]), -128, 127)
+    rows = [rng.integers(20, size=length) for length in (0, 1, 30, 700)] + [units[:, :20].argmax(axis=1)]
+    expected = []
+    for codes in rows:
+        runs, best = np.zeros(nodes), 0
+        for code in codes:
+            runs = np.clip(np.append(0, runs[:-1]) + units[:, code], 0, 255)
+            best = max(best, runs.max())
+        expected.append(best / 8)
+    assert model.tilted(Tilt()).ungapped(model.encode(rows)[0], engine(2)).tolist() == expected

@@ -1,0 +1,285 @@
+"""The command line, on files as people keep them."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from Bio import SearchIO
+from click.testing import CliRunner
+
+import hmmtail as ht
+from hmmtail.cli import COMMANDS, main
+from hmmtail.demo import demo_profile, demo_targets
+from support import data
+from support.exact import counter
+
+PROFILE = demo_profile().as_text()
+RECORDS = [(target.name, target.text) for target in demo_targets(demo_profile()) if target.truth != "noise"]
+
+
+def fasta(change=str, records=RECORDS):
+    return "".join(f">{name}\n{change(text)}\n" for name, text in records).encode()
+
+
+def genbank():
+    def origin(text):
+        return "".join(f"{i + 1:>9} {text[i : i + 10].lower()}\n" for i in range(0, len(text), 10))
+
+    return "".join(f"LOCUS       {n} {len(t)} aa\nDEFINITION  .\nORIGIN\n{origin(t)}//\n" for n, t in RECORDS).encode()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("m.hmm").write_bytes(PROFILE)
+    Path("t.fa").write_bytes(fasta())
+    counter().save("coin.json")
+
+
+def run(command, stdin=None):
+    result = CliRunner().invoke(main, command.split(), input=stdin, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text), delimiter="\t"))
+
+
+def refusal(command):
+    result = CliRunner().invoke(main, command.split(), catch_exceptions=False)
+    assert result.exit_code > 0 and result.stdout == "" and result.stderr.count("\n") == 1
+    return result.stderr
+
+
+SAME_TARGETS = {
+    "gzip": gzip.compress(fasta()),
+    "bzip2": bz2.compress(fasta()),
+    "xz": lzma.compress(fasta()),
+    "CRLF and a byte-order mark": b"\xef\xbb\xbf" + fasta().replace(b"\n", b"\r\n"),
+    "CR": fasta().replace(b"\n", b"\r"),
+    "a title and blank lines": b"My proteins\n\n" + fasta().replace(b"\n>", b"\n\n>").rstrip(),
+    "lower case and a stop": fasta(lambda text: text.lower() + "*"),
+    "gaps, digits and spaces": fasta(lambda text: f"1 -{text[:30]}..\n31 {text[30:]}"),
+    "FASTQ": "".join(f"@{name}\n{text}\n+\n{'I' * len(text)}\n" for name, text in RECORDS).encode(),
+    "GenBank": genbank(),
+}
+SAME_MODELS = {
+    "gzip": gzip.compress(PROFILE),
+    "CRLF and a byte-order mark": b"\xef\xbb\xbf" + PROFILE.replace(b"\n", b"\r\n"),
+    "empty optional lines": PROFILE.replace(b"LENG", b"ACC\nDESC  \n\nLENG"),
+    "one STATS line of three": PROFILE.replace(b"LENG", b"STATS LOCAL MSV -9.4 0.7\nLENG"),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [pytest.param("t.fa", content, id=label) for label, content in SAME_TARGETS.items()]
+    + [pytest.param("m.hmm", content, id=f"model: {label}") for label, content in SAME_MODELS.items()],
+)
+def test_untidy_files_give_the_same_rows(name, content):
+    def rows(text):
+        return [{**row, "description": ""} for row in table(text)]
+
+    expected = rows(run("scan m.hmm t.fa"))
+    assert len(expected) == len(RECORDS)
+    assert rows(run("scan m.hmm t.fa".replace(name, "-"), content)) == expected
+    Path(name).write_bytes(content)
+    assert rows(run("scan m.hmm t.fa")) == expected
+
+
+def test_every_format_of_a_library_gives_the_same_profiles():
+    folder, text = data.DATA / "hmms", list(ht.load_all(data.RRE_FAMILIES))
+    Path("pressed.hmm.h3m").write_bytes((folder / "db/RREFam.hmm.h3m").read_bytes())
+    Path("mixed.hmm").write_bytes((folder / "txt2/RREFam.hmm2").read_bytes() + data.RRE_FAMILIES.read_bytes())
+    others = [*ht.load_all("pressed.hmm"), *ht.load_all("mixed.hmm")]
+    assert [model.name for model in others] == [model.name for model in text] * 3
+    for one, other in zip(text * 3, others, strict=True):
+        hit = one.hmm.consensus
+        assert other.score(hit) == pytest.approx(one.score(hit), abs=0.5)  # HMMER2 rounds to thousandths of a bit
+
+
+def cut_pressed():
+    return (data.DATA / "hmms/bin/RREFam.h3m").read_bytes()[:-300]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.fa", b"", "is empty"),
+        ("t.fa", b">a\n>b\n", "holds no residues"),
+        ("t.fa", gzip.compress(fasta())[:-30], "cut short"),
+        ("t.fa", genbank()[:-10], "cut short"),
+        ("t.fa", PROFILE, "is a HMMER profile"),
+        ("t.fa", b"<html>404</html>", "HTML"),
+        ("t.fa", b">odd\nMKV?LA\n", r"record odd: '\?' at position 4"),
+        ("t.fa", b">dna\n" + b"GATTACAC" * 50, "holds DNA"),
+        ("m.hmm", PROFILE + PROFILE[:3000], "cut short"),
+        ("m.hmm", cut_pressed(), "profile in the pressed library"),
+        ("m.hmm", PROFILE.replace(b"LENG  60", b"LENG  999999999"), "LENG 999999999, but the lines for 60"),
+        ("m.hmm", re.sub(rb"(\n      7 +)\S+", rb"\1oops", PROFILE), "other than a number"),
+        ("m.hmm", b'{"alphabet": ', "cut short"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_file_is_named_and_leaves_outputs_as_they_were(name, content, cause):
+    Path(name).write_bytes(content)
+    Path("out.tsv").write_text("earlier results")
+    assert re.match(f"hmmtail: {name}: .*{cause}", refusal("scan m.hmm t.fa -o out.tsv --tblout new.tbl"))
+    assert Path("out.tsv").read_text() == "earlier results"
+    assert {path.name for path in Path().iterdir()} == {"m.hmm", "t.fa", "coin.json", "out.tsv"}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"background": {"H": 0.7, "T": 0.7}}, "background is no distribution"),
+        (
+            {"transitions": [{"from": "s", "to": "s"}, {"from": "s", "to": "s", "emit": {"H": 0}}]},
+            "silent cycle: s -> s",
+        ),
+        ({"transitions": [{"from": "s", "to": "s", "emit": {"H": float("nan")}}]}, r"transitions\[0\].emit is NaN"),
+        ({"transitions": [{"from": "s", "to": "s", "emit": {"E": 1}}]}, "'E', which is not in the alphabet"),
+        ({"end": "t"}, "end is 't'"),
+        ({"format": "hmmtail-model/2"}, "upgrade hmmtail"),
+    ],
+)
+def test_a_bad_json_model_is_named(change, cause):
+    Path("coin.json").write_text(json.dumps(json.loads(Path("coin.json").read_text()) | change))
+    assert re.match(f"hmmtail: coin.json: .*{cause}", refusal("rate coin.json --threshold 5 --length 9"))
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("scan m.hmm missing.fa", "missing.fa: No such file"),
+        ("scan t.fa m.hmm", "m.hmm: is a HMMER profile"),
+        ("scan m.hmm t.fa -o t.fa", "t.fa is given twice"),
+        ("score m.hmm t.fa -o m.hmm", "m.hmm is given twice"),
+        ("scan m.hmm t.fa -o no/folder", "no/folder: No such file"),
+        ("scan m.hmm t.fa -o /dev/full", "No space left"),
+        ("scan m.hmm t.fa -E 0", "evalue must be positive"),
+        ("scan m.hmm t.fa --cut_ga --mode glocal", "local forward scores"),
+        ("score m.hmm t.fa --kind free --temperature -1", "temperature must be positive"),
+        ("threshold m.hmm --length 50", "either rate or log10_rate"),
+        ("rate m.hmm --threshold 5 --length 1e12", "above the limit"),
+        ("plot m.hmm --length 50 -o picture.bmp", "png, svg, pdf"),
+    ],
+)
+def test_bad_commands_get_one_line(command, cause):
+    assert cause in refusal(command)
+
+
+def test_biopython_reads_hmmers_tables_and_they_agree_with_ours():
+    rows = table(
+        run("scan m.hmm t.fa --tblout h.tbl --domtblout d.tbl --domains d.tsv --alignments a.txt --cpu 1 --max")
+    )
+    (hits,), (domains,) = SearchIO.parse("h.tbl", "hmmer3-tab"), SearchIO.parse("d.tbl", "hmmsearch3-domtab")
+    assert [hit.id for hit in hits] == [row["target"] for row in rows]
+    for row, hit, located in zip(rows, hits, domains, strict=True):
+        best = max(located, key=lambda hsp: hsp.bitscore)
+        assert hit.bitscore == pytest.approx(float(row["score"]), abs=0.051)
+        assert hit.evalue == pytest.approx(float(row["evalue"]), rel=0.06)
+        assert (best.hit_start + 1, best.hit_end, located.seq_len) == tuple(
+            int(row[c]) for c in ("start", "end", "length")
+        )
+    count = sum(len(hit) for hit in domains)
+    assert len(table(Path("d.tsv").read_text())) == Path("a.txt").read_text().count(">> demo") == count
+
+
+def test_names_stay_text():
+    names = ["=HYPERLINK(1)", '"quoted', "#first\x1b[2J x\ty"]
+    Path("t.fa").write_bytes(fasta(records=[(name, demo_profile().hmm.consensus) for name in names]))
+    rows = table(run("scan m.hmm t.fa --tblout h.tbl"))
+    assert [(row["target"], row["description"]) for row in rows] == [
+        ("'=HYPERLINK(1)", ""),
+        ('"quoted', ""),
+        ("#first [2J", "x y"),
+    ]
+    assert len(SearchIO.read("h.tbl", "hmmer3-tab")) == 3
+
+
+def test_rate_and_threshold_print_what_python_returns():
+    estimate = ht.false_negative_rate(counter(), 20, 60, seed=3)
+    printed = json.loads(run("rate coin.json --threshold 20 --length 60 --rate fnr --seed 3 --json"))
+    assert (printed["log10"], printed["log10_high"], printed["converged"]) == (
+        estimate.log10,
+        estimate.log10_high,
+        True,
+    )
+    assert [row["value"] for row in table(run("rate coin.json --threshold 10 --threshold 11 --length 10"))] == [
+        "0.000977",
+        "0",
+    ]
+    assert json.loads(run("threshold coin.json --rate 0.011 --length 10 --json"))["score"] == pytest.approx(9)
+
+
+def test_a_background_file_is_fitted():
+    Path("noise.txt").write_text("HTTT\n" * 5000)
+    printed = json.loads(run("rate coin.json --threshold 6 --length 6 --background noise.txt --order 0 --json"))
+    assert printed["log10"] == pytest.approx(6 * np.log10(0.25), abs=1e-3)
+
+
+def test_a_saved_calibration_goes_with_its_model():
+    (row,) = table(run("calibrate m.hmm --length 64 --down-to -5 -o m.json"))
+    assert float(row["p=0.0001"]) == pytest.approx(ht.threshold(ht.load("m.hmm"), 1e-4, 64).score, abs=0.5)
+    assert run("scan m.hmm t.fa --calibration m.json") == run("scan m.hmm t.fa")
+    assert "m.json: holds no calibration" in refusal("scan m.hmm t.fa --calibration m.json --mode glocal")
+
+
+@pytest.mark.parametrize("what", ["rates", "roc", "temperature", "calibration"])
+def test_plots_show_the_models_name_as_text(what):
+    Path("odd.json").write_text(Path("coin.json").read_text().replace("counter", r"$\\frac$"))
+    run(f"plot odd.json --length 70 --what {what} --down-to -8 --points 6 -o p.svg")
+    assert r"$\frac$" in Path("p.svg").read_text()
+
+
+def test_saved_models_open_unchanged():
+    sample = Path(__file__).parents[1] / "data/model-1.json"
+    ht.load(sample).save("again.json")
+    assert json.loads(Path("again.json").read_text()) == json.loads(sample.read_text())
+    assert ht.load(sample).score("ab", kind="max") == pytest.approx(0.5 + 1 - 1 + 2 + 0.25)
+    ht.load("m.hmm").save("again.hmm")
+    assert ht.load("again.hmm").fingerprint == ht.load("m.hmm").fingerprint
+
+
+def in_a_process(program):
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+
+def test_help_lists_every_command_without_numpy():
+    result = in_a_process("import sys; sys.modules['numpy'] = None; from hmmtail.cli import main; main(['--help'])")
+    assert result.returncode == 0 and all(name in result.stdout for name in COMMANDS)
+
+
+def test_a_missing_extra_is_named():
+    arguments = ["plot", "m.hmm", "--length", "9", "-o", "p.png"]
+    result = in_a_process(
+        f"import sys; sys.modules['matplotlib'] = None; from hmmtail.cli import main; main({arguments})"
+    )
+    assert result.stderr.count("\n") == 1 and "plot extra" in result.stderr
+
+
+def test_a_closed_pipe_ends_quietly():
+    Path("many.txt").write_text("HTH\n" * 50_000)
+    command = f"{sys.executable} -m hmmtail scan coin.json many.txt --all | head -1"
+    result = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert (result.stdout[:12], result.stderr) == ("model\ttarget", "")
+
+
+def test_the_demo_finds_what_it_planted():
+    output = run("demo")
+    assert output.count("member at") >= 6 and "95% interval" in output
+
+
+def test_every_public_name_exists():
+    assert all(getattr(ht, name).__name__ == name for name in ht.__all__)
