@@ -126,7 +126,7 @@ def test_lambda_of_blosum62_is_blasts():
     assert ht.Alignment("BLOSUM62").natural_beta == pytest.approx(0.3176, abs=1e-4)
 
 
-def test_located_alignments_add_up_to_the_score():
+def test_located_alignments_add_up_to_the_score(isa):
     rng = np.random.default_rng(2)
     query = random_text(rng, "ACGT", 40)
     model = ht.Alignment(dna(3, -4), gap_open=2, gap_extend=1, query=query)

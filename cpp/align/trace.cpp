@@ -1,46 +1,35 @@
 #include "align/trace.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
+#include "core/groups.hpp"
 #include "core/semiring.hpp"
 
 namespace hmmtail {
 
-Extent locate_alignment(const Scheme& scheme, Residues query, Residues target, Job& job) {
-  struct Path {
-    double score;
-    std::int64_t origin;  // the cell of its first pair
-    Path then(double step) const { return {score + step, origin}; }
-  };
-  const auto better = [](Path a, Path b) {
-    return Path{max(b.score, a.score), b.score > a.score ? b.origin : a.origin};
-  };
-  const Path none{impossible, 0};
-  std::vector<Path> h(query.length, none), e(query.length, none);
-  double best = 0;
-  Extent extent{};
-  Pulse pulse(job);
-  for (std::int64_t i = 0; i < target.length; ++i, pulse(query.length + 1)) {
-    const double* const scores = scheme.scores + target.codes[i];
-    Path diagonal = none, f = none;
-    for (std::int64_t j = 0; j < query.length; ++j) {
-      const Path m = better({0, i * query.length + j}, diagonal).then(scores[query.codes[j] * scheme.symbols]);
-      if (m.score > best) best = m.score, extent = {m.origin / query.length, i + 1, m.origin % query.length, j + 1};
-      const Path g = better(m, e[j]);
-      diagonal = h[j];
-      h[j] = better(g, f);
-      e[j] = better(m.then(scheme.open), e[j].then(scheme.extend));
-      f = better(g.then(scheme.open), f.then(scheme.extend));
+void locate_alignments(const Scheme& scheme, Residues query, const Sequences<std::uint8_t>& targets, Job& job,
+                       Extent* extents) {
+  const std::vector<std::size_t> order = by_length(targets);
+  const std::size_t lanes = vector_bytes_of(job.isa()) / 8;
+  const auto locate = HMMTAIL_DISPATCH(job.isa(), locate_in_lanes);
+  job.for_each((order.size() + lanes - 1) / lanes, [&](std::size_t g) {
+    const std::size_t* const members = &order[g * lanes];
+    std::vector<Residues> group;
+    for (std::size_t lane = 0; lane < std::min(lanes, order.size() - g * lanes); ++lane) {
+      group.push_back({targets.codes + targets.starts[members[lane]], targets.lengths[members[lane]]});
     }
-  }
-  return extent;
+    std::vector<Extent> found(group.size());
+    locate(scheme, query, group.data(), int(group.size()), job, found.data());
+    for (std::size_t lane = 0; lane < group.size(); ++lane) extents[members[lane]] = found[lane];
+  });
 }
 
 std::string trace_alignment(const Scheme& scheme, Residues query, Residues target, Job& job) {
   enum : std::uint8_t { ends_in_i = 1, ends_in_d = 2, extends_i = 4, extends_d = 8 };
   const std::int64_t width = query.length + 1;
-  std::vector<std::uint8_t> choices((target.length + 1) * width);
+  const std::unique_ptr<std::uint8_t[]> choices(new std::uint8_t[(target.length + 1) * width]);
   std::vector<double> h(width, impossible), e(width, impossible);
   Pulse pulse(job);
   for (std::int64_t i = 0; i <= target.length; ++i, pulse(width)) {

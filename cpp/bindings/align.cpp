@@ -35,11 +35,7 @@ class SchemeArrays {
     const auto t = codes.view();
     const Residues q = checked(query);
     std::vector<Extent> extents(t.count);
-    run(engine, [&](Job& job) {
-      job.for_each(t.count, [&](std::size_t i) {
-        extents[i] = locate_alignment(scheme_, q, {t.codes + t.starts[i], t.lengths[i]}, job);
-      });
-    });
+    run(engine, [&](Job& job) { locate_alignments(scheme_, q, t, job, extents.data()); });
     return Array<std::int64_t>({py::ssize_t(t.count), py::ssize_t(4)}, reinterpret_cast<std::int64_t*>(extents.data()));
   }
 
