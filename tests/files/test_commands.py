@@ -109,7 +109,7 @@ def test_every_format_of_a_library_gives_the_same_profiles():
 
 
 def cut_pressed():
-    return (data.DATA / "hmms/bin/RREFam.h3m").read_bytes()[:-300]
+    return (data.DATA / "hmms/bin/PF02826.h3m").read_bytes()[:-300]
 
 
 @pytest.mark.parametrize(

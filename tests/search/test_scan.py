@@ -1,5 +1,6 @@
 """Scans, against hmmsearch's results, planted hits, and each other."""
 
+import os
 import re
 import signal
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +18,13 @@ from hmmtail.search import targets
 from support import data
 from support.exact import counter, log10_binomial
 from support.models import random_hmm, random_text
+
+
+def assert_same(hits, others):
+    """But for the rounding of floats, which differs with a sequence's neighbours in its vector."""
+    for hit, other in zip(hits, others, strict=True):
+        assert (hit.model, hit.target, hit.start, hit.end) == (other.model, other.target, other.start, other.end)
+        assert (hit.score, hit.log10_evalue) == pytest.approx((other.score, other.log10_evalue), abs=1e-4)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +60,7 @@ def test_gathering_cut_offs_select_hmmsearchs_targets(real):
 
 def test_a_fast_scan_gives_the_strong_hits_their_exact_rows(real):
     fast = {hit.target: hit for hit in ht.scan(data.DEHYDROGENASE, data.PROTEOME, 1e-3, fast=True)}
-    assert fast == {name: hit for name, hit in real[0].items() if hit.evalue <= 1e-3}
+    assert_same(fast.values(), [hit for hit in real[0].values() if hit.evalue <= 1e-3])
 
 
 def test_planted_members_are_found_in_place(database):
@@ -65,7 +73,7 @@ def test_planted_members_are_found_in_place(database):
         assert start - 5 <= hit.start == domain.start < domain.end == hit.end <= end + 5
         assert domain.alignment.target.replace("-", "").upper() == database[name][hit.start - 1 : hit.end]
         assert hit.evalue == pytest.approx(len(database) * 10**hit.log10_p)
-        assert hit.score - 3 < domain.score < hit.score + 0.05
+        assert hit.score - 1 < domain.score < hit.score + 0.05
 
 
 def test_every_cut_off_selects_from_the_rows_of_all(database):
@@ -89,7 +97,7 @@ def test_every_cut_off_selects_from_the_rows_of_all(database):
 
 def test_biased_noise_is_a_hit_only_under_the_plain_background():
     model, rng = ht.load(data.DEHYDROGENASE), np.random.default_rng(0)
-    decoys = [random_text(rng, "GGVVIILA", 400) for _ in range(100)]
+    decoys = [random_text(rng, "GGGVVIIDA", 1000) for _ in range(100)]
     assert len(list(ht.scan(model, decoys, 0.01, null="background"))) > 20
     assert list(ht.scan(model, decoys, 0.01)) == []
 
@@ -98,14 +106,13 @@ def test_chunks_threads_and_executors_change_no_row(database, monkeypatch):
     models = [demo_profile(), Profile(demo_profile().hmm, multihit=False)]
     expected = list(ht.scan(models, database, threads=1))
     monkeypatch.setattr(targets, "_CHUNK", 200_000)
-    assert list(ht.scan(models, database, threads=3)) == expected
+    in_chunks = list(ht.scan(models, database, threads=3))
+    assert_same(in_chunks, expected)
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        assert list(ht.scan(models, database, executor=pool)) == expected
+        assert list(ht.scan(models, database, executor=pool)) == in_chunks
 
 
 def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(database, monkeypatch):
-    import os
-
     from distributed import Client, LocalCluster
 
     monkeypatch.setattr(targets, "_CHUNK", 100_000)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hmmtail.cli.tables import printable
 from hmmtail.models.base import Model
-from hmmtail.search.hits import Domain, Hit, bias
+from hmmtail.search.hits import Domain, Hit
 from hmmtail.stats.estimate import scientific
 
 _NAMES = "# target name", "accession", "query name", "accession"
@@ -56,12 +56,14 @@ def domain_rows(model: Model, hit: Hit, reported: list[Domain], hits: int) -> It
 
 def _names(model: Model, hit: Hit) -> tuple[str, str, str, str]:
     """A name that starts with # would make its row a comment."""
-    target, name = ("_".join(text.split()) for text in (hit.target, model.name))
+    target, name = ("_".join(printable(text).split()) for text in (hit.target, model.name))
     return f"_{target}" if target.startswith("#") else target, "-", name, getattr(model, "accession", "") or "-"
 
 
 def _statistics(found: Hit | Domain) -> tuple[str, str, str]:
-    return scientific(found.log10_evalue, 2), f"{found.score:.1f}", f"{bias(found):.1f}"
+    """The bias is what the composition null adds to log2 p."""
+    bias = (found.log10_p - found.log10_p_background) / math.log10(2)
+    return scientific(found.log10_evalue, 2), f"{found.score:.1f}", f"{bias:.1f}"
 
 
 def _places(domain: Domain, hit: Hit) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from hmmtail import __version__
 from hmmtail.cli import hmmer_tables
 from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
 from hmmtail.models.base import Model
-from hmmtail.search.hits import Domain, Hit, bias
+from hmmtail.search.hits import Domain, Hit
 from hmmtail.search.locations import has_strands
 from hmmtail.search.scan import Scan
 from hmmtail.stats.estimate import scientific
@@ -70,7 +70,7 @@ class Report:
         if has_strands(model):
             return True
         if own := getattr(model, "cutoffs", {}).get(self.cutoff):
-            return bool(domain.score - bias(domain) >= own[1])
+            return bool(domain.score >= own[1])
         if self.domain_score is not None:
             return domain.score >= self.domain_score
         return domain.log10_p + math.log10(hits) <= math.log10(self.domain_evalue)

@@ -1,6 +1,5 @@
 """HMMER's Plan7 profiles, scored as `hmmsearch --max --nonull2` scores them."""
 
-import copy
 import io
 import os
 from functools import cached_property
@@ -23,6 +22,7 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 
 _FILTER_RATE = 0.05  # the share of noise that the prefilter lets through
+_ENVELOPE = 5  # residues to spare on each side of a domain
 MODES = ("local", "glocal", "global")
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
 
@@ -108,6 +108,9 @@ class Profile(GraphModel, Locator):
     def window(self) -> int | None:
         return {"local": max(512, 16384 // self.nodes), "glocal": max(512, 8 * self.nodes)}.get(self.mode)
 
+    def one_hit_decides(self, scoring: Scoring) -> bool:
+        return scoring.temperature <= 1
+
     def hit_length(self) -> float:
         return min(self.nodes, 30) if self.mode == "local" else self.nodes
 
@@ -123,14 +126,27 @@ class Profile(GraphModel, Locator):
         return domains if self.mode == "local" else domains._replace(model_start=np.zeros_like(domains.start))
 
     def score_domains(self, batch: Batch, domains: Domains, scoring: Scoring, threads: int | None) -> Floats:
-        """One hit on the domain's own residues, with its flanks exchanged for those of the whole sequence."""
-        single, parts, lengths = copy.copy(self), domains.within(batch), batch.lengths[domains.sequence]
-        single.multihit = False
-        nats = single.evaluate(parts, scoring.reduction, scoring.tilt, threads) * scoring.temperature
-        loop, leave = self._flanks(lengths)
+        """One hit between free flanks, which then get the weights that they have in the whole sequence.
+
+        The hit may run on beyond the domain to the ends of the model, but not past halfway to the next domain.
+        """
+        lengths, size = batch.lengths[domains.sequence], domains.end - domains.start
+        gaps = np.where(
+            np.diff(domains.sequence) == 0, (domains.start[1:] - domains.end[:-1]) // 2, batch.lengths.max(initial=0)
+        )
+        before = np.minimum(domains.start, domains.model_start + _ENVELOPE)
+        after = np.minimum(lengths - domains.end, self.nodes - domains.model_end + _ENVELOPE)
+        before[1:], after[:-1] = np.minimum(before[1:], gaps), np.minimum(after[:-1], gaps)
+        envelopes = domains._replace(start=domains.start - before, end=domains.end + after).within(batch)
+
+        tilt, mode = scoring.tilt, _core.Mode.__members__[self.mode]
+        transitions = scale_scores(self.transition_scores, tilt.transition)
+        single = _core.Plan7(transitions, self.emission_weights(tilt)[:-1], mode, False, 0)
+        nats = single.score(scoring.reduction, envelopes, engine(threads)) * scoring.temperature
         if self.mode != "global":
-            nats += 2 * (leave - single._flanks(parts.lengths)[1]) + (lengths - parts.lengths) * loop
-        return (nats - LN2 * self.multihit - self.offset(lengths)) / LN2
+            loop, leave = self._flanks(lengths)
+            nats += 2 * leave + (lengths - size) * loop - LN2 * self.multihit
+        return (nats - self.offset(lengths)) / LN2
 
     def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
         whole_number(f"the size of an alignment to {self.name}", len(codes) * self.nodes, 1, limits.ALIGNMENT_CELLS)

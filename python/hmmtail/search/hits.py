@@ -1,6 +1,5 @@
 """What a scan finds. Coordinates count from 1, are inclusive, and have start <= end on either strand."""
 
-import math
 from dataclasses import dataclass
 
 from hmmtail.models.base import Rows
@@ -48,8 +47,3 @@ class Hit:
     def evalue(self) -> float:
         """0 below about 1e-324, where only `log10_evalue` has the range."""
         return 10**self.log10_evalue
-
-
-def bias(found: Hit | Domain) -> float:
-    """In bits: how much of the score the composition null takes away, where one bit halves the p-value."""
-    return (found.log10_p - found.log10_p_background) / math.log10(2)

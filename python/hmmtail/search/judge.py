@@ -1,6 +1,5 @@
 """From scores to hits: the cut-off, p-values, domains and the composition null."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,9 +29,8 @@ class Search:
     calibration: Calibration
     null: str
     log10_trials: float  # of the E-value over the p-value
-    evalue: float  # the cut-offs; infinite where they do not apply
-    score: float
-    corrected_score: float  # on the score less its bias
+    log10_p: float  # the two cut-offs, of which a hit must meet both
+    lowest_score: float
     everything: bool
     fast: bool
     domains: bool
@@ -42,14 +40,6 @@ class Search:
     @property
     def model(self) -> Model:
         return self.calibration.model
-
-    @property
-    def log10_p(self) -> float:
-        return math.log10(self.evalue) - self.log10_trials
-
-    @property
-    def lowest_score(self) -> float:
-        return max(self.score, self.corrected_score)
 
     def scores(self, batch: Batch) -> Floats:
         """-inf for what a fast scan's filter drops."""
@@ -69,7 +59,7 @@ class Verdicts:
         self.search, self.batch, self.scores = search, batch, scores
         calibration, model, threads = search.calibration, search.model, search.threads
         self.plain, self.errors = np.zeros((2, len(batch)))
-        wanted = np.full(len(batch), True) if search.everything else scores >= max(search.lowest_score, -1e300)
+        wanted = np.full(len(batch), True) if search.everything else scores >= search.lowest_score
         if not search.everything:
             wanted[wanted] = calibration.might_reach(scores[wanted], batch.lengths[wanted], search.log10_p, threads)
         self.plain[wanted], self.errors[wanted] = calibration.log10_p(
@@ -98,9 +88,7 @@ class Verdicts:
         self.passing = passing & self._passes()
 
     def _passes(self) -> Bools:
-        search, unbiased = self.search, self.scores - (self.log10_p - self.plain) / math.log10(2)
-        reached = (self.scores >= max(search.score, -1e300)) & (unbiased >= search.corrected_score)
-        return np.asarray(reached & (self.log10_p <= search.log10_p))
+        return (self.scores >= self.search.lowest_score) & (self.log10_p <= self.search.log10_p)
 
     def hits(self, which: Ints, origins: Origins, lengths: Ints, names: list[tuple[str, str]]) -> Iterator[Hit]:
         """`lengths` are those of all the targets, and `names` those of these hits' targets."""

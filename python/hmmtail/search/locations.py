@@ -88,7 +88,7 @@ def _locate(search: Search, model: Locator, strands: Batch, targets: Ints, windo
     if search.log10_p < 0:
         bar = max(bar, search.calibration.threshold(length=window, log10_rate=search.log10_p, threads=search.threads))
     margin = _MARGIN / model.natural_beta / model.unit
-    bars = np.maximum(bar - margin - model.entry_cost(np.maximum(tiles.lengths / window, 1)), -1e300)
+    bars = bar - margin - model.entry_cost(np.maximum(tiles.lengths / window, 1))
     scores = search.scores(tiles)
     chosen = scores >= bars
     if search.everything:

@@ -27,6 +27,9 @@ from hmmtail.stats.calibration import calibrate
 from hmmtail.stats.mixture import Progress
 from hmmtail.stats.pvalues import check_null
 
+# A profile's own cut-offs were set on scores that HMMER had filtered and corrected for bias. This stands in for both.
+_CUTOFF_LOG10_P = -3
+
 
 @dataclass
 class Summary:
@@ -86,7 +89,7 @@ def scan(
     `models` is a model, several, or the path of a library. `sequences` is a path, a {name: text} mapping, or a list.
 
     A hit needs an E-value of at most `evalue`; or instead, at least `score`; or the model's own `cutoff`, "ga", "tc"
-    or "nc". `all_targets` adds the other targets, and gives all in the order of the file. `database_size` replaces the
+    or "nc", and p <= 0.001. `all_targets` adds the other targets, and gives all in the order of the file. `database_size` replaces the
     number of targets in E-values, or for nucleotides the megabases. `fast` uses a filter that may lose weak hits.
     `calibration` is the path of a saved one. Any `executor` gives the same hits as the `threads` of this process.
     """
@@ -108,13 +111,13 @@ def scan(
         own = _own_cutoff(model, calibrated.scoring.kind, cutoff)
         if cutoff and own is None:
             summary.without_cutoff.append(model.name)
+        trials = math.log10(_trials(model, targets, size))
         return Search(
             calibration=calibrated,
             null=check_null(model, null),
-            log10_trials=math.log10(_trials(model, targets, size)),
-            evalue=evalue if score is None and own is None else math.inf,
-            score=lowest,
-            corrected_score=-math.inf if own is None else own,
+            log10_trials=trials,
+            log10_p=_CUTOFF_LOG10_P if own is not None else math.log10(evalue) - trials if score is None else 0,
+            lowest_score=max(lowest if own is None else own, -1e300),  # so that no impossible target is a hit
             everything=all_targets,
             fast=fast,
             domains=domains or alignments,

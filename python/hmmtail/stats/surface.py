@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -29,7 +29,23 @@ class Surface:
         self.threads: int | None = None
         self._knots: dict[Length, Knot] = {}
         window = model.window() if background.approximation is background and model.one_hit_decides(scoring) else None
-        self._window = 2 ** math.ceil(math.log2(window)) if window else math.inf
+        self._usual_window = 2 ** math.ceil(math.log2(window)) if window else math.inf
+
+    def _window(self, length: Length) -> float:
+        """The length that longer ones borrow their tail from; infinite if this one cannot."""
+        borrows = isinstance(length, int) and length > self._usual_window and self._hits_stay_local
+        return self._usual_window if borrows else math.inf
+
+    @cached_property
+    def _hits_stay_local(self) -> bool:
+        """Noise of another composition may match the model all along, so that scores grow with the length."""
+        if self.background.fingerprint == self.model.background.fingerprint:
+            return True
+        short, long = (self.experiment(int(self._usual_window) * times).branch("local") for times in (1, 8))
+        bar = np.quantile(short.scores(short.draw((short.natural, 256))), 0.99, method="nearest")
+        return bool(
+            np.mean(long.scores(long.draw((long.natural, 32))) > bar - self.model.entry_cost(np.array(8.0))) < 0.5
+        )
 
     def experiment(self, length: Length) -> Experiment:
         key = self.stored.key
@@ -64,7 +80,7 @@ class Surface:
         yield from self._divide(middle, high, lengths, members[lengths[members] > middle])
 
     def _rule(self, low: int, high: int) -> str:
-        if low >= self._window:
+        if low >= self._window(high):
             return "log"
         if (low, high) not in self.stored.rules:
             rule = choose_rule(self.model, self.background.approximation, low, high, self.threads)
@@ -80,7 +96,7 @@ class Surface:
         """lengths x levels: the scores, and the errors of their levels. `rough` ones are cheap, and have no errors."""
         scores, errors = np.zeros((2, len(lengths), len(levels)))
         longest = place.high if isinstance(place, Span) else place[0]
-        windows = np.maximum(self._window, 2 ** np.ceil(np.log2(_RESIDUES_A_LEVEL * np.maximum(levels, 1))))
+        windows = np.maximum(self._window(longest), 2 ** np.ceil(np.log2(_RESIDUES_A_LEVEL * np.maximum(levels, 1))))
         windows[(levels < BULK) | (windows >= (longest if isinstance(longest, int) else 0))] = 0
         for window in np.unique(windows):
             columns = windows == window
@@ -110,7 +126,7 @@ class Surface:
 
     def _at(self, length: Length, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
         if length not in self._knots:
-            borrows = isinstance(length, int) and length > self._window
+            borrows = self._window(length) < math.inf
             first_level = max(length / _RESIDUES_A_LEVEL / 4, 13) if isinstance(length, int) and borrows else 5
             parts = self.stored.knots.setdefault(length, Parts())
             self._knots[length] = Knot(parts, cache(partial(self.experiment, length)), first_level)
