@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
     "Alignment": "models.alignment",
+    "Anomalies": "stats.anomaly",
     "Calibration": "stats.calibration",
     "CustomBackground": "models.custom",
     "Estimate": "stats.estimate",
@@ -26,6 +27,7 @@ _HOMES = {
     "PValues": "stats.pvalues",
     "Poisson": "models.poisson",
     "Threshold": "stats.thresholds",
+    "anomaly_pvalues": "stats.anomaly",
     "calibrate": "stats.calibration",
     "false_negative_rate": "stats.rates",
     "false_positive_rate": "stats.rates",
@@ -70,6 +72,8 @@ if TYPE_CHECKING:
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites
+    from hmmtail.stats.anomaly import Anomalies as Anomalies
+    from hmmtail.stats.anomaly import anomaly_pvalues as anomaly_pvalues
     from hmmtail.stats.calibration import Calibration as Calibration
     from hmmtail.stats.calibration import calibrate as calibrate
     from hmmtail.stats.estimate import Estimate as Estimate

@@ -26,16 +26,16 @@ def random_emissions(rng, family, states):
     return ht.Gaussian(means, variances if family == "diagonal" else [np.diag(v) + 0.4 for v in variances])
 
 
-def random_model(rng, family="categorical", states=3, *, order=1, ends=False, zeros=0.0, durations=None, **options):
-    transitions = distributions(rng, (states,) * (order + 1), zeros)
+def random_model(rng, family="categorical", count=3, *, order=1, ends=False, zeros=0.0, durations=None, **options):
+    transitions = distributions(rng, (count,) * (order + 1), zeros)
     for k, duration in (durations or {}).items():
         if isinstance(duration, ht.ExplicitDuration):
-            transitions[k] = np.insert(distributions(rng, states - 1), k, 0)
-    ending = rng.uniform(0.05, 0.3, states) if ends else None
+            transitions[k] = np.insert(distributions(rng, count - 1), k, 0)
+    ending = rng.uniform(0.05, 0.3, count) if ends else None
     return ht.HMM(
-        distributions(rng, states**order, zeros).reshape((states,) * order),
+        distributions(rng, count**order, zeros).reshape((count,) * order),
         transitions * (1 - ending[:, None]) if ends else transitions,
-        random_emissions(rng, family, states),
+        random_emissions(rng, family, count),
         ends=ending,
         durations=durations,
         **options,

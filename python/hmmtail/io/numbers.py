@@ -132,11 +132,11 @@ def _find_header(rows: list[_Row], layout: Layout) -> tuple[int, list[str]]:
     usual = Counter(shape for shape in reversed(shapes) if shape).most_common(1)[0][0]
     begin = shapes.index(usual)
     width = len(rows[begin][1])
-    if rows[begin][1] == ["", *map(str, range(width - 1))]:  # how pandas heads unnamed columns
-        return begin + 1, rows[begin][1]
     # Rows with a gap or a slip are data too, so that they are refused rather than skipped.
     while begin > 0 and any(re.match(r"[+-]?\.?\d\S*\Z", cell) for cell in _cells_at(rows[begin - 1][1], usual)):
         begin -= 1
+    if rows[begin][1] == ["", *map(str, range(width - 1))]:  # how pandas heads unnamed columns
+        return begin + 1, rows[begin][1]
     line, above = rows[begin - 1] if begin else (0, [])
     if len(above) >= width:
         return begin, above

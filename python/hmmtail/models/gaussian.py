@@ -11,7 +11,7 @@ from hmmtail.arrays import Bools, Floats, as_floats, frozen
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
-from hmmtail.models.numeric import Independent, Numeric, as_means, cluster
+from hmmtail.models.numeric import Draw, Independent, Numeric, as_means, cluster
 
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 _LARGEST = limits.OBSERVATION_MAGNITUDE
@@ -83,7 +83,7 @@ class Gaussian(Numeric):
         variances = np.tensordot(occupancy, spreads, 1)[None]
         return Independent(Gaussian(mean[None], self._floored(variances, np.zeros(self.features))[0]))
 
-    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Self] | None:
+    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Draw] | None:
         """Precisions add, and so do their pulls on the mean. The integral is the peak's height times its width."""
         full = self.full or any(other.full for _, other in others)
         shape = (-1, 1, self.features, 1) if full else (-1, self.features, 1, 1)
@@ -104,7 +104,7 @@ class Gaussian(Numeric):
             power * (peaks - ((shift - offset).mT @ own @ (shift - offset)).sum(axis=(1, 2, 3)) / 2)
             for power, own, offset, peaks in factors
         )
-        return log_heights + log_widths, tempered
+        return log_heights + log_widths, tempered.draw
 
     def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
         visits, visited, shift, second = self._moments(statistics)

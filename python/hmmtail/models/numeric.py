@@ -1,7 +1,7 @@
 """What Gaussian and Poisson emissions share: sequences of numbers, and backgrounds of one state."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,6 +18,8 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.emissions import UNVISITED, Emissions, divide_out
 from hmmtail.models.graph import PathSampler
 from hmmtail.models.trellis import ONE_STATE, Trellis
+
+Draw = Callable[[NDArray[Any], np.random.Generator], Floats]  # as Emissions.draw
 
 
 class Numeric(Emissions):
@@ -42,10 +44,10 @@ class Numeric(Emissions):
         """Which numbers can be observed."""
 
     @abstractmethod
-    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Self] | None:
+    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Draw] | None:
         """Each state's density to the power `beta`, times those of other single states to their own powers.
 
-        Gives the log of each product's integral and the distributions that they make, or None if one diverges.
+        Gives the log of each product's integral and a way to draw from them, or None if one diverges.
         """
 
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
@@ -93,8 +95,11 @@ class Numeric(Emissions):
         tempered = self.tempered(tilt.emission, others)
         if tempered is None:
             return FunctionSampler(np.inf, _cannot_draw)
-        (log_integrals, emissions), graph = tempered, trellis.graph
-        return emitting(PathSampler(graph, graph.weights(tilt.transition, log_integrals), None, length), emissions)
+        (log_integrals, draw), graph = tempered, trellis.graph
+        paths = PathSampler(graph, graph.weights(tilt.transition, log_integrals), None, length)
+        return FunctionSampler(
+            paths.log_z, lambda count, seed, threads: _emit(draw, paths.draw_rows(count, seed, threads), seed)
+        )
 
     def _moments(self, statistics: Floats) -> tuple[Floats, Bools, Floats, Floats]:
         """Each state's visits, whether it has any, and its first and second moments about its present mean."""
@@ -114,7 +119,7 @@ class Independent(Background):
         return repr(self.emissions)
 
     def draw(self, count: int, length: int, seed: int, threads: int | None) -> Batch:
-        return _emit(self.emissions, np.zeros((count, length), np.int32), seed)
+        return _emit(self.emissions.draw, np.zeros((count, length), np.int32), seed)
 
     def log_probability(self, batch: Batch, threads: int | None) -> Floats:
         return ONE_STATE.on(self.emissions.observe(batch), threads).score(Reduction.max)
@@ -124,16 +129,9 @@ class Independent(Background):
         return digest(self.emissions.describe())
 
 
-def emitting(paths: PathSampler, emissions: Numeric) -> Sampler:
-    """Draws a path of states, and then a value from each."""
-    return FunctionSampler(
-        paths.log_z, lambda count, seed, threads: _emit(emissions, paths.draw_rows(count, seed, threads), seed)
-    )
-
-
-def _emit(emissions: Numeric, states: NDArray[Any], seed: int) -> Batch:
-    values = emissions.draw(states.ravel(), np.random.default_rng(derive_seed(seed, "values")))
-    return Batch.of_rows(values.reshape(*states.shape, emissions.features))
+def _emit(draw: Draw, states: NDArray[Any], seed: int) -> Batch:
+    values = draw(states.ravel(), np.random.default_rng(derive_seed(seed, "values")))
+    return Batch.of_rows(values.reshape(*states.shape, values.shape[1]))
 
 
 def _cannot_draw(count: int, seed: int, threads: int | None) -> Batch:

@@ -1,5 +1,6 @@
 """Emissions of counts."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -7,11 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import _core, limits
-from hmmtail.arrays import Bools, Floats, log, scale_scores
+from hmmtail.arrays import Bools, Floats, log, log_sum, scale_scores
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
-from hmmtail.models.numeric import Independent, Numeric, as_means, cluster
+from hmmtail.models.numeric import Draw, Independent, Numeric, as_means, cluster
+
+_TABLE = 1 << 22  # counts that a tempered distribution may span, over all states and features
+_NEGLIGIBLE = 40  # nats below the mode
 
 
 class Poisson(Numeric):
@@ -50,14 +54,16 @@ class Poisson(Numeric):
             raise InputError("background has a rate of 0 where a state has a positive one")
         return checked
 
-    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Self] | None:
-        """The powers must sum to 1. Then one x! is left, and the rates' powers multiply to a new rate."""
-        factors = [(beta, self), *others]
+    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Draw] | None:
+        """With others, the powers must sum to 1. Then one x! is left, and the rates' powers multiply to a new rate."""
+        if not others and beta != 1:
+            return _tabulate(self.rates, beta) if beta > 0 else None
+        factors: list[tuple[float, Poisson]] = [(beta, self), *others]
         log_rates: Any = sum(scale_scores(log(p.rates), power) for power, p in factors)
         if log_rates.max() >= np.log(limits.COUNT):
             return None
         rates = np.exp(log_rates)
-        return (rates - sum(power * p.rates for power, p in factors)).sum(axis=1), type(self)(rates)
+        return (rates - sum(power * p.rates for power, p in factors)).sum(axis=1), Poisson(rates).draw
 
     def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
         """The pseudocount is so many further observations at the data's mean."""
@@ -71,3 +77,34 @@ class Poisson(Numeric):
         """Clusters the square roots, whose spread does not depend on the rate."""
         rates = cluster(np.sqrt(values), len(self), rng)[0] ** 2 + rng.uniform(0.05, 0.25, self.rates.shape)
         return type(self)(np.minimum(rates, limits.COUNT) * (self.rates > 0))
+
+
+def _tabulate(rates: Floats, beta: float) -> tuple[Floats, Draw] | None:
+    """A Poisson probability to a power has no closed form, and is listed over all the counts that matter."""
+    tables, room = {}, _TABLE
+    for place, rate in np.ndenumerate(rates):
+        mode = math.floor(rate)
+        reach = 4
+        while (
+            rate and beta * (_log_poisson(mode, rate) - _log_poisson(mode + reach, rate)) < _NEGLIGIBLE and reach < room
+        ):
+            reach += reach // 4
+        counts = np.arange(max(mode - reach, 0), mode + reach + 1.0)  # the lower side is the steeper
+        if (room := room - len(counts)) < 0:
+            return None
+        logs = _log_poisson(counts[0], rate) + np.append(0, np.cumsum(log(rate / counts[1:])))
+        tables[place] = counts, scale_scores(logs, beta)
+    log_sums = np.reshape([log_sum(logs) for _, logs in tables.values()], rates.shape)
+
+    def draw(states: NDArray[Any], rng: np.random.Generator) -> Floats:
+        values = np.empty((len(states), rates.shape[1]))
+        for (k, feature), (counts, logs) in tables.items():
+            here = states == k
+            values[here, feature] = rng.choice(counts, np.count_nonzero(here), p=np.exp(logs - log_sums[k, feature]))
+        return values
+
+    return log_sums.sum(axis=1), draw
+
+
+def _log_poisson(count: float, rate: float) -> float:
+    return (count * math.log(rate) if count else 0) - rate - math.lgamma(count + 1)

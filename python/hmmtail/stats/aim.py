@@ -145,7 +145,7 @@ class Aimer:
     """Aims at one goal after another, each from where the last left off."""
 
     def __init__(self, experiment: Experiment, pilot_share: float = 1.0) -> None:
-        self.experiment, self._pilot_share = experiment, pilot_share
+        self.experiment, self.pilot_share = experiment, pilot_share
         self._families = families_for(experiment)
         self._last: dict[Family, Shot] = {}
 
@@ -213,7 +213,7 @@ class Aimer:
     def _shoot(self, family: Family, theta: Floats, step: Floats) -> Shot | None:
         """Takes as much of the step as leaves a proposal that can be drawn from and used."""
         experiment = self.experiment
-        count = experiment.affordable(_PILOT_CELLS, 32, int(family.pilot_size * self._pilot_share))
+        count = experiment.affordable(_PILOT_CELLS, 32, int(family.pilot_size * self.pilot_share))
         for halvings in range(8):
             proposal = family.proposal(theta + step / 2**halvings)
             if proposal.log_z == np.inf:

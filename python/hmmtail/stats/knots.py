@@ -122,6 +122,9 @@ def _rungs(experiment: Experiment, level: float) -> Iterator[Curve]:
     """Pieces of the curve at ever higher levels, until the scores stop rising."""
     aimer, highest = Aimer(experiment, pilot_share=0.5), -np.inf
     while True:
+        # Tilts fit a lower tail less well. Its pilots are larger where that is cheap, and where a nat or two matters.
+        if experiment.sign < 0:
+            aimer.pilot_share = experiment.affordable(1e8, 64, 1024 if level < 300 else 64) / 128
         # A scatter of s biases a small sample's level by about (s - 2)^2 / 2.
         scatter = 1.5 + np.sqrt(0.01 * level)
         shots = aimer.aim(toward_level(level, 0.15), scatter, scatter + 0.5)

@@ -1,0 +1,102 @@
+"""An HMM over a flat background: its score is the log-likelihood, and its foreground is the HMM itself.
+
+Tilt(1, 1) is the HMM. Lower tilts flatten its emissions, which makes them proposals for the lower tail.
+"""
+
+import math
+import os
+from functools import cached_property
+
+import numpy as np
+
+from hmmtail._core import Reduction
+from hmmtail.arrays import Floats, Ints, digest, log, normalized, scale_scores
+from hmmtail.errors import InputError
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.background import Background, Frequencies
+from hmmtail.models.base import Length, Model, Sampler, Tilt
+from hmmtail.models.batch import Batch
+from hmmtail.models.categorical import Categorical
+from hmmtail.models.hmm import HMM
+from hmmtail.models.numeric import Numeric
+
+
+def likelihood_of(hmm: HMM) -> Model:
+    emissions = hmm.emissions
+    assert isinstance(emissions, Categorical | Numeric)
+    return _OfSymbols(hmm, emissions) if isinstance(emissions, Categorical) else _OfNumbers(hmm, emissions)
+
+
+class _Likelihood(Model):
+    def __init__(self, hmm: HMM, background: Background) -> None:
+        self.hmm, self.name, self.alphabet, self.background = hmm, hmm.name, hmm.alphabet, background
+
+    def cells(self, length: Length) -> float:
+        return self.hmm.cells(length)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.hmm.save(path)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest("likelihood", self.hmm.fingerprint)
+
+
+class _OfSymbols(_Likelihood):
+    """The background is uniform. A negative tilt goes by the symbols' long-run frequencies, since a symbol that is rare
+    in one state does not lower the likelihood if it is common in another."""
+
+    alphabet: Alphabet
+
+    def __init__(self, hmm: HMM, emissions: Categorical) -> None:
+        self._log_frequencies = log(hmm.dynamics.occupancy @ emissions.probabilities)
+        self._count, self.alphabet = np.isfinite(self._log_frequencies).sum(), emissions.alphabet
+        super().__init__(hmm, self._noise(0))
+
+    def _noise(self, beta: float) -> Frequencies:
+        logs = scale_scores(self._log_frequencies, beta)
+        return Frequencies(self.alphabet, normalized(np.exp(logs - logs.max()), 0))
+
+    def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
+        odds = self.hmm.log_odds(
+            batch, reduction, Tilt(tilt.transition, max(tilt.emission, 0)), self.background, threads
+        )
+        if tilt.emission >= 0:
+            return odds
+        noise = self._noise(tilt.emission).log_probability(batch, threads)
+        return odds + noise + self.offset(batch.lengths)
+
+    def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
+        assert isinstance(length, int) and background is self.background
+        positive, noise = Tilt(tilt.transition, max(tilt.emission, 0)), self._noise(min(tilt.emission, 0))
+        return self.hmm.emissions.sampler(self.hmm.dynamics.trellis, positive, length, background, noise)
+
+    def offset(self, lengths: Ints) -> Floats:
+        return lengths.astype(np.float64) * math.log(self._count)
+
+
+class _OfNumbers(_Likelihood):
+    """A tilt of 0 or less diverges."""
+
+    def __init__(self, hmm: HMM, emissions: Numeric) -> None:
+        super().__init__(hmm, _Flat())
+        self._emissions = emissions
+
+    def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
+        return self.hmm.log_odds(batch, reduction, tilt, None, threads)
+
+    def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
+        assert isinstance(length, int) and background is self.background
+        return self._emissions.tempered_sampler(self.hmm.dynamics.trellis, tilt, length, [])
+
+
+class _Flat(Background):
+    """Gives every sequence of numbers the weight 1."""
+
+    fingerprint = "flat"
+
+    def draw(self, count: int, length: int, seed: int, threads: int | None) -> Batch:
+        raise InputError("a flat background cannot be drawn from")
+
+    def log_probability(self, batch: Batch, threads: int | None) -> Floats:
+        return np.zeros(len(batch))

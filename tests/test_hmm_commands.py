@@ -1,0 +1,146 @@
+"""train, decode, sample and score against the Python calls, and tables of numbers as people save them."""
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import hmmtail as ht
+from hmmtail.cli import main
+from hmmtail.io.numbers import Layout, read_numbers
+from support.hmms import casino, random_model
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def run(line, stdin=None, status=0):
+    result = CliRunner().invoke(main, line.split(), input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.stderr
+    return result.stderr if status else [row.split("\t") for row in result.stdout.splitlines()]
+
+
+def models():
+    rng, words = np.random.default_rng(1), {"states": ["noun", "verb", "other"]}
+    yield "categorical", casino()
+    yield "categorical", ht.HMM([0.5, 0.5], [[0.9, 0.1]] * 2, [[0.25] * 4, [0.1, 0.4, 0.4, 0.1]], "ACGT", "ab")
+    yield "words", random_model(rng, alphabet=["bark", "dogs", "the"], **words)
+    yield "gaussian-full", random_model(rng, "full", **words)
+    yield "poisson", random_model(rng, "poisson", **words)
+
+
+@pytest.mark.parametrize(("family", "model"), list(models()))
+def test_sampled_files_score_and_train_as_the_python_calls_do(family, model):
+    model.save("m.json")
+    sequences, states = model.sample(130, count=3, seed=4, with_states=True)
+    run("sample m.json --length 130 --count 3 --seed 4 -o data --labels labels")
+    header, *rows = run("score m.json data")
+    assert header == ["target", "length", "score"]
+    np.testing.assert_allclose(np.array(rows, float), np.c_[[1, 2, 3], [130] * 3, model.score(sequences)], atol=1e-4)
+
+    run(f"train data --states {','.join(model.states)} --emissions {family} --labels labels -o known.json")
+    expected = ht.fit(model.states, sequences, labels=states, emissions=family.replace("words", "categorical"))
+    assert ht.load("known.json").describe() == expected.model.describe()
+    run("train data --model m.json --iterations 3 --restarts 1 -o hidden.json")
+    assert ht.load("hidden.json").describe() == ht.fit(model, sequences, iterations=3, restarts=1).model.describe()
+
+
+def test_decode_writes_bed_for_dna_and_counts_from_one_otherwise(folder):
+    sticky = [[0.9, 0.1], [0.1, 0.9]]
+    ht.HMM([0.5, 0.5], sticky, [[0.5, 0, 0, 0.5], [0, 0.5, 0.5, 0]], "ACGT", ["at", "gc"]).save("dna.json")
+    bed = run("decode dna.json -", ">x y\naat\nGNC\nC\n>empty\n>z\nG\n")
+    assert bed == [["x", "0", "3", "at"], ["x", "3", "7", "gc"], ["z", "0", "1", "gc"]]
+    assert "record bad: has probability zero" in run("decode dna.json -", ">ok\nA\n>bad\nA*C\n", 1)
+
+    ht.HMM([0.5, 0.5], sticky, ht.Gaussian([0, 9], [1, 1]), states=["low", "=$x_{$"]).save("m.json")
+    table = "id,level\n=a(1),0\n=a(1),9\n=a(1),9\n"
+    assert run("decode m.json - --method posterior --plot p.svg", table) == [
+        ["target", "start", "end", "state"],
+        ["'=a(1)", "1", "1", "low"],
+        ["'=a(1)", "2", "3", "'=$x_{$"],
+    ]
+    assert "=$x_{$" in (folder / "p.svg").read_text()
+    rows = run("decode m.json - --posteriors --state low", "4.5\n")
+    assert rows == [["target", "position", "low"], ["1", "1", "0.5"]]
+
+
+def test_score_gives_the_anomaly_p_value():
+    """For one normal observation it is the two-sided tail, here of 0.05."""
+    ht.HMM([1], [[1]], ht.Gaussian(0, 1)).save("m.json")
+    found = dict(zip(*run("score m.json - --anomaly", "1.96\n"), strict=True))
+    assert float(found["log_likelihood"]) == pytest.approx(-np.log(2 * np.pi) / 2 - 1.96**2 / 2, abs=1e-4)
+    assert float(found["log10_p"]) == pytest.approx(np.log10(0.05), abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("line", "stdin", "status", "message"),
+    [
+        ("score counts.json -", "a,b\n1,2\n", 1, "takes 1 column, not 2 (a, b)"),
+        ("score counts.json -", "id,n\np,1\nq,-2\n", 1, "record q: -2 at position 1 is not a count"),
+        ("score counts.json -", ">x\nACGT\n", 1, "is a FASTA file"),
+        ("score casino.json - --rows", "1\n", 1, "for Gaussian and Poisson models"),
+        ("train - --model casino.json", "12\n17\n", 1, "record 2: '7' at position 2"),
+        ("train - --states 2", "12\n", 2, "both --states and --emissions"),
+        ("decode casino.json - --state odd", "12\n", 1, "fair, loaded"),
+        ("decode motif.json -", "AC\n", 1, "is not an ordinary HMM"),
+        ("sample casino.json --length 1e12", None, 1, "above the limit"),
+    ],
+)
+def test_bad_input_gives_one_line(line, stdin, status, message):
+    casino().save("casino.json")
+    ht.HMM([1], [[1]], ht.Poisson(2)).save("counts.json")
+    ht.Motif(np.eye(4)).save("motif.json")
+    error = run(line, stdin, status)
+    assert message in error and error.count("\n") == 1
+
+
+def read(folder, text, **layout):
+    (folder / "table").write_bytes(text.encode())
+    return {
+        name: values.tolist() for name, values in read_numbers(folder / "table", Layout(**layout)).sequences.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("sequence,x,y\na,1.5,-2\nb,3,4\na,1200,6\n", {}),
+        ("\ufeffsep=;\r\nID;x;y\r\na;1,5;\u22122\r\n;;\r\nb;3;4\r\na;1200;6;\r\n", {}),
+        ('Pump 7,,\nExported 2020-01-01,,\n\n"name","x","y"\n"a","1,5","-2"\nb, 3 ,4\na,12E+02,6', {}),
+        ("# log\ntime\ttrace\tx\ty\n9:00\ta\t1.5\t-2\n9:01\tb\t3\t4\n9:02\ta\t1200\t6\n", {}),
+        ("  a   1.5  -2\n  b   3     4\n  a   1200  6\n", {"by": "1"}),
+        ('y,note,who,x\n-2,,a,1.5\n4,ok,b,3\n6,,a,"1,200.0"\n', {"by": "Who", "columns": ["x", "1"], "decimal": "."}),
+        ("id,x,y\na,1.5,-2\nid,x,y\nb,3,4\na,1200,6\n", {}),
+    ],
+)
+def test_tables_read_the_same_however_they_were_saved(folder, text, layout):
+    assert read(folder, text, **layout) == {"a": [[1.5, -2], [1200, 6]], "b": [[3, 4]]}
+
+
+def test_single_columns_and_rows(folder):
+    for text in ("1.5\n2\n", "water level\n1.5\n2\n", ",0\n0,1.5\n1,2\n"):
+        assert read(folder, text) == {"1": [[1.5], [2]]}
+    assert read(folder, "level\n1,5\n2\n", decimal=",") == {"1": [[1.5], [2]]}
+    assert read(folder, "title\n1,2,\nb,3\n", rows=True) == {"2": [[1], [2]], "b": [[3]]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n1,2\n3,\n", "line 3: column y has no value"),
+        ("x,y\n1,\n3,4\n5,6\n", "line 2: column y has no value"),
+        ("1.2x\n3\n4\n", "line 1: column 1 has '1.2x'"),
+        ("x\nNA\n3\n", "line 2: column x has 'NA'"),
+        ("x,y\n1,2\n3,4\n5,6,7\n", "line 4 has 3 cells"),
+        ("x;y\n1,234;2\n", "may have a decimal comma or group thousands"),
+        ("x;y\n1,5;2.5\n", "where the decimal mark is ','"),
+        ("level\n1,5\n2,25\n", "give --decimal"),
+        ("id,x\na,1\n,2\n", "line 3 does not name its sequence"),
+        ("x,y\n", "holds no numbers"),
+    ],
+)
+def test_a_doubtful_table_is_refused(folder, text, message):
+    with pytest.raises(ht.InputError, match=message):
+        read(folder, text)
