@@ -92,23 +92,46 @@ inline bool any(Ints mask) {
 #endif
 }
 
-// table[code] in each lane, for codes below `Symbols`. Only the low five bits of a code count. The table has 32
-// entries.
+// The most symbols that one permutation can look up.
+constexpr int permuted_symbols = vector_bytes == 64 ? 32 : vector_bytes == 32 ? 8 : 0;
+
+#if defined(__AVX2__)
+// table[code] in each lane, for codes below `Symbols`. Only the low five bits of a code count.
 template <int Symbols>
 inline Floats look_up(const float* table, Ints codes) {
+  static_assert(Symbols <= permuted_symbols);
 #if defined(__AVX512F__)
   const __m512i index = bit_cast<__m512i>(codes);
   if constexpr (Symbols <= 16) return _mm512_maskz_permutexvar_ps(0xffff, index, load<Floats>(table));
   return _mm512_permutex2var_ps(load<Floats>(table), index, load<Floats>(table + 16));
-#elif defined(__AVX2__)
-  const auto eight = [&](int i) { return _mm256_permutevar8x32_ps(load<Floats>(table + i), bit_cast<__m256i>(codes)); };
-  if constexpr (Symbols <= 8) return eight(0);
-  const __m256 bit3 = bit_cast<__m256>(_mm256_slli_epi32(bit_cast<__m256i>(codes), 28));
-  const __m256 bit4 = bit_cast<__m256>(_mm256_slli_epi32(bit_cast<__m256i>(codes), 27));
-  const __m256 high = Symbols <= 24 ? eight(16) : _mm256_blendv_ps(eight(16), eight(24), bit3);
-  return _mm256_blendv_ps(_mm256_blendv_ps(eight(0), eight(8), bit3), high, bit4);
 #else
-  return Floats{table[codes[0] & 31], table[codes[1] & 31], table[codes[2] & 31], table[codes[3] & 31]};
+  return _mm256_permutevar8x32_ps(load<Floats>(table), bit_cast<__m256i>(codes));
+#endif
+}
+#else
+template <int Symbols>
+Floats look_up(const float* table, Ints codes);
+#endif
+
+// columns[j * stride][lane] = rows[lane][first + j], for j from 0 to 3. Without a wide permutation, this is the cheap
+// way to look up four table rows: two loads and two shuffles for each.
+inline void transpose_four(const float* const* rows, int first, Floats* columns, int stride) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  const auto pair = [&](int lane) { return _mm256_loadu2_m128(rows[lane + 4] + first, rows[lane] + first); };
+  const __m256 a = pair(0), b = pair(1), c = pair(2), d = pair(3);
+  const __m256 ab01 = _mm256_unpacklo_ps(a, b), ab23 = _mm256_unpackhi_ps(a, b);
+  const __m256 cd01 = _mm256_unpacklo_ps(c, d), cd23 = _mm256_unpackhi_ps(c, d);
+  columns[0] = _mm256_shuffle_ps(ab01, cd01, 0x44), columns[stride] = _mm256_shuffle_ps(ab01, cd01, 0xee);
+  columns[2 * stride] = _mm256_shuffle_ps(ab23, cd23, 0x44), columns[3 * stride] = _mm256_shuffle_ps(ab23, cd23, 0xee);
+#elif defined(__SSE2__) && !defined(__AVX2__)
+  __m128 a = load<Floats>(rows[0] + first), b = load<Floats>(rows[1] + first);
+  __m128 c = load<Floats>(rows[2] + first), d = load<Floats>(rows[3] + first);
+  _MM_TRANSPOSE4_PS(a, b, c, d);
+  columns[0] = a, columns[stride] = b, columns[2 * stride] = c, columns[3 * stride] = d;
+#else
+  for (int j = 0; j < 4; ++j) {
+    for (int lane = 0; lane < float_lanes; ++lane) columns[j * stride][lane] = rows[lane][first + j];
+  }
 #endif
 }
 

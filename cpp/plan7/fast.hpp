@@ -28,6 +28,7 @@ struct FastPlan7 {
   static constexpr int entry_headroom = 30;  // each entry is at most 2^-30
   int nodes, block_size, blocks;
   const FastNode* table;
+  const float* by_symbol;         // the emissions again: symbols x nodes, and then three to spare
   const double* entry_exponents;  // of each block
   Wiring wiring;
   int filler;  // a symbol for lanes without a sequence, which should keep them in range

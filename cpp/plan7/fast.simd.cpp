@@ -93,6 +93,7 @@ struct Flank {
 template <Reduction R, bool Local, int Vectors>
 class Sweep {
   static constexpr int tile = 64;  // rows between refills of `codes_`
+  static constexpr int strip = 64;  // nodes whose emissions are transposed at once
   struct Cell {
     Floats p[Vectors], i[Vectors];
   };
@@ -139,13 +140,7 @@ class Sweep {
         load_tile(i, running);
       }
       const int from = i % tile, to = static_cast<int>(min<std::int64_t>(tile, from + group_.lengths[running - 1] - i));
-      if (highest_code_ < 8) {
-        rows<8>(from, to);
-      } else if (vector_bytes == 32 && highest_code_ < 24) {
-        rows<(vector_bytes == 32 ? 24 : 32)>(from, to);
-      } else {
-        rows<32>(from, to);
-      }
+      highest_code_ < 8 ? rows<8>(from, to) : rows<32>(from, to);
       i += to - from;
     }
   }
@@ -189,6 +184,11 @@ class Sweep {
       Floats diagonal[Vectors] = {}, d[Vectors] = {}, lowest = splat<Floats>(1.0f), highest = lowest;
       Pair e[Vectors] = {};
       for (int v = 0; v < Vectors; ++v) codes[v] = load<Ints>(&codes_[r / 4][v * float_lanes]) >> (r % 4 * 8);
+      constexpr bool permutes = Symbols <= permuted_symbols;
+      const float* by_lane[Vectors * float_lanes];
+      for (int s = 0; !permutes && s < Vectors * float_lanes; ++s) {
+        by_lane[s] = profile_.by_symbol + (codes_[r / 4][s] >> (r % 4 * 8) & 31) * profile_.nodes;
+      }
 
       const FastNode* node = profile_.table;
       Cell* cell = cells_.data();
@@ -202,22 +202,37 @@ class Sweep {
           diagonal[v] *= block(b, v).from_left;
           d[v] *= block(b, v).from_left;
         }
-        const FastNode* const end = profile_.table + min(profile_.nodes, (b + 1) * profile_.block_size);
-        for (; node != end; ++node, ++cell) {
-          const float entry = node->entry, insert_out = node->insert_out, delete_out = node->delete_out;
-          const float insert_loop = node->insert_loop, delete_on = node->delete_on;
-          Floats emission[Vectors];
-          for (int v = 0; v < Vectors; ++v)
-            emission[v] = look_up<Symbols>(reinterpret_cast<const float*>(node), codes[v]);
-          for (int v = 0; v < Vectors; ++v) {
-            Floats m = emission[v] * plus<R>(diagonal[v], begin[v] * entry);
-            keep_rounded(m);
-            const Floats insert = cell->i[v];
-            diagonal[v] = cell->p[v];
-            cell->p[v] = plus<R>(plus<R>(m, insert * insert_out), d[v] * delete_out);
-            cell->i[v] = plus<R>(m, insert * insert_loop);
-            d[v] = plus<R>(m, d[v] * delete_on);
-            if constexpr (Local) ends[v] = plus<R>(ends[v], m);
+        const int block_end = min(profile_.nodes, (b + 1) * profile_.block_size);
+        for (int first = b * profile_.block_size; first < block_end; first += permutes ? profile_.nodes : strip) {
+          const int count = permutes ? block_end - first : min(strip, block_end - first);
+          Floats emissions[strip][Vectors];
+          for (int v = 0; !permutes && v < Vectors; ++v) {
+            const float* rows[float_lanes];  // a copy, which can stay in registers
+            for (int lane = 0; lane < float_lanes; ++lane) rows[lane] = by_lane[v * float_lanes + lane];
+            for (int k = 0; k < count; k += 4) transpose_four(rows, first + k, &emissions[k][v], Vectors);
+          }
+          for (int k = 0; k < count; ++k, ++node, ++cell) {
+            const auto each = [](float weight) { return in_register(splat<Floats>(weight)); };
+            const Floats entry = each(node->entry), insert_out = each(node->insert_out);
+            const Floats delete_out = each(node->delete_out), insert_loop = each(node->insert_loop);
+            const Floats delete_on = each(node->delete_on);
+            Floats emission[Vectors];
+            for (int v = 0; v < Vectors; ++v) {
+              if constexpr (permutes) {
+                emission[v] = look_up<Symbols>(reinterpret_cast<const float*>(node), codes[v]);
+              } else {
+                emission[v] = emissions[k][v];
+              }
+            }
+            for (int v = 0; v < Vectors; ++v) {
+              const Floats m = in_register(emission[v] * plus<R>(diagonal[v], begin[v] * entry));
+              const Floats insert = in_register(cell->i[v]);
+              diagonal[v] = cell->p[v];
+              cell->p[v] = plus<R>(plus<R>(m, insert * insert_out), d[v] * delete_out);
+              cell->i[v] = plus<R>(m, insert * insert_loop);
+              d[v] = plus<R>(m, d[v] * delete_on);
+              if constexpr (Local) ends[v] = plus<R>(ends[v], m);
+            }
           }
         }
         for (int v = 0; v < Vectors; ++v) {
@@ -237,11 +252,12 @@ class Sweep {
     }
   }
 
-  // Keeps the compiler from fusing the product that made m into each of its uses, which would cost a multiply each.
-  static void keep_rounded([[maybe_unused]] Floats& m) {
+  // Keeps the compiler from loading or multiplying a value again for each of its uses.
+  static Floats in_register(Floats value) {
 #if defined(__x86_64__)
-    asm("" : "+v"(m));
+    asm("" : "+v"(value));
 #endif
+    return value;
   }
 
   static bool drifted(Floats lowest, Floats highest, float limit) {

@@ -22,6 +22,7 @@ class FastTable {
 
  private:
   std::vector<FastNode> table_;
+  std::vector<float> by_symbol_;
   std::vector<double> emission_scales_, entry_exponents_;
   Wiring wiring_;
   int block_size_, filler_ = 0;
