@@ -52,6 +52,7 @@ def test_decode_writes_bed_for_dna_and_counts_from_one_otherwise(folder):
     ht.HMM([0.5, 0.5], sticky, [[0.5, 0, 0, 0.5], [0, 0.5, 0.5, 0]], "ACGT", ["at", "gc"]).save("dna.json")
     bed = run("decode dna.json -", ">x y\naat\nGNC\nC\n>empty\n>z\nG\n")
     assert bed == [["x", "0", "3", "at"], ["x", "3", "7", "gc"], ["z", "0", "1", "gc"]]
+    assert run("decode dna.json - --state at --state gc --merge all", ">x\nAAGG\n") == [["x", "0", "4", "all"]]
     assert "record bad: has probability zero" in run("decode dna.json -", ">ok\nA\n>bad\nA*C\n", 1)
 
     ht.HMM([0.5, 0.5], sticky, ht.Gaussian([0, 9], [1, 1]), states=["low", "=$x_{$"]).save("m.json")
@@ -138,6 +139,10 @@ def test_single_columns_and_rows(folder):
         ("x;y\n1,5;2.5\n", "where the decimal mark is ','"),
         ("level\n1,5\n2,25\n", "give --decimal"),
         ("id,x\na,1\n,2\n", "line 3 does not name its sequence"),
+        ('x\n1\n""\n2\n', "line 3: column x"),
+        ("x\nabout 1.5\n2\n", "line 2: column x has 'about 1.5'"),
+        ("id,x\na,1\nTotal,1\n", "line 3 is a row of 'Total'"),
+        ("sensor,x\na,1\n", "column sensor holds text"),
         ("x,y\n", "holds no numbers"),
     ],
 )

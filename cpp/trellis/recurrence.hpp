@@ -116,7 +116,7 @@ class Recurrence {
       for (int b = 0; b < blocks_; ++b) row[b].part[0] *= power_of_two(-shift);
       return shift * ln2;
     }
-    if (top < WideSum<double>::bottom / 2) return 0;
+    if (top < WideSum<double>::bottom / 2 || max(top, -top) < 1000) return 0;  // mostly, so the next row need not wait
     for (int b = 0; b < blocks_; ++b) row[b].part[magnitude] -= top;
     return mean ? 0 : wide ? top * ln2 : top;
   }

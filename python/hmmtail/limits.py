@@ -12,6 +12,7 @@ ALIGNMENT_CELLS = 2_000_000_000  # residues x nodes in one readable alignment
 SAMPLES = 20_000_000
 MARKOV_ENTRIES = 2**20  # symbols ** (order + 1)
 HMM_CONTEXTS = 5_000  # states ** order
+SYMBOL_INDEX = 1_000_000  # where training makes an alphabet of the indexes up to the highest
 FEATURES = 2_000
 OBSERVATION_MAGNITUDE = 1e60
 COUNT = 1e10  # of a Poisson state; its log probability is then still right to 1e-4

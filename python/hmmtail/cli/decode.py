@@ -27,6 +27,7 @@ from hmmtail.models.hmm import DECODERS, HMM
     help="The likeliest path, or the likeliest state at each position.",
 )
 @click.option("--state", "wanted", metavar="NAME", multiple=True, help="Write only this state's runs. May be repeated.")
+@click.option("--merge", metavar="NAME", help="Write the states of --state as one, under this name.")
 @click.option("--posteriors", is_flag=True, help="Write every state's probability at every position instead.")
 @click.option("--plot", metavar="FILE", help=f"Also draw the posteriors of the first {PANELS} sequences.")
 @options.threads
@@ -37,6 +38,7 @@ def command(
     sequences: str,
     method: str,
     wanted: tuple[str, ...],
+    merge: str | None,
     posteriors: bool,
     plot: str | None,
     threads: int | None,
@@ -45,8 +47,11 @@ def command(
 ) -> None:
     """Find the hidden states of SEQUENCES under MODEL, and write their runs: as BED for DNA, and otherwise as TSV."""
     options.one_standard_input(source, sequences)
+    if merge is not None and (posteriors or not wanted):
+        raise click.UsageError("--merge goes with --state, and not with --posteriors")
     model = ordinary.load_hmm(source)
     shown = [one_of("--state", name, model.states) for name in wanted] or model.states
+    labels = [(merge or state) if state in shown else None for state in model.states]
     picture = None if plot is None else PosteriorPlot(model, plot)
     bed = not posteriors and model.alphabet is not None and model.alphabet.molecule == "nucleotide"
 
@@ -56,10 +61,8 @@ def command(
                 if posteriors:
                     yield from _posterior_rows(model, chunk, [model.states.index(name) for name in shown], threads)
                 else:
-                    runs = _runs(model, chunk, method, threads)
-                    yield from (
-                        (name, start + (not bed), end, state) for name, start, end, state in runs if state in shown
-                    )
+                    runs = _runs(model, chunk, method, labels, threads)
+                    yield from ((name, start + (not bed), end, label) for name, start, end, label in runs)
             if picture:
                 picture.add(chunk.names, chunk.batch, threads)
 
@@ -72,10 +75,14 @@ def command(
         picture.save()
 
 
-def _runs(model: HMM, chunk: Chunk, method: str, threads: int | None) -> Iterator[tuple[str, int, int, str]]:
-    paths = np.split(model.decode_batch(chunk.batch, method, threads), np.cumsum(chunk.batch.lengths)[:-1])
+def _runs(
+    model: HMM, chunk: Chunk, method: str, labels: list[str | None], threads: int | None
+) -> Iterator[tuple[str, int, int, str | None]]:
+    """States of one label run together, and those of none are left out."""
+    first_alike = np.array([labels.index(label) for label in labels], np.int32)
+    paths = np.split(first_alike[model.decode_batch(chunk.batch, method, threads)], np.cumsum(chunk.batch.lengths)[:-1])
     for name, path in zip(chunk.names, paths, strict=True):
-        yield from ((name, start, end, model.states[k]) for start, end, k in segments(path))
+        yield from ((name, start, end, labels[k]) for start, end, k in segments(path) if labels[k])
 
 
 def _posterior_rows(model: HMM, chunk: Chunk, columns: list[int], threads: int | None) -> Iterator[tuple[Any, ...]]:

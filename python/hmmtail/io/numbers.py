@@ -18,6 +18,7 @@ from hmmtail.io.streams import Source, file_kind, head, open_text, source_name, 
 # Headers, in lower case, of a column that names the sequence, and of columns that hold no observation.
 _NAMING = ("sequence", "target", "trace", "series", "id", "name")
 _COUNTING = {"", "position", "index", "step", "t", "time", "timestamp", "date", "datetime", "state", "unnamed: 0"}
+_TOTALS = {"total", "totals", "grand total"}
 
 _HEAD_LINES = 200
 _NUMBER = re.compile(r"[+\u2212-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?\Z")
@@ -61,6 +62,7 @@ def read_numbers(source: Source, layout: Layout) -> Table:
 
 def _split(file: Iterable[str], layout: Layout) -> Iterator[_Row]:
     lines: Iterator[str] = ("\n" if re.match(r"#[^A-Z]|sep=.$", line) else line for line in file)
+    lines = ("NA\n" if line == '""\n' else line for line in lines)  # how a gap in a single column is saved
     first = list(itertools.islice(lines, _HEAD_LINES))
     body = [re.sub(r'"[^"]*"', "", line) for line in first if re.search(r"\d", line)]
     body = body[len(body) // 2 :]  # below any title
@@ -73,7 +75,7 @@ def _split(file: Iterable[str], layout: Layout) -> Iterator[_Row]:
         map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
     )
     for row in reader:
-        cells = [cell.strip() for cell in row]
+        cells = [" ".join(cell.split()) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -104,6 +106,12 @@ def _read_columns(rows: Iterator[_Row], layout: Layout) -> Table:
     first = list(itertools.islice(rows, _HEAD_LINES))
     begin, header = _find_header(first, layout)
     by, chosen = _choose_columns(header, layout)
+    for column in () if layout.columns else chosen:
+        texts = [cell for _, cells in first[begin:] for cell in _cells_at(cells, [column]) if cell]
+        if texts and not any(map(_is_number, texts)):
+            raise InputError(
+                f"column {header[column]} holds text; choose with --columns, or give --by if it names sequences"
+            )
     parser = _Parser(layout.decimal)
     groups: dict[str, array[float]] = {}
     wanted = [(column, f"column {header[column] or column + 1}") for column in chosen]
@@ -117,6 +125,8 @@ def _read_columns(rows: Iterator[_Row], layout: Layout) -> Table:
         if name not in groups:
             if not name:
                 raise InputError(f"line {line} does not name its sequence")
+            if name.casefold() in _TOTALS:
+                raise InputError(f"line {line} is a row of {name!r}, which is no observation; remove it")
             groups[name] = array("d")
         groups[name].extend([parser.parse(cells[column], line, where) for column, where in wanted])
     parser.finish()
@@ -133,7 +143,9 @@ def _find_header(rows: list[_Row], layout: Layout) -> tuple[int, list[str]]:
     begin = shapes.index(usual)
     width = len(rows[begin][1])
     # Rows with a gap or a slip are data too, so that they are refused rather than skipped.
-    while begin > 0 and any(re.match(r"[+-]?\.?\d\S*\Z", cell) for cell in _cells_at(rows[begin - 1][1], usual)):
+    while begin > 0 and any(
+        re.match(r"[+-]?\.?\d\S*\Z|.* -?\d+[.,]\d+\Z", cell) for cell in _cells_at(rows[begin - 1][1], usual)
+    ):
         begin -= 1
     if rows[begin][1] == ["", *map(str, range(width - 1))]:  # how pandas heads unnamed columns
         return begin + 1, rows[begin][1]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hmmtail import limits
 from hmmtail.errors import InputError, one_of, whole_number
 from hmmtail.models import categorical, dynamics
 from hmmtail.models.alphabet import Alphabet
@@ -67,4 +68,7 @@ def _nothing() -> Iterable[str]:
 
 def _index_count(sequences: Any) -> int:
     values = encode_numbers(sequences, 1)[0].values
-    return int(values[np.isfinite(values)].max(initial=0)) + 1
+    highest = values[np.isfinite(values)].max(initial=0)
+    if highest >= limits.SYMBOL_INDEX:
+        raise InputError(f"{highest:g} is too large for a symbol index; for numbers, give emissions=")
+    return int(highest) + 1
