@@ -16,6 +16,7 @@ find_package(Threads REQUIRED)
 
 include_directories(cpp)
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno $<$<BOOL:${HMMTAIL_WERROR}>:-Werror>)
+add_compile_options($<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-inline-namespace-reopened-noninline>) # HMMTAIL_KERNEL
 if(HMMTAIL_SANITIZE)
   add_compile_options(-fsanitize=${HMMTAIL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=${HMMTAIL_SANITIZE})

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "core/buffer.hpp"
-#include "core/semiring.hpp"
+#include "core/rescale.hpp"
 #include "graph/graph.hpp"
 
 namespace hmmtail {
@@ -31,17 +31,7 @@ inline void advance(const Topology& graph, const double* weights, const typename
   }
 }
 
-// For semirings that cannot lose range.
-struct Unscaled {
-  template <class Value>
-  bool operator()(std::int64_t, Value*) {
-    return true;
-  }
-  double log_scale(int) const { return 0; }
-};
-
-// Scores S::lanes sequences of the group from `first` on. After each row, rescale(i, row) may change its scale, or
-// give up by returning false.
+// Scores S::lanes sequences of the group from `first` on. False if it gave up.
 template <class S, class Code, class Rescale = Unscaled>
 bool sweep_graph(const LiftedGraph& graph, Group<Code>& group, int first, Job& job, Rescale rescale = {}) {
   const int nodes = graph.topology.nodes;
@@ -56,7 +46,7 @@ bool sweep_graph(const LiftedGraph& graph, Group<Code>& group, int first, Job& j
         [&](int lane) { return i == 0 ? 0 : group.codes[first + (lane < running ? lane : 0)][i - 1]; });
     advance<S>(graph.topology, graph.edge_weights, previous, row, i == 0 ? S::one() : S::zero(),
                [&](int emitter, auto sum) { return S::times(sum, S::emission(graph.emissions, emitter, codes)); });
-    if (!rescale(i, row)) return false;
+    if (!rescale(i, row, nodes)) return false;
     while (running > 0 && group.lengths[first + running - 1] == i) {
       --running;
       group.results[first + running] = S::read_lane(row[nodes - 1], running) + rescale.log_scale(running);

@@ -31,7 +31,7 @@ struct Tracer {
 }  // namespace
 
 void trace_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, Takeovers& takeovers, Job& job) {
-  sweep_plan7<Lifted<Labelled, Doubles>>(profile, group, 0, job, Tracer{takeovers});
+  sweep_plan7<Lifted<Labelled, Doubles>>(profile, group, 0, job, Unscaled{}, Tracer{takeovers});
 }
 
 }  // namespace HMMTAIL_ISA

@@ -92,7 +92,7 @@ struct Flank {
 
 template <Reduction R, bool Local, int Vectors>
 class Sweep {
-  static constexpr int tile = 64;  // rows between refills of `codes_`
+  static constexpr int tile = 64;   // rows between refills of `codes_`
   static constexpr int strip = 64;  // nodes whose emissions are transposed at once
   struct Cell {
     Floats p[Vectors], i[Vectors];

@@ -28,7 +28,11 @@ std::vector<double> exit_weights(const Plan7& profile, Reduction reduction) {
 }  // namespace
 
 FastTable::FastTable(const Plan7& profile, Reduction reduction, int block_size, const double* factors, int symbols)
-    : table_(profile.nodes), by_symbol_(table_.size() * Plan7::max_symbols + 3), emission_scales_(profile.nodes), wiring_(profile.wiring), block_size_(block_size) {
+    : table_(profile.nodes),
+      by_symbol_(table_.size() * Plan7::max_symbols + 3),
+      emission_scales_(profile.nodes),
+      wiring_(profile.wiring),
+      block_size_(block_size) {
   const std::vector<double> w = exit_weights(profile, reduction);
   const RangeWatch watch;
   std::vector<double> entries(profile.nodes);
@@ -75,7 +79,7 @@ FastPlan7 FastTable::view() const {
           block_size_,
           int(entry_exponents_.size()),
           table_.data(),
- by_symbol_.data(),
+          by_symbol_.data(),
           entry_exponents_.data(),
           wiring_,
           filler_};

@@ -54,6 +54,9 @@ void score_plan7(const Plan7& profile, Reduction reduction, const Sequences<std:
 void average_plan7(const Plan7& profile, const double* compositions, const std::int64_t* lengths, std::size_t count,
                    Job& job, double* results);
 
+// Over SumProduct, for one vector of doubles from sequence `first` on. False if it lost range.
+HMMTAIL_KERNEL(bool sweep_plan7_scaled(const LiftedPlan7&, Group<std::uint8_t>&, int first, Job&))
+
 // Over MaxPlus, WideSum or WideMean.
 HMMTAIL_KERNEL(void sweep_plan7_exact(const LiftedPlan7&, Reduction, Group<std::uint8_t>&, Job&))
 

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "core/buffer.hpp"
-#include "core/semiring.hpp"
+#include "core/rescale.hpp"
 #include "plan7/plan7.hpp"
 
 namespace hmmtail {
@@ -30,14 +30,15 @@ struct Unobserved {
   void end(std::int64_t, int, Value, Value, Value, Value) {}
 };
 
-// Scores S::lanes sequences of the group from `first` on.
-template <class S, class Observer = Unobserved>
-void sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int first, Job& job, Observer observer = {}) {
+// Scores S::lanes sequences of the group from `first` on. False if it gave up.
+template <class S, class Rescale = Unscaled, class Observer = Unobserved>
+bool sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int first, Job& job, Rescale rescale = {},
+                 Observer observer = {}) {
   using Value = typename S::Value;
-  struct Cell {
-    Value onward, insert;  // what the node passes to M(i+1, k+1) and to I(i+1, k)
-  };
-  Buffer<Cell> cells(profile.nodes, {S::zero(), S::zero()});
+  // For each node, what it passes to M(i+1, k+1) and to I(i+1, k). Then X and C.
+  const int size = 2 * profile.nodes + 2;
+  Buffer<Value> row(size, S::zero());
+  Value &x = row[size - 2], &c = row[size - 1];
   Pulse pulse(job);
 
   int running = min(S::lanes, group.count - first);
@@ -51,12 +52,13 @@ void sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int fir
   const Value to_j = S::lift_lanes([&](int lane) { return flanks[lane].to_j; });
   const bool local = profile.wiring.mode == Mode::local;
 
-  Value x = S::one(), c = S::zero();
+  x = S::one();
   for (std::int64_t i = 0;; ++i) {
+    if (!rescale(i, row.data(), size)) return false;
     while (group.lengths[first + running - 1] == i) {
       --running;
-      group.results[first + running] = S::read_lane(S::times(c, leave), running);
-      if (running == 0) return;
+      group.results[first + running] = S::read_lane(S::times(c, leave), running) + rescale.log_scale(running);
+      if (running == 0) return true;
     }
     const auto codes =
         from_lanes<typename S::Codes>([&](int lane) { return group.codes[first + (lane < running ? lane : 0)][i]; });
@@ -66,16 +68,16 @@ void sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int fir
       const auto via = [&](Value from, int move) {
         return S::times(from, S::weight(profile.transitions, std::size_t(k) * Move::count + move));
       };
-      Cell& cell = cells[k];
+      Value &onward = row[2 * k], &next_insert = row[2 * k + 1];
       const Value m = S::times(S::plus(diagonal, via(b, Move::entry)), S::emission(profile.emissions, k, codes));
-      const Value insert = cell.insert;
+      const Value insert = next_insert;
       if (local || k + 1 == profile.nodes) {
         observer.exit(k, e, S::plus(m, d));
         e = S::plus(e, S::plus(m, d));
       }
-      diagonal = cell.onward;
-      cell.onward = S::tidy(S::plus(S::plus(via(m, Move::mm), via(insert, Move::im)), via(d, Move::dm)));
-      cell.insert = S::tidy(S::plus(via(m, Move::mi), via(insert, Move::ii)));
+      diagonal = onward;
+      onward = S::tidy(S::plus(S::plus(via(m, Move::mm), via(insert, Move::im)), via(d, Move::dm)));
+      next_insert = S::tidy(S::plus(via(m, Move::mi), via(insert, Move::ii)));
       d = S::tidy(S::plus(via(m, Move::md), via(d, Move::dd)));
     }
     const Value c_stays = S::times(c, loop), c_new = S::times(e, to_c);

@@ -1,4 +1,5 @@
-// Chooses a semiring and a kernel for a batch.
+// Chooses a semiring and a kernel for a batch. A sum is tried in floats, then in doubles, and then in a form that
+// cannot lose range; each is some three times slower than the last.
 #include <mutex>
 #include <optional>
 
@@ -29,6 +30,16 @@ class Weights {
   Wiring wiring_;
   std::vector<double> transitions_;
   EmissionTable<Semiring> emissions_;
+};
+
+// Plain numbers, if every one of them fits in a double.
+struct PlainWeights {
+  explicit PlainWeights(const Plan7& profile) {
+    const RangeWatch watch;
+    weights.emplace(profile);
+    if (watch.lost(this)) weights.reset();
+  }
+  std::optional<Weights<SumProduct>> weights;
 };
 
 // A value that is built on first use, by whichever thread needs it.
@@ -74,12 +85,23 @@ template <template <class> class Semiring>
 void score_by_vectors(const Plan7& profile, Reduction reduction, const Codes& sequences, Job& job, double* results) {
   const auto fast = HMMTAIL_DISPATCH(job.isa(), sweep_plan7_fast);
   const auto exact = HMMTAIL_DISPATCH(job.isa(), sweep_plan7_exact);
-  // A glocal entry is often negligible, which only a fused multiply-add can show without raising a flag.
+  // A glocal entry is often negligible, which only a fused multiply-add can show without raising a flag. In global mode
+  // nothing replenishes the first nodes, and they soon sink out of a float's range.
+  const Mode mode = profile.wiring.mode;
   const bool has_fast =
-      reduction == Reduction::sum || (reduction == Reduction::max && profile.wiring.mode == Mode::local);
+      reduction == Reduction::sum ? mode != Mode::global : reduction == Reduction::max && mode == Mode::local;
   const std::vector<double> factors = has_fast ? emission_factors(profile) : std::vector<double>();
   Lazy<FastTable> usual, small;
+  Lazy<PlainWeights> plain;
   Lazy<Weights<Semiring>> weights;
+  const auto in_doubles = [&](Group<std::uint8_t>& group) {
+    if (reduction != Reduction::sum || !plain.get(profile).weights) return false;
+    const LiftedPlan7 view = plain.get(profile).weights->view();
+    for (int first = 0; first < group.count; first += vector_bytes_of(job.isa()) / 8) {
+      if (!HMMTAIL_DISPATCH(job.isa(), sweep_plan7_scaled)(view, group, first, job)) return false;
+    }
+    return true;
+  };
 
   score_in_groups(sequences, vector_bytes_of(job.isa()) / 2, job, results, [&](auto& group) {
     const auto attempt = [&](Lazy<FastTable>& lazy, int block_size) {
@@ -89,7 +111,7 @@ void score_by_vectors(const Plan7& profile, Reduction reduction, const Codes& se
     const bool done =
         !factors.empty() && (attempt(usual, usual_block_size(profile)) || attempt(small, small_block_size));
     if (has_fast) count_fast_attempt(group.count, done);
-    if (!done) exact(weights.get(profile).view(), reduction, group, job);
+    if (!done && !in_doubles(group)) exact(weights.get(profile).view(), reduction, group, job);
   });
 }
 

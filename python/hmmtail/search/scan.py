@@ -88,10 +88,10 @@ def scan(
 
     `models` is a model, several, or the path of a library. `sequences` is a path, a {name: text} mapping, or a list.
 
-    A hit needs an E-value of at most `evalue`; or instead, at least `score`; or the model's own `cutoff`, "ga", "tc"
-    or "nc", and p <= 0.001. `all_targets` adds the other targets, and gives all in the order of the file. `database_size` replaces the
-    number of targets in E-values, or for nucleotides the megabases. `fast` uses a filter that may lose weak hits.
-    `calibration` is the path of a saved one. Any `executor` gives the same hits as the `threads` of this process.
+    A hit needs an E-value of at most `evalue`; or instead, at least `score`; or else the model's own `cutoff` ("ga",
+    "tc" or "nc") and p <= 0.001. `all_targets` adds the other targets, and gives all in the order of the file.
+    `database_size` replaces the number of targets in E-values, or for nucleotides the megabases. `fast` uses a filter
+    that may lose weak hits. `calibration` is the path of a saved one. An `executor` changes no hit.
     """
     evalue = real_number("evalue", evalue, 5e-324)
     if sum(given is not None for given in (score, cutoff)) > 1:
