@@ -19,12 +19,16 @@ class Target(NamedTuple):
 
 
 def demo_profile() -> Profile:
+    return random_profile(_NODES)
+
+
+def random_profile(nodes: int, seed: int = 2009, molecule: str = "amino") -> Profile:
     """Each node favours a few residues, some nodes more than others."""
-    rng = np.random.RandomState(2009)  # whose stream numpy keeps the same for ever
-    alphabet = pyhmmer.easel.Alphabet.amino()
+    rng = np.random.RandomState(seed)  # whose stream numpy keeps the same for ever
+    alphabet = getattr(pyhmmer.easel.Alphabet, molecule)()
     usual = np.array(pyhmmer.plan7.Background(alphabet).residue_frequencies)
-    weights = usual * np.exp(rng.uniform(0.6, 2.2, (_NODES, 1)) * rng.normal(size=(_NODES, alphabet.K)))
-    hmm: Any = pyhmmer.plan7.HMM(alphabet, _NODES, "demo")
+    weights = usual * np.exp(rng.uniform(0.6, 2.2, (nodes, 1)) * rng.normal(size=(nodes, alphabet.K)))
+    hmm: Any = pyhmmer.plan7.HMM(alphabet, nodes, "demo")
     np.asarray(hmm.match_emissions)[1:] = weights / weights.sum(axis=1, keepdims=True)
     np.asarray(hmm.match_emissions)[0, 0] = 1
     np.asarray(hmm.insert_emissions)[:] = usual

@@ -1,0 +1,41 @@
+"""What the benchmarks share: default data, timing, and whole processes."""
+
+import os
+import subprocess
+import sys
+import time
+import timeit
+from pathlib import Path
+
+import pyhmmer
+
+DATA = Path(pyhmmer.__file__).parent / "tests/data"
+PROFILES = [DATA / f"hmms/txt/{name}.hmm" for name in ("PF02826", "Thioesterase", "KR", "LuxC")]
+PROTEOME = DATA / "seqs/938293.PRJEB85.HG003687.faa"
+HMMTAIL = [sys.executable, "-m", "hmmtail"]
+
+
+def best_seconds(*works, repeats=3):
+    """The best time of each. They take turns, so that a machine whose speed drifts treats them alike."""
+    rounds = [[timeit.timeit(work, number=1) for work in works] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def run(*command, cache=None):
+    """Seconds, peak memory in MB, and standard output."""
+    environment = os.environ | ({"HMMTAIL_CACHE": str(cache)} if cache else {})
+    start = time.perf_counter()
+    with subprocess.Popen(
+        list(map(str, command)), env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"failed: {' '.join(map(str, command))}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024, output.decode()
+
+
+def write_fasta(path, texts):
+    with open(path, "w") as file:
+        file.writelines(f">t{number}\n{text}\n" for number, text in enumerate(texts))
+    return path
