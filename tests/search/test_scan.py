@@ -95,10 +95,13 @@ def test_every_cut_off_selects_from_the_rows_of_all(database):
     assert (fallback.summary.targets, fallback.summary.empty_targets) == (701, 1)
 
 
-def test_biased_noise_is_a_hit_only_under_the_plain_background():
-    model, rng = ht.load(data.DEHYDROGENASE), np.random.default_rng(0)
-    decoys = [random_text(rng, "GGGVVIIDA", 1000) for _ in range(100)]
-    assert len(list(ht.scan(model, decoys, 0.01, null="background"))) > 20
+@pytest.mark.parametrize(("length", "count"), [(1000, 100), (30_000, 4)])
+def test_biased_noise_is_a_hit_only_under_the_plain_background(length, count):
+    """These residues suit the profile so well that scores grow with the length."""
+    model, rng = demo_profile(), np.random.default_rng(0)
+    favourites = model.alphabet.decode(np.exp(model.emission_scores[:, :20]).sum(axis=0).argsort()[-3:])
+    decoys = [random_text(rng, favourites, length) for _ in range(count)]
+    assert len(list(ht.scan(model, decoys, 0.01, null="background"))) > count / 5
     assert list(ht.scan(model, decoys, 0.01)) == []
 
 

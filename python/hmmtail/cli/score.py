@@ -42,6 +42,7 @@ def command(
 ) -> None:
     """Score each of SEQUENCES with MODEL."""
     options.one_standard_input(source, sequences)
+    options.distinct_files([output], [source, sequences])
     model = load(source, mode=mode, multihit=multihit, name=name)
     scoring, detector = model.scoring(kind, temperature), Detector(model, seed) if anomaly else None
 

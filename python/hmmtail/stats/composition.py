@@ -31,17 +31,24 @@ def raise_for_composition(
     """log10 p and its error, from those under the background. `best` holds the sequences' best domains."""
     model, background = calibration.model, calibration.background.approximation
     assert model.alphabet is not None
-    # The ratio hardly depends on the length once the hits fit, so few and short lengths serve.
-    nats = scores * model.unit
-    enough = np.maximum(model.window() or np.inf, 4 * model.natural_beta * nats)
-    rounded = np.round(2 ** (np.round(4 * np.log2(np.minimum(batch.lengths, enough))) / 4)).astype(np.int64)
-    lengths = rounded if model.window() else batch.lengths
-    nats += model.offset(lengths)
+    owners, parts, lengths = np.arange(len(batch)), list(batch), batch.lengths
+    if best is not None:
+        regions = _widened(best, batch.lengths[best.sequence])
+        regions = regions.take(regions.end - regions.start < batch.lengths[regions.sequence])
+        # Where a composition suits the model, scores grow with the length. A region's must not fill a long target.
+        enough = np.maximum(model.window() or np.inf, 4 * model.natural_beta * model.unit * scores[regions.sequence])
+        lengths = np.append(lengths, np.minimum(lengths[regions.sequence], enough).astype(np.int64))
+        owners, parts = np.append(owners, regions.sequence), parts + list(regions.within(batch))
+    if model.window():  # so that the background needs few lengths
+        lengths = np.ceil(2 ** (np.ceil(8 * np.log2(lengths)) / 8)).astype(np.int64)
+    nats, symbols = scores[owners] * model.unit + model.offset(lengths), len(model.alphabet)
+    counts = np.array([np.bincount(codes, minlength=symbols)[:symbols] for codes in parts]) + _PSEUDOCOUNT
+    compositions = counts / counts.sum(axis=1, keepdims=True)
 
-    def envelopes(owners: Ints, first: Ints, log_z: Callable[[Tilt, Ints], Floats]) -> tuple[Floats, Ints]:
+    def envelopes(first: Ints, log_z: Callable[[Tilt, Ints], Floats]) -> tuple[Floats, Ints]:
         def bound(step: int, which: Ints) -> Floats:
             beta = model.natural_beta * 2 ** (step / _STEPS_AN_OCTAVE)
-            return log_z(Tilt(beta, beta), which) - beta * nats[owners[which]]
+            return log_z(Tilt(beta, beta), which) - beta * nats[which]
 
         return _minimize(bound, first)
 
@@ -50,21 +57,12 @@ def raise_for_composition(
         return model.log_normalizers(tilt, distinct, background, threads)[places]
 
     def under_own(tilt: Tilt, which: Ints) -> Floats:
-        return model.log_normalizers_under(tilt, lengths[owners[which]], compositions[which], threads)
+        return model.log_normalizers_under(tilt, lengths[which], compositions[which], threads)
 
-    owners, parts = np.arange(len(batch)), list(batch)
-    plain, steps = envelopes(owners, np.zeros_like(owners), under_background)
-    if best is not None:
-        regions = _widened(best, batch.lengths[best.sequence])
-        regions = regions.take(regions.end - regions.start < batch.lengths[regions.sequence])
-        owners, parts = np.append(owners, regions.sequence), parts + list(regions.within(batch))
-    symbols = len(model.alphabet)
-    counts = np.array([np.bincount(codes, minlength=symbols)[:symbols] for codes in parts]) + _PSEUDOCOUNT
-    compositions = counts / counts.sum(axis=1, keepdims=True)
-    own, _ = envelopes(owners, steps[owners], under_own)
-
+    plain, steps = envelopes(np.zeros_like(owners), under_background)
+    own, _ = envelopes(steps, under_own)
     rise = np.zeros(len(batch))
-    np.fmax.at(rise, owners, (own - plain[owners]) / LN10)
+    np.fmax.at(rise, owners, (own - plain) / LN10)
     rise = np.minimum(rise, -log10_p)
     return log10_p + rise, np.hypot(errors, 0.1 + 0.25 * np.minimum(rise, 2) + 0.05 * rise)
 
