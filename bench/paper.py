@@ -2,8 +2,8 @@
 
 python bench/paper.py [FIGURE.png]
 
-The paper's profile is not published. Like it, this one has 100 nodes and is drawn at random as HMMER's tests draw
-theirs: every distribution, of transitions too, uniformly from its simplex. Scores are raw nats, as the paper's seem to be.
+The paper's profile is not published. Like it, this one has 100 nodes and is random: every distribution, of transitions
+too, is drawn uniformly from its simplex. Scores are raw nats, as the paper's seem to be.
 """
 
 import sys

@@ -53,7 +53,8 @@ def sizes(folder):
         "a p-value at length {n:,}": (1_000_000, "ht.calibrate(random_profile(100)).log10_p(40, {n})"),
         "a scan of {n:,} bases": (
             10_000_000,
-            "m = random_profile(80, molecule='dna'); list(ht.scan(m, [m.alphabet.decode(m.background.draw(1, 10**6, 0, 1)[0]) * ({n} // 10**6)]))",
+            "m = random_profile(80, molecule='dna'); text = m.alphabet.decode(m.background.draw(1, 10**6, 0, 1)[0]); "
+            "list(ht.scan(m, [text * ({n} // 10**6)]))",
         ),
     }
     for label, (usual, program) in programs.items():

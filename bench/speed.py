@@ -47,9 +47,7 @@ def rates(models, texts, folder):
     for model in models:
         passes = kernel(model, "GForward", model.background.draw(202, 200, 0, 1))
         ours, theirs = best_seconds(partial(ht.false_positive_rate, model, 50, 200, threads=1), passes)
-        print(
-            f"one rate of {model.name} ({model.nodes} nodes): {ours:.2f} s, the paper's recipe {theirs:.2f} s: {theirs / ours:.2f}x"
-        )
+        print(f"one rate, {model.nodes} nodes: {ours:.2f} s, the paper's recipe {theirs:.2f} s: {theirs / ours:.2f}x")
 
 
 def scans(models, texts, folder):
@@ -121,9 +119,7 @@ def hard(models, texts, folder):
     graph, batch = usual.graph(400), usual.background.draw(200, 400, 0, 1)
     arguments = graph, graph.scores, usual.emission_scores, _core.Reduction.sum, batch, engine(1)
     ours, theirs = best_seconds(partial(_core.score_graph, *arguments), kernel(usual, "GForward", batch))
-    print(
-        f"the profile as a general graph: {80_000 * usual.nodes / ours / 1e9:.2f} Gcells/s, {theirs / ours:.1f}x the scalar Forward"
-    )
+    print(f"as a general graph: {80_000 * usual.nodes / ours / 1e9:.2f} Gcells/s, {theirs / ours:.1f}x GForward")
 
 
 if __name__ == "__main__":

@@ -35,10 +35,8 @@ void note_takeover(Takeovers& takeovers, int member, bool of_c, double label, st
 }
 
 std::vector<Domain> find_domains(const Plan7& profile, const Sequences<std::uint8_t>& sequences, Job& job) {
-  std::vector<double> transitions = lift_all<Labelled>(profile.transitions, std::size_t(profile.nodes) * Move::count);
-  for (int k = 0; k < profile.nodes; ++k) transitions[2 * (std::size_t(k) * Move::count + Move::entry) + 1] = k;
-  const EmissionTable<Labelled> emissions(profile.emissions, profile.nodes, profile.symbols);
-  const LiftedPlan7 lifted{profile.nodes, transitions.data(), emissions.view(), profile.wiring};
+  const EmissionTable<MaxPlus> emissions(profile.emissions, profile.nodes, profile.symbols);
+  const LiftedPlan7 lifted{profile.nodes, profile.transitions, emissions.view(), profile.wiring};
 
   std::vector<std::vector<Domain>> paths(sequences.count);
   for_each_group(sequences, vector_bytes_of(job.isa()) / 8, job, [&](auto& group, const std::size_t* members) {

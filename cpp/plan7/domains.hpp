@@ -24,7 +24,7 @@ class Takeovers;  // of one group
 
 void note_takeover(Takeovers& takeovers, int member, bool of_c, double label, std::int64_t end, int model_end);
 
-// Over Labelled.
+// With the weights of MaxPlus.
 HMMTAIL_KERNEL(void trace_plan7(const LiftedPlan7&, Group<std::uint8_t>&, Takeovers&, Job&))
 
 }  // namespace hmmtail

@@ -6,6 +6,18 @@ namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 namespace {
 
+// Reads MaxPlus's tables, and labels each entry with its node. Adding -0 changes no bit, and so compiles to nothing.
+struct Labels : Lifted<Labelled, Doubles> {
+  using Plain = Lifted<MaxPlus, Doubles>;
+  static Value weight(const double* weights, std::size_t index) {
+    const double label = index % Move::count == Move::entry ? int(index / Move::count) : -0.0;
+    return {Plain::weight(weights, index).part[0], splat<Doubles>(label)};
+  }
+  static Value emission(const EmissionView& table, std::size_t node, Codes codes) {
+    return {Plain::emission(table, node, codes).part[0], splat<Doubles>(-0.0)};
+  }
+};
+
 struct Tracer {
   using Value = Labelled<Doubles>::Value;
   Takeovers& takeovers;
@@ -31,7 +43,7 @@ struct Tracer {
 }  // namespace
 
 void trace_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, Takeovers& takeovers, Job& job) {
-  sweep_plan7<Lifted<Labelled, Doubles>>(profile, group, 0, job, Unscaled{}, Tracer{takeovers});
+  sweep_plan7<Labels>(profile, group, 0, job, Unscaled{}, Tracer{takeovers});
 }
 
 }  // namespace HMMTAIL_ISA

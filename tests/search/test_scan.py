@@ -98,9 +98,10 @@ def test_every_cut_off_selects_from_the_rows_of_all(database):
 @pytest.mark.parametrize(("length", "count"), [(1000, 100), (30_000, 4)])
 def test_biased_noise_is_a_hit_only_under_the_plain_background(length, count):
     """These residues suit the profile so well that scores grow with the length."""
-    model, rng = demo_profile(), np.random.default_rng(0)
-    favourites = model.alphabet.decode(np.exp(model.emission_scores[:, :20]).sum(axis=0).argsort()[-3:])
-    decoys = [random_text(rng, favourites, length) for _ in range(count)]
+    hmm, rng = demo_profile().hmm, np.random.default_rng(0)
+    emissions = np.asarray(hmm.match_emissions)
+    emissions[1:] = 0.6 * emissions[1:] + 0.1 * np.isin(list(hmm.alphabet.symbols[:20]), list("EKLQ"))
+    model, decoys = Profile(hmm), [random_text(rng, "EKLQ", length) for _ in range(count)]
     assert len(list(ht.scan(model, decoys, 0.01, null="background"))) > count / 5
     assert list(ht.scan(model, decoys, 0.01)) == []
 

@@ -47,6 +47,7 @@ def command(
 ) -> None:
     """Find the hidden states of SEQUENCES under MODEL, and write their runs: as BED for DNA, and otherwise as TSV."""
     options.one_standard_input(source, sequences)
+    options.distinct_files([output, plot], [source, sequences])
     if merge is not None and (posteriors or not wanted):
         raise click.UsageError("--merge goes with --state, and not with --posteriors")
     model = ordinary.load_hmm(source)

@@ -28,6 +28,7 @@ _LINE = 60  # residues
 @options.output
 def command(source: str, length: int, count: int, labels: str | None, seed: int, output: str | None) -> None:
     """Draw sequences from MODEL: FASTA for DNA and protein, a line each for other symbols, and TSV for numbers."""
+    options.distinct_files([output, labels], [source])
     model = ordinary.load_hmm(source)
     length, count = whole_number("length", length, 1, limits.SAMPLED_LENGTH), whole_number("count", count, 1)
     if labels is not None and any(len(name.split()) > 1 for name in model.states):

@@ -49,6 +49,7 @@ def command(
 ) -> None:
     """Fit an ordinary HMM to SEQUENCES, and write it as JSON."""
     options.one_standard_input(sequences, source, labels)
+    options.distinct_files([output], [sequences, labels])
     if (source is None) == (states is None) or (states is None) != (emissions is None):
         raise click.UsageError("give either --model, or both --states and --emissions")
     start = _states(states) if source is None else ordinary.load_hmm(source)

@@ -187,7 +187,7 @@ class QueryAlignment(GraphModel, Alignment, Locator):
 
     def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
         query = self.query_codes[model_start:model_end]
-        whole_number("the number of cells in an alignment to show", len(query) * len(codes), 0, limits.TRACED_CELLS)
+        whole_number("the number of cells in an alignment to show", len(query) * len(codes), 0, limits.ALIGNMENT_CELLS)
         queries, targets, symbols = iter(query), iter(codes), self.alphabet.all_symbols
         columns = []
         for step in self._scheme(Tilt()).trace(query, codes, engine(1)):

@@ -161,7 +161,7 @@ class Alphabet(Sequence[str]):
             return [sequences], True
         if isinstance(sequences, np.ndarray) and sequences.dtype.kind in "biuf" and sequences.shape[1:] in ((), (1,)):
             return [sequences.reshape(-1)], True
-        if not isinstance(sequences, Iterable):
+        if not np.iterable(sequences):
             raise InputError(f"sequences must be a sequence or a list of them, not {type(sequences).__name__}")
         if hasattr(sequences, "upper"):  # string-like, as Biopython's Seq is: iterating would give its letters
             return [str(getattr(sequences, "seq", sequences))], True

@@ -2,7 +2,7 @@
 
 import io
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -149,7 +149,12 @@ class Profile(GraphModel, Locator):
         return (nats - self.offset(lengths)) / LN2
 
     def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
-        whole_number(f"the size of an alignment to {self.name}", len(codes) * self.nodes, 1, limits.ALIGNMENT_CELLS)
+        whole_number(
+            f"the size of an alignment to {self.name}",
+            len(codes) * (model_end - model_start),
+            1,
+            limits.ALIGNMENT_CELLS,
+        )
         transitions, emissions = (
             self.transition_scores[model_start:model_end].copy(),
             self.emission_scores[model_start:],
@@ -185,6 +190,7 @@ class Profile(GraphModel, Locator):
         loops = 3 if self.multihit else 2
         return (-np.inf, 0.0) if self.mode == "global" else (-np.log1p(loops / lengths), -np.log1p(lengths / loops))
 
+    @lru_cache(4)  # noqa: B019  # a search tries many tilts at one length, and four models kept alive do no harm
     def graph(self, length: int) -> Graph:
         loop, leave = self._flanks(length)
         to_c, to_j = (-LN2, -LN2) if self.multihit else (0.0, -np.inf)

@@ -1,0 +1,105 @@
+"""Feeds mutated files to every reader. Each must be read, or refused with an InputError, and soon.
+
+python tests/fuzz.py [ROUNDS] [SEED]
+"""
+
+import faulthandler
+import gzip
+import random
+import re
+import sys
+import tempfile
+import traceback
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import hmmtail as ht
+from hmmtail.demo import random_profile
+from hmmtail.io.numbers import Layout
+from hmmtail.io.observations import read_observations
+from hmmtail.stats import store
+from support.data import DATA
+
+SAMPLES = Path(__file__).parent / "data"
+TOKENS = [
+    b"",
+    b"0",
+    b"-1",
+    b"1e999",
+    b"1e-999",
+    b"NaN",
+    b"*",
+    b"99999999999",
+    b"null",
+    b"[]",
+    b"{}",
+    b'""',
+    b"\n",
+    b"\xff",
+]
+PROFILE, NUMBERS = random_profile(3), ht.HMM([1], [[1]], ht.Gaussian([[0, 0]], [[1, 1]]))
+
+
+def use_models(path):
+    for model in ht.load_all(path):
+        if model.alphabet and not model.length_shape:
+            assert not np.isnan(model.score([0, 0, 0]))
+
+
+def reader_for(model):
+    return lambda path: list(read_observations(path, model, Layout(), 1))
+
+
+SEEDS = [
+    *(
+        (path.read_bytes(), store.read if "calibration" in path.name else use_models)
+        for path in sorted(SAMPLES.glob("*.json"))
+    ),
+    (PROFILE.as_text() * 2, use_models),
+    ((DATA / "hmms/bin/RF00001.h3m").read_bytes(), use_models),
+    ((DATA / "hmms/txt2/RREFam.hmm2").read_bytes().partition(b"//")[0] + b"//\n", use_models),
+    (b">M1 x\nA [2 0]\nC [6 20]\nG [9 0]\nT [3 0]\n", use_models),
+    (b"MEME version 4\nALPHABET= ACGT\nMOTIF m\nletter-probability matrix: w= 1 nsites= 9\n.1 .2 .3 .4\n", use_models),
+    (b"ID m\nP0 A C G T\n01 1 2 3 4 T\nXX\n//\n", use_models),
+    (b">a b\nMKV\nLA*\n>c\nWW\n", reader_for(PROFILE)),
+    (gzip.compress(b">a b\nMKV\nLA*\n>c\nWW\n", mtime=0), reader_for(PROFILE)),
+    (b"@a\nMKV\n+\nIII\n", reader_for(PROFILE)),
+    (b"LOCUS  a 3 aa\nDEFINITION  b\nORIGIN\n  1 mkv\n//\n", reader_for(PROFILE)),
+    (b"x,y\n1.5,2\n-3,4e2\n", reader_for(NUMBERS)),
+]
+
+
+def mutated(content, rng):
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randrange(len(content) + 1)
+        end, choice = start + rng.choice([0, 1, 4, 40, len(content)]), rng.random()
+        if choice < 0.5 and (words := list(re.finditer(rb'"[^"\n]*"|[\w.-]+', content))):
+            start, end = rng.choice(words).span()
+        replacement = rng.choice(
+            [rng.choice(TOKENS), rng.choice(TOKENS), rng.randbytes(min(end - start, 4)), content[start:end] * 2]
+        )
+        content = content[:start] + replacement + content[end:]
+    return content
+
+
+if __name__ == "__main__":
+    rounds, seed = map(int, [*sys.argv[1:], *["20000", "0"][len(sys.argv) - 1 :]])
+    rng, failures, path = random.Random(seed), {}, Path(tempfile.mkdtemp()) / "input"
+    print(f"after a crash or a hang, its input is {path}")
+    warnings.simplefilter("error", RuntimeWarning)
+    faulthandler.enable()
+    for _ in range(rounds):
+        content, read = rng.choice(SEEDS)
+        path.write_bytes(mutated(content, rng))
+        faulthandler.dump_traceback_later(10, exit=True)
+        try:
+            read(path)
+        except ht.InputError:
+            pass
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            failures.setdefault(f"{place.filename}:{place.lineno}", f"{error!r:.200} on {path.read_bytes()[:200]!r}")
+    print(*(f"{place}: {text}" for place, text in failures.items()), f"{len(failures)} kinds of failure", sep="\n")
+    sys.exit(bool(failures))
