@@ -24,9 +24,11 @@ if __name__ == "__main__":
             calibration = ht.calibrate(model)
             for length in lengths:
                 cells = []
-                for log10_p in -2, -4, -10, -25:
+                for log10_p in -2, -4, -10, -25, -60:
                     score = calibration.threshold(length=length, log10_rate=log10_p)
                     direct = ht.false_positive_rate(model, score, length, rel_error=0.05 if length < 1000 else 0.1)
+                    if not direct.value:  # beyond the top score
+                        continue
                     error = np.hypot(
                         calibration.log10_p(score, length)[1], (direct.log10_high - direct.log10_low) / 3.92
                     )

@@ -2,8 +2,8 @@
 
 python bench/paper.py [FIGURE.png]
 
-The paper's profile is not published. Like it, this one has 100 nodes and is random: every distribution, of transitions
-too, is drawn uniformly from its simplex. Scores are raw nats, as the paper's seem to be.
+The paper's profile is not published. Like it, this one has 100 nodes and is random: each node's emissions are drawn
+uniformly from the simplex, and 4% of matches open a gap. Scores are raw nats, as the paper's seem to be.
 """
 
 import sys
@@ -22,7 +22,6 @@ LENGTH, TOP = 200, 250
 def paper_profile():
     rng, hmm = np.random.default_rng(2009), random_profile(100).hmm
     np.asarray(hmm.match_emissions)[1:] = rng.dirichlet(np.ones(20), 100)
-    np.asarray(hmm.transition_probabilities)[1:-1] = np.hstack([rng.dirichlet(np.ones(n), 99) for n in (3, 2, 2)])
     hmm.name = "A random profile of 100 nodes"
     return Profile(hmm)
 

@@ -49,10 +49,8 @@ class Profile(GraphModel, Locator):
 
         frequencies = np.array(pyhmmer.plan7.Background(hmm.alphabet).residue_frequencies, np.float64)
         self.background = Frequencies(self.alphabet, frequencies)
-        matches, moves = (
-            np.array(hmm.match_emissions, np.float64)[1:],
-            np.array(hmm.transition_probabilities, np.float64),
-        )
+        with np.errstate(invalid="ignore"):  # a NaN is named below
+            matches, moves = np.array(hmm.match_emissions, float)[1:], np.array(hmm.transition_probabilities, float)
         _check_sums(self.name, "match emissions", matches, 1)
         _check_sums(self.name, "match transitions", moves[:-1, :3], 0)
         _check_sums(self.name, "insert and delete transitions", moves[1:-1, 3:], 1, at_most=2)

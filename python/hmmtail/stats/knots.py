@@ -18,7 +18,8 @@ from hmmtail.stats.mixture import Pool, unseen_mass
 BULK, FAR = 3.0, 12.0  # the levels between which the near part lies
 _NEAR_CHECKS = np.array([4.6, 6.9, 9.2])
 _NEAR_ERROR = 0.05
-_BULK_CELLS, _NEAR_CELLS = 1.5e9, 2.5e9
+_RUNG_ERROR, _RUNG_VARIANCE = 0.004, 30  # as a share of the level; a typical relative variance of one draw
+_BULK_CELLS, _NEAR_CELLS, _RUNG_CELLS = 1.5e9, 2.5e9, 1e8
 
 
 @dataclass
@@ -114,31 +115,37 @@ def _sample_near(experiment: Experiment) -> Curve:
 
     pool.sample(cuts, _NEAR_ERROR, pool.draws_within(_NEAR_CELLS, 2048, 32768))
     curve = Curve.of(pool.weighted)
-    useful = (curve.levels >= BULK - 0.3) & (np.maximum.accumulate(curve.errors * (curve.levels > FAR - 3)) <= 0.25)
-    return curve.where(useful & (curve.levels <= FAR + 2)).thinned()
+    useful = np.maximum.accumulate(curve.errors * (curve.levels > _NEAR_CHECKS[-1])) <= 0.15
+    return curve.where(useful & (curve.levels >= BULK - 0.3) & (curve.levels <= 2 * FAR)).thinned()
 
 
 def _rungs(experiment: Experiment, level: float) -> Iterator[Curve]:
     """Pieces of the curve at ever higher levels, until the scores stop rising."""
     aimer, highest = Aimer(experiment, pilot_share=0.5), -np.inf
     while True:
+        # A scatter of s biases a small sample's level by about (s - 2)^2 / 2.
+        scatter = 0.8 + np.sqrt(0.01 * level)
         # Tilts fit a lower tail less well. Its pilots are larger where that is cheap, and where a nat or two matters.
         if experiment.sign < 0:
             aimer.pilot_share = experiment.affordable(1e8, 64, 1024 if level < 300 else 64) / 128
-        # A scatter of s biases a small sample's level by about (s - 2)^2 / 2.
-        scatter = 1.5 + np.sqrt(0.01 * level)
-        shots = aimer.aim(toward_level(level, 0.15), scatter, scatter + 0.5)
+        shots = aimer.aim(toward_level(level, 0.15), scatter, scatter + 1.2)
         if not shots or shots[0].median <= highest:
             return
-        piece, highest = _piece(shots[0]), shots[0].median
+        piece, highest = _piece(experiment, shots[0], level), shots[0].median
         yield piece
         level = 1.35 * max(piece.top, level if shots[0].on_target else 0) + 2
 
 
-def _piece(shot: Shot) -> Curve:
-    """The middle of a pilot sample."""
-    curve = Curve.of(shot.weighted)
+def _piece(experiment: Experiment, shot: Shot, level: float) -> Curve:
+    """The middle of a pilot sample; or of a larger one, where the pilot's error would be much of the level."""
+    weighted, wanted = shot.weighted, int(_RUNG_VARIANCE / (_RUNG_ERROR * level) ** 2)
+    if level > FAR and wanted > 1.5 * shot.count:
+        pool = Pool(experiment, [(shot.proposal, 1)], np.quantile(shot.scores, 0.1, method="lower") - 1e-2)
+        pool.grow(experiment.affordable(_RUNG_CELLS, shot.count, min(wanted, 1024)))
+        weighted = pool.weighted
+    curve = Curve.of(weighted)
     low, high = np.quantile(shot.scores, [0.15, 0.85], method="nearest")
-    curve = curve.where((curve.scores >= low - 1e-3 * (1 + abs(low))) & (curve.scores <= high))
-    errors = np.hypot(curve.errors, unseen_mass(shot.scatter, 1 / max(curve.errors.mean(), 0.01) ** 2, shot.count) / 2)
-    return curve._replace(errors=errors).thinned()
+    curve = curve.where((curve.scores >= low - 1e-3 * (1 + abs(low))) & (curve.scores <= high + 1e-6))
+    unseen = unseen_mass(shot.scatter, 1 / np.max(curve.errors, initial=0.01) ** 2, weighted.count)
+    between_rungs = 0.004 * curve.levels
+    return curve._replace(errors=np.sqrt(curve.errors**2 + unseen**2 / 4 + between_rungs**2)).thinned()

@@ -8,8 +8,8 @@ from hmmtail.arrays import Floats, Ints
 from hmmtail.models.background import Background
 from hmmtail.models.base import Model, Tilt
 
-_BETAS = np.array([0.4, 0.55, 0.7, 0.85, 1.0])  # as multiples of the natural one
-_TOLERANCES = {3.0: 0.06, 30.0: 0.3}  # in nats, at these levels of the envelope
+_BETAS = np.array([0.4, 0.55, 0.7, 0.85, 1.0, 1.3])  # as multiples of the natural one
+_TOLERANCES = {3.0: 0.06, 20.0: 0.2}  # in nats, at these levels of the envelope
 
 
 class Span(NamedTuple):
@@ -49,11 +49,12 @@ def choose_rule(model: Model, background: Background, low: int, high: int, threa
     if np.isneginf(log_z).any():
         return "split"
     log_z -= betas[:, None] * model.offset(probes)
-    misfits = {"linear": 0.0, "log": 0.0}
+    misfits = {"log": 0.0, "linear": 0.0}
     for level, tolerance in _TOLERANCES.items():
         logs = log_z[((log_z.max(axis=1) + level) / betas).argmin()]
         for rule in misfits:
             fitted = logs[0] + Span(low, high, rule).weights(probes) * (logs[-1] - logs[0])
             misfits[rule] = max(misfits[rule], np.abs(logs - fitted).max() / tolerance)
-    best = min(misfits, key=misfits.__getitem__)
+    # Where both fit well, it is a local model, whose far tail follows the log.
+    best = "log" if misfits["log"] <= 0.5 else min(misfits, key=misfits.__getitem__)
     return best if misfits[best] <= 1 else "split"

@@ -10,12 +10,13 @@ from hmmtail.arrays import Floats, Ints, derive_seed
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring
 from hmmtail.stats.experiment import Experiment
-from hmmtail.stats.knots import BULK, Knot, Parts
+from hmmtail.stats.knots import BULK, FAR, Knot, Parts
 from hmmtail.stats.spans import Span, choose_rule, first_knots
 from hmmtail.stats.store import Stored
 
 # A chance hit at level u is taken to fit in this many times u residues.
 _RESIDUES_A_LEVEL = 8
+_CROWDED = 3  # residues a level, below which hits compete for room
 
 # Lengths that share their knots: a span between two, or one length that is itself a knot.
 Place = Span | tuple[Length]
@@ -98,10 +99,31 @@ class Surface:
         longest = place.high if isinstance(place, Span) else place[0]
         windows = np.maximum(self._window(longest), 2 ** np.ceil(np.log2(_RESIDUES_A_LEVEL * np.maximum(levels, 1))))
         windows[(levels < BULK) | (windows >= (longest if isinstance(longest, int) else 0))] = 0
-        for window in np.unique(windows):
-            columns = windows == window
+        crowded = np.zeros(len(levels), bool)
+        if isinstance(place, Span) and self._usual_window < math.inf:
+            crowded = levels > max(2 * FAR, place.low / _CROWDED)
+            if crowded.any():
+                scores[:, crowded], errors[:, crowded] = self._closely(place, lengths, levels[crowded])
+        for window in np.unique(windows[~crowded]):
+            columns = (windows == window) & ~crowded
             find = partial(self._repeat, int(window)) if window else partial(self._interpolate, place)
             scores[:, columns], errors[:, columns] = find(lengths, levels[columns], rough)
+        return scores, errors
+
+    def _closely(self, span: Span, lengths: Ints, levels: Floats) -> tuple[Floats, Floats]:
+        """Where hits fill the sequence, the tail bends at each length that fits one more. So these levels get knots of
+        their own within the span."""
+        parts = math.ceil(
+            math.log2(span.high / span.low) * self.model.knots_per_octave() * (4 if span.low > 100 else 8)
+        )
+        knots = np.unique(np.round(np.geomspace(span.low, span.high, parts + 1)).astype(int)).tolist()
+        scores, errors = np.zeros((2, len(lengths), len(levels)))
+        above = np.searchsorted(knots, lengths)
+        for i in np.unique(above):
+            for knot in set(knots[i - 1 : i + 1]) - {span.low, span.high}:
+                self._knot(knot, max(span.low / _CROWDED, 2 * FAR) / 1.3)
+            part = Span(knots[i - 1], knots[i], span.rule)
+            scores[above == i], errors[above == i] = self._interpolate(part, lengths[above == i], levels, False)
         return scores, errors
 
     def _interpolate(self, place: Place, lengths: Ints, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
@@ -125,10 +147,12 @@ class Surface:
         return scores - self.model.entry_cost(ratio), np.hypot(errors, 0.1 + 0.005 * levels)
 
     def _at(self, length: Length, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
+        borrows = isinstance(length, int) and self._window(length) < math.inf
+        knot = self._knot(length, max(np.sum(length) / _RESIDUES_A_LEVEL / 4, FAR + 1) if borrows else 5)
+        return (knot.rough(levels), np.zeros(levels.shape)) if rough else knot.at(levels)
+
+    def _knot(self, length: Length, first_level: float) -> Knot:
         if length not in self._knots:
-            borrows = self._window(length) < math.inf
-            first_level = max(length / _RESIDUES_A_LEVEL / 4, 13) if isinstance(length, int) and borrows else 5
             parts = self.stored.knots.setdefault(length, Parts())
             self._knots[length] = Knot(parts, cache(partial(self.experiment, length)), first_level)
-        knot = self._knots[length]
-        return (knot.rough(levels), np.zeros(levels.shape)) if rough else knot.at(levels)
+        return self._knots[length]
