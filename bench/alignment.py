@@ -6,17 +6,14 @@ pip install parasail pyopal; python bench/alignment.py [speed] [tail] [deep]
 import sys
 import time
 import timeit
-from pathlib import Path
 
 import numpy as np
 import parasail
-import pyhmmer
 import pyopal
 
 import hmmtail as ht
+from common import PROTEOME
 from hmmtail.io.sequences import read_records
-
-PROTEOME = Path(pyhmmer.__file__).parent / "tests/data/seqs/938293.PRJEB85.HG003687.faa"
 
 
 def race(label, cells, runs):

@@ -2,8 +2,8 @@
 
 python bench/paper.py [FIGURE.png]
 
-The paper's profile is not published. Like it, this one has 100 nodes and is random: each node's emissions are drawn
-uniformly from the simplex, and 4% of matches open a gap. Scores are raw nats, as the paper's seem to be.
+The paper's profile is not published. Like it, this one has 100 nodes and is random. Its emissions are Dirichlet(0.5),
+chosen to be about as sharp as the paper's rates imply. Scores are raw nats, as the paper's seem to be.
 """
 
 import sys
@@ -21,7 +21,7 @@ LENGTH, TOP = 200, 250
 
 def paper_profile():
     rng, hmm = np.random.default_rng(2009), random_profile(100).hmm
-    np.asarray(hmm.match_emissions)[1:] = rng.dirichlet(np.ones(20), 100)
+    np.asarray(hmm.match_emissions)[1:] = rng.dirichlet(np.full(20, 0.5), 100)
     hmm.name = "A random profile of 100 nodes"
     return Profile(hmm)
 
@@ -47,6 +47,16 @@ def figure_3(model, path):
     figure = plot.plot_rates(model, LENGTH, nats, rates)
     figure.axes[0].set_xlabel("threshold (raw nats)")
     plot.save(figure, path)
+
+
+def the_papers_recipe(model):
+    """Its estimator 3, with the 1,000 draws of its figure, beside ours."""
+    for nats in 50, 100, 125, 150, 200:
+        recipe, ours = (
+            ht.true_positive_rate(model, in_bits(model, nats), LENGTH, **options).log10
+            for options in ({"method": "paper3", "samples": 1000}, {})
+        )
+        print(f"log10 true positive rate at {nats} nats: {recipe:.2f} by the paper's recipe, {ours:.2f} by ours")
 
 
 def affine_map(model):
@@ -75,4 +85,5 @@ def affine_map(model):
 
 if __name__ == "__main__":
     figure_3(paper_profile(), sys.argv[1] if sys.argv[1:] else "paper.png")
+    the_papers_recipe(paper_profile())
     affine_map(paper_profile())

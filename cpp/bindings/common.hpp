@@ -20,6 +20,7 @@ using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 struct Engine {
   Isa isa;
   int threads;
+  py::function check_in;  // raises to stop the call
 };
 
 inline void require(bool condition, const char* what) {
@@ -38,9 +39,10 @@ bool all_within(const T* values, std::size_t count, std::int64_t low, std::int64
 // Runs work(Job&) without the GIL, and lets Ctrl-C stop it.
 template <class Work>
 auto run(const Engine& engine, Work work) {
-  Job job(engine.isa, engine.threads, [] {
+  Job job(engine.isa, engine.threads, [&] {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    engine.check_in();
   });
   const py::gil_scoped_release released;
   return work(job);

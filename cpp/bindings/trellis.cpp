@@ -74,7 +74,7 @@ Array<T> zeros(std::vector<py::ssize_t> shape) {
   return py::module_::import("numpy").attr("zeros")(shape, py::dtype::of<T>());
 }
 
-// A hmmtail.models.trellis.Trellis and what it is to be run on.
+// A hmmtail.models.ordinary.trellis.Trellis and what it is to be run on.
 class Problem {
  public:
   Problem(const py::object& trellis, const Observed& observed, double beta, std::optional<Array<std::int32_t>> labels,

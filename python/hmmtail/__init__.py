@@ -12,20 +12,20 @@ _HOMES = {
     "Calibration": "stats.calibration",
     "CustomBackground": "models.custom",
     "Estimate": "stats.estimate",
-    "ExplicitDuration": "models.durations",
+    "ExplicitDuration": "models.ordinary.durations",
     "Fit": "learn.fit",
-    "Gaussian": "models.gaussian",
+    "Gaussian": "models.ordinary.gaussian",
     "Grammar": "models.grammar",
-    "HMM": "models.hmm",
+    "HMM": "models.ordinary.hmm",
     "Hit": "search.hits",
     "InputError": "errors",
     "MarkovBackground": "models.background",
-    "MinimumDuration": "models.durations",
+    "MinimumDuration": "models.ordinary.durations",
     "Model": "models.base",
     "Motif": "models.motif",
-    "NegativeBinomialDuration": "models.durations",
+    "NegativeBinomialDuration": "models.ordinary.durations",
     "PValues": "stats.pvalues",
-    "Poisson": "models.poisson",
+    "Poisson": "models.ordinary.poisson",
     "Threshold": "stats.thresholds",
     "anomaly_pvalues": "stats.anomaly",
     "calibrate": "stats.calibration",
@@ -61,14 +61,14 @@ if TYPE_CHECKING:
     from hmmtail.models.background import MarkovBackground as MarkovBackground
     from hmmtail.models.base import Model as Model
     from hmmtail.models.custom import CustomBackground as CustomBackground
-    from hmmtail.models.durations import ExplicitDuration as ExplicitDuration
-    from hmmtail.models.durations import MinimumDuration as MinimumDuration
-    from hmmtail.models.durations import NegativeBinomialDuration as NegativeBinomialDuration
-    from hmmtail.models.gaussian import Gaussian as Gaussian
     from hmmtail.models.grammar import Grammar as Grammar
-    from hmmtail.models.hmm import HMM as HMM
     from hmmtail.models.motif import Motif as Motif
-    from hmmtail.models.poisson import Poisson as Poisson
+    from hmmtail.models.ordinary.durations import ExplicitDuration as ExplicitDuration
+    from hmmtail.models.ordinary.durations import MinimumDuration as MinimumDuration
+    from hmmtail.models.ordinary.durations import NegativeBinomialDuration as NegativeBinomialDuration
+    from hmmtail.models.ordinary.gaussian import Gaussian as Gaussian
+    from hmmtail.models.ordinary.hmm import HMM as HMM
+    from hmmtail.models.ordinary.poisson import Poisson as Poisson
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites

@@ -1,5 +1,6 @@
 """The private C++ engine. Weights are natural logs, already tilted; results are in nats."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import NDArray
 from hmmtail.arrays import Floats, Ints
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import Graph
+from hmmtail.models.ordinary.trellis import Trellis
 from hmmtail.models.productions import Productions
-from hmmtail.models.trellis import Trellis
 
 # cpp/bindings/module.cpp
 
@@ -22,7 +23,7 @@ class Reduction:
     mean: ClassVar[Reduction]
 
 class Engine:
-    def __init__(self, isa: Isa, threads: int, /) -> None: ...
+    def __init__(self, isa: Isa, threads: int, check_in: Callable[[], None], /) -> None: ...
 
 def is_supported(isa: Isa, /) -> bool: ...
 def fallback_counts() -> tuple[int, int]: ...

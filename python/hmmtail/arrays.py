@@ -46,6 +46,12 @@ def frozen(array: Floats) -> Floats:
     return array
 
 
+def best_of_each(groups: Ints, scores: Floats) -> Ints:
+    """The index of the highest score in each group, in the order of the groups."""
+    order = np.lexsort((-scores, groups))
+    return order[np.diff(groups[order], prepend=-1) != 0]
+
+
 def as_floats(field: str, values: ArrayLike) -> Floats:
     """A new array of numbers without NaN."""
     try:

@@ -1,12 +1,16 @@
 """Chooses the instruction set and the threads for a call into the C++ engine."""
 
 import os
+import threading
+from concurrent.futures import CancelledError
 
 from hmmtail import _core, limits
 from hmmtail.errors import one_of, whole_number
 
 # From the plain scalar reference to the widest vectors that this processor has.
 INSTRUCTION_SETS = {name: isa for name, isa in _core.Isa.__members__.items() if _core.is_supported(isa)}
+
+_this_thread = threading.local()
 
 
 def instruction_set() -> str:
@@ -23,4 +27,15 @@ def thread_count(threads: int | None) -> int:
 
 
 def engine(threads: int | None) -> _core.Engine:
-    return _core.Engine(INSTRUCTION_SETS[instruction_set()], thread_count(threads))
+    _check_in()
+    return _core.Engine(INSTRUCTION_SETS[instruction_set()], thread_count(threads), _check_in)
+
+
+def stop_on(event: threading.Event) -> None:
+    """Makes this thread's engine calls end once the event is set. Signals reach only the main thread."""
+    _this_thread.stop = event
+
+
+def _check_in() -> None:
+    if (stop := getattr(_this_thread, "stop", None)) and stop.is_set():
+        raise CancelledError

@@ -67,16 +67,18 @@ def test_floating_point_state_is_left_as_found(isa):
     assert sys.float_info.min / 4 > 0, "subnormal numbers are flushed to zero"
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_an_interrupt_stops_a_long_call(threads):
+@pytest.mark.parametrize(
+    "call", ["model.score(texts, threads=1", "model.score(texts, threads=2", "list(ht.scan(model, texts, threads=2"]
+)
+def test_an_interrupt_stops_a_long_call(call):
     """Left alone, the call would take many minutes."""
     program = (
-        f"import hmmtail; model = hmmtail.load({str(data.BMYD)!r}); texts = ['ACGT' * 5_000_000] * 2\n"
-        f"print(flush=True); model.score(texts, kind='average', threads={threads})"
+        f"import hmmtail as ht; model = ht.load({str(data.BMYD)!r}); texts = ['ACGT' * 5_000_000] * 2\n"
+        f"print(flush=True); {call}, kind='average'{')' * call.count('(')}"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
-        time.sleep(0.5)
+        time.sleep(2)
         process.send_signal(signal.SIGINT)
         try:
             assert b"KeyboardInterrupt" in process.communicate(timeout=30)[1]

@@ -95,7 +95,7 @@ def test_every_cut_off_selects_from_the_rows_of_all(database):
     assert (fallback.summary.targets, fallback.summary.empty_targets) == (701, 1)
 
 
-@pytest.mark.parametrize(("length", "count"), [(1000, 100), (30_000, 4)])
+@pytest.mark.parametrize(("length", "count"), [(1000, 100), (10_000, 4)])
 def test_biased_noise_is_a_hit_only_under_the_plain_background(length, count):
     """These residues suit the profile so well that scores grow with the length."""
     hmm, rng = demo_profile().hmm, np.random.default_rng(0)

@@ -10,10 +10,12 @@ from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
 from hmmtail.errors import InputError
 from hmmtail.io.load import load, load_all
+from hmmtail.search.locations import window_of
 from hmmtail.stats import store
 from hmmtail.stats.calibration import calibrate
 
 _LENGTHS = (25, 50, 100, 200, 400, 800, 1600)
+_EVERY_SPAN = [round(25 * 2 ** (step / 8)) for step in range(49)]
 _RATES = (1e-2, 1e-4, 1e-6, 1e-10)
 
 
@@ -24,7 +26,7 @@ _RATES = (1e-2, 1e-4, 1e-6, 1e-10)
     "lengths",
     type=options.Length(),
     multiple=True,
-    help="A length to sample now. May be repeated.  [default: enough for 25 to 1,600]",
+    help="A length to sample now. May be repeated.  [default: 25 to 1,600, or a DNA scan's window]",
 )
 @click.option("--down-to", type=float, default=-30, show_default=True, help="The lowest log10 p-value to sample now.")
 @options.together(options.scoring, options.background, options.seed, options.threads)
@@ -44,11 +46,12 @@ def command(source: str, lengths: tuple[Any, ...], output: str | None, as_json: 
         if model.length_shape and not lengths:
             raise InputError(f"{model.name} needs --length, as a pair")
         background = background or read_background(model, noise, order)
+        shown = lengths or ([window] if (window := window_of(model)) else _LENGTHS)
+        wanted = _EVERY_SPAN if shown is _LENGTHS else shown
         with progress(model.name) as report:
-            wanted = lengths or [round(25 * 2 ** (step / 8)) for step in range(49)]
             calibration = calibrate(model, background=background, lengths=wanted, progress=report, **given)
         stored.append(calibration.stored)
-        for length in lengths or _LENGTHS:
+        for length in shown:
             scores = {f"p={rate:g}": float(calibration.threshold(rate, length)) for rate in _RATES}
             records.append({"model": model.name, "length": length} | scores)
     if output:

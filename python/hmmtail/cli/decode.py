@@ -13,7 +13,7 @@ from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import Chunk, naming_records, read_observations
 from hmmtail.learn.plot import PANELS, PosteriorPlot
 from hmmtail.learn.segments import segments
-from hmmtail.models.hmm import DECODERS, HMM
+from hmmtail.models.ordinary.hmm import DECODERS, HMM
 
 
 @click.command("decode")

@@ -57,7 +57,7 @@ def domain_rows(model: Model, hit: Hit, reported: list[Domain], hits: int) -> It
 def _names(model: Model, hit: Hit) -> tuple[str, str, str, str]:
     """A name that starts with # would make its row a comment."""
     target, name = ("_".join(printable(text).split()) for text in (hit.target, model.name))
-    return f"_{target}" if target.startswith("#") else target, "-", name, getattr(model, "accession", "") or "-"
+    return f"_{target}" if target.startswith("#") else target, "-", name, model.accession or "-"
 
 
 def _statistics(found: Hit | Domain) -> tuple[str, str, str]:

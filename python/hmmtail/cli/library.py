@@ -64,7 +64,7 @@ def refuse_options(keys: Collection[str], what: str) -> None:
 def _called(name: str | None, models: Iterator[Model], source: Opened) -> Iterator[Model]:
     if name is None:
         return models
-    chosen = [model for model in models if name in (model.name, getattr(model, "accession", None))]
+    chosen = [model for model in models if name in (model.name, model.accession)]
     if not chosen:
         raise InputError(f"{source.name}: holds no model called {name!r}")
     return iter(chosen)

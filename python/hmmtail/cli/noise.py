@@ -1,10 +1,20 @@
 """The --background option."""
 
+from typing import Any
+
 from hmmtail.errors import InputError
+from hmmtail.io.load import load
 from hmmtail.io.sequences import encode_records, in_chunks, read_records
 from hmmtail.io.streams import source_name
 from hmmtail.models.background import MarkovBackground
 from hmmtail.models.base import Model
+
+
+def load_with_noise(source: str, given: dict[str, Any]) -> Model:
+    """Takes `options.model` out of `given`, and leaves `options.background` as the Python calls want it."""
+    model = load(source, name=given.pop("name"), mode=given.pop("mode"), multihit=given.pop("multihit"))
+    given["background"] = read_background(model, given["background"], given.pop("order"))
+    return model
 
 
 def read_background(model: Model, source: str | None, order: int | None) -> MarkovBackground | None:

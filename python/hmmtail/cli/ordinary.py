@@ -11,7 +11,7 @@ from hmmtail.errors import InputError
 from hmmtail.io.load import load
 from hmmtail.io.numbers import Layout
 from hmmtail.io.streams import source_name
-from hmmtail.models.hmm import HMM
+from hmmtail.models.ordinary.hmm import HMM
 
 
 def load_hmm(source: str) -> HMM:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hmmtail import plot
 from hmmtail.cli import options
-from hmmtail.cli.noise import read_background
+from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.errors import real_number
 from hmmtail.io.load import load
@@ -36,8 +36,7 @@ def command(source: str, length: Any, output: str, what: str, down_to: float, po
     """Draw the error rates of MODEL."""
     plot.image_format(output)
     options.one_standard_input(source, given["background"], given["foreground"])
-    model = load(source, name=given.pop("name"), mode=given.pop("mode"), multihit=given.pop("multihit"))
-    given["background"] = read_background(model, given["background"], given.pop("order"))
+    model = load_with_noise(source, given)
     other = given.pop("foreground")
     if what == "temperature":
         plot.plot_temperatures(model, length, temperature_curve(model, length, points=points, **given), output)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hmmtail.cli import options
-from hmmtail.cli.noise import read_background
+from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
 from hmmtail.io.load import load
@@ -42,8 +42,7 @@ def command(
     """How often noise, or a real signal, reaches a threshold under MODEL."""
     options.one_standard_input(source, given["background"], given["foreground"])
     options.distinct_files([output], [source, given["background"], given["foreground"]])
-    model = load(source, name=given.pop("name"), mode=given.pop("mode"), multihit=given.pop("multihit"))
-    given["background"] = read_background(model, given["background"], given.pop("order"))
+    model = load_with_noise(source, given)
     given["foreground"] = given["foreground"] and load(given["foreground"])
     with progress("Sampling") as report:
         estimates = _RATES[rate](model, thresholds, length, progress=report, **given)

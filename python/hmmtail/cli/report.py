@@ -69,8 +69,8 @@ class Report:
         """As in HMMER, a domain's E-value is here among the hits, not among all the targets."""
         if has_strands(model):
             return True
-        if own := getattr(model, "cutoffs", {}).get(self.cutoff):
-            return bool(domain.score >= own[1])
+        if self.cutoff and self.cutoff in model.cutoffs:
+            return domain.score >= model.cutoffs[self.cutoff][1]
         if self.domain_score is not None:
             return domain.score >= self.domain_score
         return domain.log10_p + math.log10(hits) <= math.log10(self.domain_evalue)

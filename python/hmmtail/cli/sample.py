@@ -13,7 +13,7 @@ from hmmtail.cli import options, ordinary
 from hmmtail.cli.tables import open_output
 from hmmtail.errors import InputError, whole_number
 from hmmtail.models.alphabet import Alphabet
-from hmmtail.models.hmm import HMM
+from hmmtail.models.ordinary.hmm import HMM
 
 _AT_ONCE = 1 << 20  # positions
 _LINE = 60  # residues

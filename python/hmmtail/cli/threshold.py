@@ -7,10 +7,9 @@ import click
 
 from hmmtail.arrays import LN10
 from hmmtail.cli import options
-from hmmtail.cli.noise import read_background
+from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
-from hmmtail.io.load import load
 from hmmtail.stats.thresholds import log_rate, threshold
 
 
@@ -23,8 +22,7 @@ def command(source: str, output: str | None, as_json: bool, **given: Any) -> Non
     """The lowest score of MODEL that noise reaches no more often than a rate."""
     options.one_standard_input(source, given["background"])
     options.distinct_files([output], [source, given["background"]])
-    model = load(source, name=given.pop("name"), mode=given.pop("mode"), multihit=given.pop("multihit"))
-    given["background"] = read_background(model, given["background"], given.pop("order"))
+    model = load_with_noise(source, given)
     with progress("Sampling") as report:
         found = threshold(model, progress=report, **given)
     asked = {

@@ -13,8 +13,8 @@ from hmmtail.io.observations import naming_records, read_features, refuse_layout
 from hmmtail.io.sequences import read_records
 from hmmtail.learn.fit import METHODS, fit
 from hmmtail.learn.start import FAMILIES
-from hmmtail.models.hmm import HMM
-from hmmtail.models.numeric import Numeric
+from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.numeric import Numeric
 
 
 @click.command("train")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from hmmtail.errors import InputError
-from hmmtail.models.gaussian import Gaussian
-from hmmtail.models.hmm import HMM
-from hmmtail.models.poisson import Poisson
+from hmmtail.models.ordinary.gaussian import Gaussian
+from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.poisson import Poisson
 
 _FIELDS = {"CategoricalHMM": ["emissionprob_"], "GaussianHMM": ["means_", "covars_"], "PoissonHMM": ["lambdas_"]}
 

@@ -8,12 +8,12 @@ from hmmtail.arrays import as_distributions
 from hmmtail.errors import InputError
 from hmmtail.io.documents import convert
 from hmmtail.models.background import Chain
-from hmmtail.models.categorical import Categorical
-from hmmtail.models.durations import Duration
-from hmmtail.models.emissions import Emissions
-from hmmtail.models.gaussian import Gaussian
-from hmmtail.models.hmm import HMM
-from hmmtail.models.poisson import Poisson
+from hmmtail.models.ordinary.categorical import Categorical
+from hmmtail.models.ordinary.durations import Duration
+from hmmtail.models.ordinary.emissions import Emissions
+from hmmtail.models.ordinary.gaussian import Gaussian
+from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.poisson import Poisson
 
 
 class _Strict(msgspec.Struct, forbid_unknown_fields=True):

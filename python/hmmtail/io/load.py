@@ -104,7 +104,7 @@ def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
         for model in _other_models(file, start, source_name(source)):
             if mode != "local" or not multihit:
                 raise InputError("mode and multihit are for HMMER profiles only")
-            yield _Entry(model.name, getattr(model, "accession", None) or "", lambda model=model: model)  # type: ignore[misc]
+            yield _Entry(model.name, model.accession, lambda model=model: model)  # type: ignore[misc]
 
 
 def _other_models(file: io.TextIOWrapper, start: str, name: str) -> Iterator[Model]:

@@ -11,8 +11,8 @@ from hmmtail.io.sequences import check_molecule, encode_records, in_chunks, read
 from hmmtail.io.streams import Source, source_name
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
-from hmmtail.models.hmm import HMM
-from hmmtail.models.numeric import Numeric
+from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.numeric import Numeric
 
 
 class Chunk(NamedTuple):

@@ -12,9 +12,9 @@ from hmmtail.errors import InputError, SequenceError, one_of, real_number, whole
 from hmmtail.learn.start import blank_model
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.batch import Batch
-from hmmtail.models.emissions import UNVISITED
-from hmmtail.models.hmm import HMM, require_possible
-from hmmtail.models.trellis import Indexes
+from hmmtail.models.ordinary.emissions import UNVISITED
+from hmmtail.models.ordinary.hmm import HMM, require_possible
+from hmmtail.models.ordinary.trellis import Indexes
 
 METHODS = ("baum-welch", "viterbi")
 _SAMPLE = 20_000  # values from which a random start takes its emissions

@@ -11,7 +11,7 @@ from hmmtail.arrays import Floats
 from hmmtail.errors import one_of
 from hmmtail.io.output import replacing
 from hmmtail.models.batch import Batch
-from hmmtail.models.hmm import HMM
+from hmmtail.models.ordinary.hmm import HMM
 
 PANELS = 4
 _BINS = 2000  # at most, along one sequence

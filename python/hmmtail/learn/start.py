@@ -7,13 +7,13 @@ import numpy as np
 
 from hmmtail import limits
 from hmmtail.errors import InputError, one_of, whole_number
-from hmmtail.models import categorical, dynamics
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import alphabet_of
-from hmmtail.models.gaussian import Gaussian
-from hmmtail.models.hmm import HMM, state_names
-from hmmtail.models.numeric import encode_numbers
-from hmmtail.models.poisson import Poisson
+from hmmtail.models.ordinary import categorical, dynamics
+from hmmtail.models.ordinary.gaussian import Gaussian
+from hmmtail.models.ordinary.hmm import HMM, state_names
+from hmmtail.models.ordinary.numeric import encode_numbers
+from hmmtail.models.ordinary.poisson import Poisson
 
 FAMILIES = ("categorical", "gaussian", "gaussian-full", "poisson")
 

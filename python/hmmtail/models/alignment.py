@@ -22,9 +22,10 @@ from hmmtail.io.output import write_json
 from hmmtail.models import log_odds
 from hmmtail.models.alphabet import PROTEIN, Alphabet, UnknownSymbolError
 from hmmtail.models.background import Background, Chain, Frequencies
-from hmmtail.models.base import Domains, FunctionSampler, Length, Locator, Model, Rows, Sampler, Scoring, Tilt
+from hmmtail.models.base import FunctionSampler, Length, Model, Sampler, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
+from hmmtail.models.locator import Domains, Locator, Rows
 from hmmtail.models.substitution import ROBINSON, Substitution
 
 FORMAT = "hmmtail-alignment/1"

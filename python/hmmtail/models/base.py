@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hmmtail import limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Bools, Floats, Ints
+from hmmtail.arrays import Floats, Ints
 from hmmtail.errors import InputError, one_of, real_number, whole_number
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
@@ -79,6 +78,8 @@ class Model(ABC):
     name: str
     alphabet: Alphabet | None  # None for numeric observations
     background: Background
+    accession: str = ""
+    cutoffs: Mapping[str, tuple[float, float]] = {}  # its maker's, for a sequence and a domain, by "ga", "tc" or "nc"
 
     default_kind: ClassVar[str] = "forward"
     default_null: ClassVar[str] = "background"
@@ -219,60 +220,6 @@ class Model(ABC):
     def to_scores(self, evaluated: Floats, lengths: Ints, scoring: Scoring) -> Floats:
         """From the results of `evaluate` to the scores that users see."""
         return (evaluated * scoring.temperature - self.offset(lengths)) / self.unit
-
-
-class Domains(NamedTuple):
-    """The hits on the best path of each sequence in a batch, in order. Ranges count from 0 and exclude their end."""
-
-    sequence: Ints
-    start: Ints
-    end: Ints
-    model_start: Ints
-    model_end: Ints
-
-    def take(self, which: Ints | Bools) -> "Domains":
-        return Domains(*(column[which] for column in self))
-
-    def within(self, batch: Batch) -> Batch:
-        """The residues of each domain."""
-        return Batch(batch.values, batch.starts[self.sequence] + self.start, self.end - self.start)
-
-    def best(self, scores: Floats) -> Ints:
-        """The index of the best domain in each sequence that has one."""
-        order = np.lexsort((-scores, self.sequence))
-        return order[np.diff(self.sequence[order], prepend=-1) != 0]
-
-
-class Rows(NamedTuple):
-    """A readable alignment, as three strings of one length."""
-
-    model: str
-    between: str
-    target: str
-
-
-class Locator(Model):
-    """A model with positions of its own, such as nodes or a query's residues. A scan can say where its hits lie."""
-
-    size: int  # positions
-    accession: str = ""
-    cutoffs: Mapping[str, tuple[float, float]] = {}  # for a sequence and for a domain, by "ga", "tc" or "nc"
-
-    @abstractmethod
-    def find_domains(self, batch: Batch, threads: int | None) -> Domains:
-        """In memory that does not grow with the sequences."""
-
-    @abstractmethod
-    def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
-        """The best path through all of one domain's codes, and through all of that range of the model."""
-
-    def score_domains(self, batch: Batch, domains: Domains, scoring: Scoring, threads: int | None) -> Floats:
-        """The score that each domain's sequence would have, if that were its only hit."""
-        return self.score_batch(domains.within(batch), scoring, threads)
-
-    def looks_promising(self, batch: Batch, threads: int | None) -> Bools:
-        """The heuristic filter of a fast scan, if the model has one."""
-        return np.ones(len(batch), bool)
 
 
 def check_scores(field: str, scores: Floats) -> Floats:

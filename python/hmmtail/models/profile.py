@@ -17,9 +17,10 @@ from hmmtail.errors import InputError, one_of, whole_number
 from hmmtail.io.output import write_bytes
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA
 from hmmtail.models.background import Background, Chain, Frequencies
-from hmmtail.models.base import Domains, Length, Locator, Model, Rows, Scoring, Tilt
+from hmmtail.models.base import Length, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
+from hmmtail.models.locator import Domains, Locator, Rows
 
 _FILTER_RATE = 0.05  # the share of noise that the prefilter lets through
 _ENVELOPE = 5  # residues to spare on each side of a domain

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hmmtail.models.base import Rows
+from hmmtail.models.locator import Rows
 
 
 @dataclass(frozen=True, slots=True)

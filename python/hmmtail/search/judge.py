@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints
-from hmmtail.models.base import Domains, Locator, Model
+from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
+from hmmtail.models.locator import Domains, Locator
 from hmmtail.search.hits import Domain, Hit
 from hmmtail.stats.calibration import Calibration
 from hmmtail.stats.composition import CORRECTED_BELOW, raise_for_composition

@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 
-from hmmtail.arrays import Bools, Floats, Ints
-from hmmtail.models.base import Domains, Locator, Model
+from hmmtail.arrays import Bools, Floats, Ints, best_of_each
+from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
+from hmmtail.models.locator import Domains, Locator
 from hmmtail.search.hits import Hit
 from hmmtail.search.judge import Origins, Search, Verdicts
 from hmmtail.search.targets import Chunk
@@ -92,7 +93,7 @@ def _locate(search: Search, model: Locator, strands: Batch, targets: Ints, windo
     scores = search.scores(tiles)
     chosen = scores >= bars
     if search.everything:
-        chosen[_best_of_each(targets[owner], scores)] = True
+        chosen[best_of_each(targets[owner], scores)] = True
 
     rounds = [(Domains(*np.zeros((5, 0), np.int64)), np.zeros(0))]
     live = np.flatnonzero(chosen)
@@ -114,18 +115,13 @@ def _locate(search: Search, model: Locator, strands: Batch, targets: Ints, windo
     scores = np.concatenate([scores for _, scores in rounds])
     kept = _distinct(found, scores)
     on_top = np.zeros(len(kept), bool)
-    on_top[_best_of_each(targets[found.sequence[kept]], scores[kept])] = True
+    on_top[best_of_each(targets[found.sequence[kept]], scores[kept])] = True
     return found.take(kept), on_top
 
 
 def _blank(model: Model) -> int:
     assert model.alphabet is not None
     return model.alphabet.all_symbols.index("N")
-
-
-def _best_of_each(groups: Ints, scores: Floats) -> Ints:
-    order = np.lexsort((-scores, groups))
-    return order[np.diff(groups[order], prepend=-1) != 0]
 
 
 def _distinct(found: Domains, scores: Floats) -> Ints:

@@ -1,5 +1,6 @@
 """Models against a database."""
 
+import collections
 import contextlib
 import itertools
 import math
@@ -47,7 +48,7 @@ class Summary:
 class Scan:
     """An iterator of hits, which works as it is read. `scan` makes one."""
 
-    def __init__(self, results: Iterator[tuple[Search, Iterator[Hit]]], summary: Summary) -> None:
+    def __init__(self, results: Iterator[tuple[Model, Iterator[Hit]]], summary: Summary) -> None:
         self.summary, self._results = summary, results
         self._hits = (hit for _, hits in results for hit in hits)
 
@@ -59,7 +60,7 @@ class Scan:
 
     def by_model(self) -> Iterator[tuple[Model, Iterator[Hit]]]:
         """Instead: each model, with or without hits."""
-        return ((search.model, hits) for search, hits in self._results)
+        return self._results
 
 
 def scan(
@@ -125,30 +126,33 @@ def scan(
             threads=inner_threads,
         )
 
-    def results() -> Iterator[tuple[Search, Iterator[Hit]]]:
+    def results(first: Model) -> Iterator[tuple[Model, Iterator[Hit]]]:
         assert first.alphabet is not None
-        with contextlib.closing(Targets(sequences, first.alphabet, threads)) as targets:
+        with contextlib.ExitStack() as stack:
+            targets = stack.enter_context(contextlib.closing(Targets(sequences, first.alphabet, threads)))
             summary.targets, summary.empty_targets, summary.residues = targets.count, targets.empty, targets.residues
             searches = (prepare(_check_alphabet(model, first), targets) for model in itertools.chain([first], rest))
             done = in_order(search_chunk, ((s, chunk) for s in searches for chunk in targets), executor, workers)
-            for _, parts in itertools.groupby(enumerate(done), lambda numbered: numbered[0] // len(targets)):
-                head = next(parts)
-                search = head[1][0][0]
+            stack.enter_context(contextlib.closing(done))
+            for number, ((search, _), found) in enumerate(done):
                 summary.models += 1
                 summary.nulls.add(search.null)
-                hits = (hit for part in itertools.chain([head], parts) for hit in counted(part[0], part[1][1]))
-                yield search, hits if all_targets else iter(sorted(hits, key=lambda hit: (hit.log10_p, -hit.score)))
+                parts = itertools.chain([found], (later for _, later in itertools.islice(done, len(targets) - 1)))
+                hits = counted(parts, number * len(targets))
+                yield search.model, hits if all_targets else iter(sorted(hits, key=lambda h: (h.log10_p, -h.score)))
+                collections.deque(hits, 0)  # whatever the caller left of this model
 
-    def counted(number: int, hits: list[Hit]) -> list[Hit]:
-        summary.hits += len(hits)
-        if progress:
-            progress(number + 1, 0)
-        return hits
+    def counted(parts: Iterable[list[Hit]], before: int) -> Iterator[Hit]:
+        for tasks, hits in enumerate(parts, before + 1):
+            summary.hits += len(hits)
+            if progress:
+                progress(tasks, 0)
+            yield from hits
 
     rest = each_model(models)
-    first = next(rest, None) or _no_models()
-    _check_alphabet(first, first)
-    return Scan(results(), summary)
+    if (first := next(rest, None)) is None:
+        raise InputError("models is empty")
+    return Scan(results(_check_alphabet(first, first)), summary)
 
 
 def search_chunk(search: Search, chunk: Chunk) -> list[Hit]:
@@ -174,10 +178,6 @@ def each_model(models: Any) -> Iterator[Model]:
     return (check_model(model) for model in (models if isinstance(models, Iterable) else [models]))
 
 
-def _no_models() -> Model:
-    raise InputError("models is empty")
-
-
 def _check_alphabet(model: Model, first: Model) -> Model:
     ours, theirs = model.alphabet, first.alphabet
     if ours is None or theirs is None or model.length_shape:
@@ -192,7 +192,7 @@ def _own_cutoff(model: Model, kind: str, cutoff: str | None) -> float | None:
         return None
     if kind != "forward" or getattr(model, "mode", "local") != "local":
         raise InputError("a profile's own cut-offs were set on local forward scores, and fit no other mode or kind")
-    return getattr(model, "cutoffs", {}).get(cutoff, [None])[0]
+    return model.cutoffs[cutoff][0] if cutoff in model.cutoffs else None
 
 
 def _trials(model: Model, targets: Targets, size: float | None) -> float:

@@ -1,10 +1,13 @@
 """Runs tasks on threads or on the user's executor, and gives their results in order."""
 
 import contextlib
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
+
+from hmmtail.engine import stop_on
 
 T = TypeVar("T")
 
@@ -18,7 +21,7 @@ def split_threads(threads: int) -> tuple[int, int]:
 
 def in_order(
     work: Callable[..., T], tasks: Iterable[tuple[Any, ...]], executor: Executor | None, workers: int
-) -> Iterator[tuple[tuple[Any, ...], T]]:
+) -> Generator[tuple[tuple[Any, ...], T], None, None]:
     """Each task's arguments with its result. Only so many are taken from `tasks` ahead of the one awaited."""
     if executor is None and workers == 1:
         yield from ((task, work(*task)) for task in tasks)
@@ -27,8 +30,9 @@ def in_order(
     limit = _QUEUED if executor else 2 * workers
     with contextlib.ExitStack() as stack:
         if executor is None:
-            executor = ThreadPoolExecutor(workers)
-            stack.callback(executor.shutdown, wait=False)
+            stop = threading.Event()
+            executor = stack.enter_context(ThreadPoolExecutor(workers, initializer=stop_on, initargs=(stop,)))
+            stack.callback(stop.set)
         stack.callback(lambda: [future.cancel() for _, future in queue])
         for task in tasks:
             queue.append((task, executor.submit(work, *task)))

@@ -8,8 +8,8 @@ from hmmtail.arrays import Floats
 from hmmtail.errors import InputError
 from hmmtail.models.base import Model, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.hmm import HMM
-from hmmtail.models.likelihood import likelihood_of
+from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.likelihood import likelihood_of
 from hmmtail.stats.arguments import check_seed
 from hmmtail.stats.calibration import Calibration
 

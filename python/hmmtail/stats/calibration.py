@@ -19,16 +19,10 @@ from hmmtail.stats import store
 from hmmtail.stats.arguments import check_model, check_seed
 from hmmtail.stats.experiment import lowest_tie
 from hmmtail.stats.knots import BULK, FAR
+from hmmtail.stats.levels import levels_of, scores_at
 from hmmtail.stats.mixture import Progress
-from hmmtail.stats.surface import Place, Surface
+from hmmtail.stats.surface import Surface
 from hmmtail.stats.thresholds import log_rate
-
-# The levels at which scores are found. A p-value is interpolated between the two around its score.
-_LEVELS = np.concatenate(
-    [BULK * np.linspace(0, 1, 40, endpoint=False) ** 2, np.arange(BULK, FAR, 0.2), FAR * 1.02 ** np.arange(920)]
-)
-_FIRST, _NEAR_END = np.searchsorted(_LEVELS, [BULK, 9.5])
-_LENGTHS_AT_ONCE = 2048
 
 
 class Calibration:
@@ -77,9 +71,7 @@ class Calibration:
         levels, errors = np.where(scores == np.inf, np.inf, 0.0), np.zeros(len(scores))
         known = np.flatnonzero(np.isfinite(scores) & _not_empty(lengths))
         with self._sampling(threads):
-            for place, members in self._surface.places(lengths[known]):
-                for part in _in_parts(known[members], lengths):
-                    levels[part], errors[part] = self._levels(place, scores[part], lengths[part])
+            levels[known], errors[known] = levels_of(self._surface, scores[known], lengths[known])
         return (0.0 - levels / LN10).reshape(shape)[()], (errors / LN10).reshape(shape)[()]
 
     def threshold(
@@ -93,12 +85,8 @@ class Calibration:
         """The score whose p-value is `rate`, at a length or at each of a list of them."""
         level = -log_rate(rate, log10_rate)
         _, lengths, shape = self._paired(np.zeros(()), length, least=1)
-        stop = int(np.searchsorted(_LEVELS, level)) + 1
-        start, scores = 0 if level < BULK else _FIRST, np.zeros(len(lengths))
         with self._sampling(threads):
-            for place, members in self._surface.places(lengths):
-                rows, _ = self._rows(place, lengths[members], start, max(stop, _FIRST + 1))
-                scores[members] = [np.interp(level, _LEVELS[start : start + len(row)], row) for row in rows]
+            scores = scores_at(self._surface, level, lengths)
         return (self._sign * scores).reshape(shape)[()]
 
     def might_reach(self, scores: Floats, lengths: Ints, log10_p: float, threads: int | None) -> Bools:
@@ -177,33 +165,6 @@ class Calibration:
         lengths = np.broadcast_to(given.astype(np.int64), shape + pair).reshape(-1, *pair)
         return np.broadcast_to(scores, shape).ravel(), lengths, shape
 
-    def _rows(self, place: Place, lengths: Ints, start: int, stop: int) -> tuple[Floats, Floats]:
-        """Scores that never fall as the level rises. They are mended outward from _FIRST, which every row holds."""
-        scores, errors = self._surface.scores(place, lengths, _LEVELS[start:stop])
-        anchor = _FIRST - start
-        scores[:, anchor:] = np.maximum.accumulate(scores[:, anchor:], axis=1)
-        scores[:, anchor::-1] = np.minimum.accumulate(scores[:, anchor::-1], axis=1)
-        return scores, errors
-
-    def _levels(self, place: Place, scores: Floats, lengths: Ints) -> tuple[Floats, Floats]:
-        """Widens the rows until they hold the scores."""
-        levels, errors = np.zeros((2, len(scores)))
-        todo, start, stop = np.arange(len(scores)), int(_FIRST), int(_NEAR_END)
-        while len(todo):
-            distinct, row = np.unique(lengths[todo], axis=0, return_inverse=True)
-            rows, row_errors = self._rows(place, distinct, start, stop)
-            levels[todo], errors[todo] = _invert(rows, row_errors, _LEVELS[start:stop], row.ravel(), scores[todo])
-            below = (scores[todo] <= rows[row, 0] + 1e-3) & (start > 0)
-            excess = (scores[todo] - rows[row, -1]) * (stop < len(_LEVELS))
-            start = 0 if below.any() else start
-            if excess.max() > 0:
-                # Go where the last stretch points, but not far: the curve bends.
-                slopes = (rows[row, -1] - rows[row, -10]) / (_LEVELS[stop - 1] - _LEVELS[stop - 10])
-                ahead = min((excess / np.maximum(slopes, 1e-9)).max(), 2 * _LEVELS[stop - 1])
-                stop = min(int(np.searchsorted(_LEVELS, _LEVELS[stop - 1] + ahead)) + 2, len(_LEVELS))
-            todo = todo[below | (excess > 0)]
-        return levels, errors
-
     def _often_beaten(self, score: float, length: Any, level: float) -> bool:
         """Whether more of a few dozen draws reach the score than once in a million times would at twice that p."""
         experiment = self._surface.experiment(tuple(length) if isinstance(length, list) else length).branch("glance")
@@ -215,27 +176,6 @@ class Calibration:
 
 def _not_empty(lengths: Ints) -> Bools:
     return np.asarray(lengths > 0 if lengths.ndim == 1 else (lengths > 0).all(axis=1))
-
-
-def _in_parts(members: Ints, lengths: Ints) -> list[Ints]:
-    """With a bounded number of distinct lengths in each."""
-    if lengths.ndim > 1 or np.ptp(lengths[members]) < _LENGTHS_AT_ONCE:
-        return [members]
-    part = np.unique(lengths[members], return_inverse=True)[1] // _LENGTHS_AT_ONCE
-    return [members[part == i] for i in range(part.max() + 1)]
-
-
-def _invert(rows: Floats, errors: Floats, levels: Floats, row: Ints, scores: Floats) -> tuple[Floats, Floats]:
-    """The lowest level at which each score's row reaches it, by bisection of all at once."""
-    low, high = np.zeros(len(scores), np.int64), np.full(len(scores), len(levels) - 1)
-    for _ in range(len(levels).bit_length()):
-        middle = (low + high + 1) // 2
-        short = (rows[row, middle] < scores) & (middle < high)
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-    rise = rows[row, high] - rows[row, low]
-    share = np.clip(np.divide(scores - rows[row, low], rise, out=np.zeros(len(scores)), where=rise > 0), 0, 1)
-    step = levels[high] - levels[low]
-    return levels[low] + share * step, np.hypot(errors[row, low] * (1 - share) + errors[row, high] * share, step / 16)
 
 
 def calibrate(

@@ -8,7 +8,8 @@ import numpy as np
 from hmmtail.arrays import Floats
 from hmmtail.errors import InputError, one_of
 from hmmtail.io.streams import Source
-from hmmtail.models.base import Locator, Model
+from hmmtail.models.base import Model
+from hmmtail.models.locator import Locator
 from hmmtail.stats.calibration import Calibration, calibrate
 from hmmtail.stats.composition import CORRECTED_BELOW, raise_for_composition
 

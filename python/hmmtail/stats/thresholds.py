@@ -81,7 +81,7 @@ def threshold(
 
     def deciding_cut(weighted: Weighted) -> Floats:
         """That of the highest score that is too common."""
-        below = np.searchsorted(weighted.scores, answer(weighted)) - 1
+        below = np.searchsorted(weighted.scores, answer(weighted) - 1e-9) - 1
         return lowest_tie(weighted.scores[max(below, 0) :][:1])
 
     pool.sample(deciding_cut, rel_error, draw_budget(pool, max(rel_error, 0.02), samples), progress)
@@ -89,10 +89,10 @@ def threshold(
     lows, highs = weighted.tails(lowest_tie(weighted.scores)).interval()
     low, high = _lowest(weighted, lows, wanted), _lowest(weighted, highs, wanted)
     converged = pool.estimate(deciding_cut(weighted)[0], rel_error).converged
-    if high > weighted.scores[-1]:  # only a bound can show that nothing lies above the draws
+    if high > weighted.scores[-1] + 1e-9:  # only a bound can show that nothing lies above the draws
         top = experiment.bounds()[1]
         high = max(high, _above(top))
-        converged = converged and (score <= weighted.scores[-1] or score >= top)
+        converged = converged and (score <= weighted.scores[-1] + 1e-9 or score >= top)
     return Threshold(score, min(low, score), max(high, score), pool.count, bool(converged))
 
 
@@ -100,7 +100,7 @@ def _lowest(weighted: Weighted, log_p: Floats, wanted: float) -> float:
     """The lowest finite score above all those whose `log_p` is too high."""
     too_common = np.flatnonzero((log_p > wanted) | np.isneginf(weighted.scores))
     first = too_common[-1] + 1 if too_common.size else 0
-    return float(weighted.scores[first]) if first < len(weighted.scores) else _above(weighted.scores[-1])
+    return round(float(weighted.scores[first]), 9) if first < len(weighted.scores) else _above(weighted.scores[-1])
 
 
 def _above(score: float) -> float:

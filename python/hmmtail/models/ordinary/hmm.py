@@ -16,14 +16,14 @@ from hmmtail.io.output import write_json
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.categorical import Categorical
 from hmmtail.models.custom import CustomBackground
-from hmmtail.models.durations import Duration
-from hmmtail.models.dynamics import Dynamics
-from hmmtail.models.emissions import Emissions
 from hmmtail.models.graph import PathSampler
-from hmmtail.models.numeric import Independent
-from hmmtail.models.trellis import Indexes
+from hmmtail.models.ordinary.categorical import Categorical
+from hmmtail.models.ordinary.durations import Duration
+from hmmtail.models.ordinary.dynamics import Dynamics
+from hmmtail.models.ordinary.emissions import Emissions
+from hmmtail.models.ordinary.numeric import Independent
+from hmmtail.models.ordinary.trellis import Indexes
 
 FORMAT = "hmmtail-hmm/1"
 DECODERS = ("viterbi", "posterior")

@@ -229,7 +229,7 @@ def test_saving_and_pickling_change_nothing(tmp_path):
 
 
 def test_the_saved_format_opens_whole(tmp_path):
-    path = Path(__file__).parent / "data" / "hmm-1.json"
+    path = Path(__file__).parents[1] / "data" / "hmm-1.json"
     model = ht.load(path)
     model.save(tmp_path / "again.json")
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())

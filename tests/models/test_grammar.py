@@ -14,7 +14,7 @@ from hmmtail.models.batch import Batch
 from support.models import random_text
 from support.seam import check_estimate, check_sampler, combine, every_sequence
 
-HAIRPIN = Path(__file__).parent / "data" / "grammar-1.json"
+HAIRPIN = Path(__file__).parents[1] / "data" / "grammar-1.json"
 COIN = {"a": 0.5, "b": 0.5}
 
 # Ambiguous, with every shape of rule: empty, silent, long, and emitting around two children.

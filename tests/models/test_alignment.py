@@ -16,7 +16,7 @@ from support.data import PROTEOME, read_fasta
 from support.models import random_text
 from support.seam import check_estimate, check_sampler, combine, every_sequence
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 LOPSIDED = {"a": {"a": 1.3, "b": -0.9}, "b": {"a": -0.2, "b": 0.7}}
 CHAIN = ht.MarkovBackground("ab", [0.4, 0.6], [[0.7, 0.3], [0.2, 0.8]])
 TILTS = [Tilt(1, 1), Tilt(0.3, 1.5), Tilt(-0.4, -0.7)]

@@ -12,7 +12,7 @@ from hmmtail.arrays import Bools, Floats, log, log_sum, scale_scores
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
-from hmmtail.models.numeric import Draw, Independent, Numeric, as_means, cluster
+from hmmtail.models.ordinary.numeric import Draw, Independent, Numeric, as_means, cluster
 
 _TABLE = 1 << 22  # counts that a tempered distribution may span, over all states and features
 _NEGLIGIBLE = 40  # nats below the mode

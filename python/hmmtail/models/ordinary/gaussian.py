@@ -11,7 +11,7 @@ from hmmtail.arrays import Bools, Floats, as_floats, frozen
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
-from hmmtail.models.numeric import Draw, Independent, Numeric, as_means, cluster
+from hmmtail.models.ordinary.numeric import Draw, Independent, Numeric, as_means, cluster
 
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 _LARGEST = limits.OBSERVATION_MAGNITUDE

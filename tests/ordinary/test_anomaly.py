@@ -9,7 +9,7 @@ import hmmtail as ht
 from hmmtail._core import Reduction
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.likelihood import likelihood_of
+from hmmtail.models.ordinary.likelihood import likelihood_of
 from support.hmms import casino, random_model
 from support.seam import check_sampler, every_sequence
 from support.tails import log10_lower_tail

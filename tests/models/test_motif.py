@@ -151,7 +151,7 @@ def test_saving_and_pickling_change_nothing(tmp_path):
 
 
 def test_saved_sample_opens_whole():
-    model = ht.load(Path(__file__).parent / "data" / "motif-1.json")
+    model = ht.load(Path(__file__).parents[1] / "data" / "motif-1.json")
     assert (model.name, model.accession, model.background["A"]) == ("sample", "S1", 0.3)
     assert model.score(["AC", "GT", "CG"]).tolist() == [3.5, 3.5, -np.inf]
 

@@ -16,9 +16,9 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies, context_table
 from hmmtail.models.base import Sampler, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.emissions import Emissions, divide_out
 from hmmtail.models.graph import PathSampler, fold_chain, symbol_sampler
-from hmmtail.models.trellis import Trellis
+from hmmtail.models.ordinary.emissions import Emissions, divide_out
+from hmmtail.models.ordinary.trellis import Trellis
 
 _MANY = 16  # sequences of like length, from which a vector lane for each is quicker than a lane for each state
 

@@ -15,9 +15,9 @@ from hmmtail.errors import InputError, SequenceError, whole_number
 from hmmtail.models.background import Background
 from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.emissions import UNVISITED, Emissions, divide_out
 from hmmtail.models.graph import PathSampler
-from hmmtail.models.trellis import ONE_STATE, Trellis
+from hmmtail.models.ordinary.emissions import UNVISITED, Emissions, divide_out
+from hmmtail.models.ordinary.trellis import ONE_STATE, Trellis
 
 Draw = Callable[[NDArray[Any], np.random.Generator], Floats]  # as Emissions.draw
 

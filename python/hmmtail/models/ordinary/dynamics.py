@@ -14,8 +14,8 @@ from hmmtail import limits
 from hmmtail.arrays import Floats, as_distributions, as_floats, frozen, log, normalized
 from hmmtail.errors import InputError, whole_number
 from hmmtail.models.background import context_table
-from hmmtail.models.durations import ADVANCE, LEAVE, LOOP, Duration, ExplicitDuration
-from hmmtail.models.trellis import Trellis
+from hmmtail.models.ordinary.durations import ADVANCE, LEAVE, LOOP, Duration, ExplicitDuration
+from hmmtail.models.ordinary.trellis import Trellis
 
 
 class Dynamics:

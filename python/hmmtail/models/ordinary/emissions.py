@@ -13,7 +13,7 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background
 from hmmtail.models.base import Sampler, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.trellis import Trellis
+from hmmtail.models.ordinary.trellis import Trellis
 
 UNVISITED = 1e-12  # expected visits, below which training leaves a state's emissions alone
 

@@ -16,9 +16,9 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Frequencies
 from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.categorical import Categorical
-from hmmtail.models.hmm import HMM
-from hmmtail.models.numeric import Numeric
+from hmmtail.models.ordinary.categorical import Categorical
+from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.numeric import Numeric
 
 
 def likelihood_of(hmm: HMM) -> Model:

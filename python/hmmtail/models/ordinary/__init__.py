@@ -1,0 +1,1 @@
+"""Ordinary HMMs: models made of probabilities."""
