@@ -87,12 +87,17 @@ def plot_temperatures(model: Model, length: Any, curve: TemperatureCurve, path: 
     return save(figure, path)
 
 
-def plot_calibration(calibration: "Calibration", lengths: Iterable[Any], path: OutputPath = None) -> "Figure":
+def plot_calibration(
+    calibration: "Calibration", lengths: Iterable[Any], down_to: float, path: OutputPath = None
+) -> "Figure":
     model = calibration.model
     figure, axes = new_axes(model.name, _score_label(model, "score"), "log10 p")
     for length in lengths:
-        scores = np.linspace(calibration.threshold(0.9, length), calibration.threshold(1e-20, length), 200)
+        scores = np.linspace(
+            calibration.threshold(0.9, length), calibration.threshold(None, length, log10_rate=down_to), 200
+        )
         log10_p, errors = calibration.log10_p(scores, length)
+        log10_p[np.isinf(log10_p)] = np.nan
         axes.plot(scores, log10_p, label=f"length {length}")
         axes.fill_between(scores, log10_p - 2 * errors, log10_p + 2 * errors, alpha=0.25, linewidth=0)
     axes.legend(frameon=False)

@@ -185,3 +185,11 @@ def test_all_gives_every_nucleotide_target_a_row(element, mode):
     hits = list(ht.scan(Profile(element.hmm, mode=mode), sequences, evalue=1e-3, all_targets=True))
     assert [hit.target for hit in hits] == list(sequences)
     assert [hit.evalue < 1e-3 for hit in hits] == [False, True, False, False] and hits[1].strand == "-"
+
+
+def test_a_looser_cut_off_only_adds_locations(element):
+    genome = {"genome": random_text(np.random.default_rng(5), "ACGT", 30_000)}
+    strict, loose = (list(ht.scan(element, genome, evalue)) for evalue in (5, 1e4))
+    assert len(loose) > 20 * len(strict) > 0
+    assert_same(strict, [hit for hit in loose if hit.evalue <= 5])
+    assert list(ht.scan(element, ["A"], 1)) == []

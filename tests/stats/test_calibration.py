@@ -186,3 +186,30 @@ def test_the_composition_null_follows_direct_sampling_under_that_composition():
     assert found.log10_p_background < direct - 2
     assert found.log10_p == pytest.approx(direct, abs=1)
     assert ht.pvalues(model, text, null="background").log10_p == found.log10_p_background
+
+
+@pytest.mark.parametrize(("kind", "temperature"), [("free", 2), ("average", 1.5), ("average", 3), ("free", 0.5)])
+def test_every_temperature_is_interpolated_between_lengths(kind, temperature):
+    model = demo_profile()
+    scores = model.score_batch(model.background.draw(8000, 90, 0, 2), model.scoring(kind, temperature), 2)
+    log10_p, _ = ht.calibrate(model, kind=kind, temperature=temperature).log10_p(np.quantile(scores, [0.5, 0.98]), 90)
+    np.testing.assert_allclose(log10_p, np.log10([0.5, 0.02]), atol=0.15)  # the quantile's own error is 0.035
+
+
+def test_nothing_lies_beyond_the_top_score():
+    calibration = ht.calibrate(counter())
+    for length in 10, 50:
+        assert length < calibration.threshold(1e-20, length) < length + 0.001
+        found, _ = calibration.log10_p([length, length + 1], length)
+        assert found.tolist() == [pytest.approx(-length * np.log10(2), abs=0.3), -np.inf]
+    with pytest.raises(ht.InputError, match="cannot emit any sequence of length 3"):
+        ht.calibrate(ht.Motif(np.eye(4))).threshold(0.01, 3)
+
+
+def test_a_tail_beyond_the_proposals_errs_on_the_safe_side():
+    """A tilt plants one site, and this sum needs two. Two given places hold them with probability 4^-24."""
+    word = "ACGGTCATTGCA"
+    model = ht.Motif(np.where(np.array(list(word))[:, None] == list("ACGT"), 1.4, -9))
+    score, surely = model.score(word + "A" * 40 + word, kind="forward"), -24 * np.log10(4)
+    assert ht.calibrate(model, kind="forward").log10_p(score, 64)[0] > surely
+    assert ht.threshold(model, length=64, log10_rate=surely, kind="forward", samples=4000).high > score

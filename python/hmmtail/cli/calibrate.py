@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 from hmmtail.cli import options
+from hmmtail.cli.library import library_options, read_library
 from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
 from hmmtail.errors import InputError
-from hmmtail.io.load import load, load_all
 from hmmtail.search.locations import window_of
 from hmmtail.stats import store
 from hmmtail.stats.calibration import calibrate
@@ -20,7 +20,8 @@ _RATES = (1e-2, 1e-4, 1e-6, 1e-10)
 
 
 @click.command("calibrate")
-@options.model
+@click.argument("source", metavar="MODELS")
+@library_options
 @click.option(
     "--length",
     "lengths",
@@ -33,16 +34,16 @@ _RATES = (1e-2, 1e-4, 1e-6, 1e-10)
 @click.option("-o", "--output", metavar="FILE", help="Also save the calibrations here, for --calibration.")
 @options.as_json
 def command(source: str, lengths: tuple[Any, ...], output: str | None, as_json: bool, **given: Any) -> None:
-    """Sample the tail of each model in MODEL ahead of time, and show some thresholds.
+    """Sample the tail of each of MODELS ahead of time, and show some thresholds.
 
     Scans do this by themselves, for what they need. Both keep their work in the cache.
     """
     options.one_standard_input(source, given["background"])
     options.distinct_files([output], [source, given["background"]])
-    name, how = given.pop("name"), {"mode": given.pop("mode"), "multihit": given.pop("multihit")}
+    library = read_library(source, given)
     noise, order, background = given.pop("background"), given.pop("order"), None
     stored, records = [], []
-    for model in [load(source, name=name, **how)] if name else load_all(source, **how):
+    for model in library:
         if model.length_shape and not lengths:
             raise InputError(f"{model.name} needs --length, as a pair")
         background = background or read_background(model, noise, order)

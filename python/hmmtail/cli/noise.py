@@ -1,4 +1,4 @@
-"""The --background option."""
+"""The --background and --foreground options."""
 
 from typing import Any
 
@@ -8,12 +8,17 @@ from hmmtail.io.sequences import encode_records, in_chunks, read_records
 from hmmtail.io.streams import source_name
 from hmmtail.models.background import MarkovBackground
 from hmmtail.models.base import Model
+from hmmtail.models.profile import Profile
 
 
 def load_with_noise(source: str, given: dict[str, Any]) -> Model:
-    """Takes `options.model` out of `given`, and leaves `options.background` as the Python calls want it."""
+    """Takes `options.model` out of `given`, and leaves the background and foreground as the Python calls want them."""
     model = load(source, name=given.pop("name"), mode=given.pop("mode"), multihit=given.pop("multihit"))
     given["background"] = read_background(model, given["background"], given.pop("order"))
+    if given.get("foreground"):
+        given["foreground"] = other = load(given["foreground"])
+        if isinstance(model, Profile) and isinstance(other, Profile):
+            given["foreground"] = Profile(other.hmm, mode=model.mode, multihit=model.multihit)
     return model
 
 

@@ -51,12 +51,21 @@ def one_standard_input(*sources: str | None) -> None:
 
 def distinct_files(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     """Refuses an output that would replace an input, or another output."""
+    outputs = list(outputs)
+    if outputs.count("-") > 1:
+        raise click.UsageError("only one output can be standard output")
     seen = {os.path.realpath(path) for path in inputs if path and path != "-"}
     for path in outputs:
         if path and path != "-" and (os.path.isfile(path) or not os.path.exists(path)):
             if os.path.realpath(path) in seen:
                 raise click.UsageError(f"{path} is given twice, and writing it would lose what it holds")
             seen.add(os.path.realpath(path))
+
+
+def _check_temperature(ctx: click.Context, param: click.Parameter, value: float) -> float:
+    if value != 1 and ctx.params.get("kind") not in ("free", "average"):
+        raise click.UsageError("--temperature goes with --kind free or --kind average")
+    return value
 
 
 name = click.option("--name", metavar="NAME", help="The name or accession of a model in a library.")
@@ -73,10 +82,16 @@ multihit = click.option(
 kind = click.option(
     "--kind",
     type=choice("forward", "max", "free", "average"),
+    is_eager=True,  # --temperature looks at it
     help="The kind of score.  [default: max for alignments and motifs, else forward]",
 )
 temperature = click.option(
-    "--temperature", type=float, default=1.0, show_default=True, help="For the free and average kinds."
+    "--temperature",
+    type=float,
+    callback=_check_temperature,
+    default=1.0,
+    show_default=True,
+    help="For the free and average kinds.",
 )
 null = click.option(
     "--null",

@@ -9,7 +9,6 @@ from hmmtail.cli import options
 from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
-from hmmtail.io.load import load
 from hmmtail.stats import rates
 from hmmtail.stats.estimate import scientific
 
@@ -33,17 +32,18 @@ _RATES = {
     help="False or true, positive or negative.",
 )
 @options.together(options.scoring, options.background)
-@click.option("--foreground", metavar="MODEL", help="Signal comes from this model instead.")
+@click.option("--foreground", metavar="MODEL", help="Signal comes from this model instead, in the same --mode.")
 @click.option("--method", type=options.choice(*rates.METHODS), default="mixture", show_default=True)
 @options.together(options.effort, options.output, options.as_json)
 def command(
     source: str, thresholds: tuple[float, ...], length: Any, rate: str, output: str | None, as_json: bool, **given: Any
 ) -> None:
     """How often noise, or a real signal, reaches a threshold under MODEL."""
+    if given["foreground"] and rate in ("fpr", "tnr"):
+        raise click.UsageError("--foreground goes with --rate tpr or --rate fnr")
     options.one_standard_input(source, given["background"], given["foreground"])
     options.distinct_files([output], [source, given["background"], given["foreground"]])
     model = load_with_noise(source, given)
-    given["foreground"] = given["foreground"] and load(given["foreground"])
     with progress("Sampling") as report:
         estimates = _RATES[rate](model, thresholds, length, progress=report, **given)
     common = {"model": model.name, "kind": given["kind"] or model.default_kind, "length": length, "rate": rate}

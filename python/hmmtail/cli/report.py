@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
@@ -41,7 +42,7 @@ class Report:
         with contextlib.ExitStack() as stack:
             paths = {name: getattr(self, name) for name in ("tblout", "domtblout", "domains", "alignments")}
             files = {name: stack.enter_context(open_output(path)) for name, path in paths.items() if path}
-            table = stack.enter_context(open_output(self.output))
+            table = stack.enter_context(open_output(self.output or (os.devnull if "-" in paths.values() else None)))
             headers = {
                 "tblout": hmmer_tables.line(hmmer_tables.LOCATION_COLUMNS if stranded else hmmer_tables.TARGET_COLUMNS),
                 "domtblout": hmmer_tables.line(hmmer_tables.DOMAIN_COLUMNS),

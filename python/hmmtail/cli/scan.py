@@ -27,9 +27,9 @@ from hmmtail.search.sites import scan_sites
 @click.argument("sequences")
 @click.option("-E", "--evalue", type=float, default=10, show_default=True, help="Report hits up to this E-value.")
 @click.option("-T", "--score", type=float, help="Instead, report hits with at least this score.")
-@click.option("--cut_ga", "cutoff", flag_value="ga", help="Instead, use each profile's gathering cut-off.")
-@click.option("--cut_tc", "cutoff", flag_value="tc", help="Or its trusted cut-off.")
-@click.option("--cut_nc", "cutoff", flag_value="nc", help="Or its noise cut-off.")
+@click.option("--cut_ga", is_flag=True, help="Instead, use each profile's gathering cut-off.")
+@click.option("--cut_tc", is_flag=True, help="Or its trusted cut-off.")
+@click.option("--cut_nc", is_flag=True, help="Or its noise cut-off.")
 @click.option("--all", "all_targets", is_flag=True, help="A row for every target, in the order of the file.")
 @click.option("-Z", "database_size", type=float, help="The targets, or megabases of DNA, that E-values count.")
 @click.option("--domE", "domain_evalue", type=float, default=10, show_default=True, help="Report domains up to this.")
@@ -54,13 +54,19 @@ def command(models: str, sequences: str, scheduler: str | None, cpu: int | None,
     site, or with --kind, for each target.
     """
     options.one_standard_input(models, sequences, given["background"], given["calibration"])
+    cutoffs = [name for name in ("ga", "tc", "nc") if given.pop(f"cut_{name}")]
+    if len(cutoffs) > 1:
+        raise click.UsageError("give only one of --cut_ga, --cut_tc and --cut_nc")
+    if noali:
+        refuse_options(["alignments"], "a scan with --noali")
+    given["cutoff"] = cutoffs[0] if cutoffs else None
     files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments")}
     pvalue, bed = given.pop("pvalue"), given.pop("bed")
     options.distinct_files(
         [*files.values(), bed], [models, sequences, given["calibration"], given["background"], given["matrix"]]
     )
     report = Report(
-        **files | ({"alignments": None} if noali else {}),
+        **files,
         domain_evalue=real_number("--domE", given.pop("domain_evalue"), 5e-324),
         domain_score=given.pop("domain_score"),
         cutoff=given["cutoff"],
@@ -73,11 +79,17 @@ def command(models: str, sequences: str, scheduler: str | None, cpu: int | None,
 
     if isinstance(first, Motif) and given["kind"] is None:
         used = {key: given[key] for key in ("background", "threads")}
-        unused = {*given, *files, "domain_evalue", "domain_score", "scheduler"} - {*used, "output", "seed"}
+        unused = {*given, *files, "domain_evalue", "domain_score", "scheduler", "cut_ga", "cut_tc", "cut_nc"} - {
+            *used,
+            "output",
+            "seed",
+        }
         refuse_options(unused, "the sites of motifs; give --pvalue, or --kind for a row for each target")
         sites = scan_sites([first, *library], sequences, pvalue=pvalue, **used)
         click.echo(f"sites with p <= {pvalue:g}: {write_sites(sites, files['output'], bed):,}", err=True)
         return
+    if has_strands(first):
+        refuse_options(("domain_evalue", "domain_score"), "nucleotides, where each row is one domain")
     refuse_options(("pvalue", "bed"), "a scan for anything but the sites of motifs")
 
     with _cluster(scheduler) as executor, progress("Scanning") as report_progress:
@@ -91,7 +103,7 @@ def command(models: str, sequences: str, scheduler: str | None, cpu: int | None,
             **given,
         )
         report.write(found, has_strands(first))
-    click.echo(printable(_describe(found.summary, given["fast"], given["cutoff"])), err=True)
+    click.echo(printable(_describe(found.summary, given["cutoff"])), err=True)
 
 
 @contextlib.contextmanager
@@ -109,7 +121,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         yield client.get_executor(pure=False)
 
 
-def _describe(summary: Summary, fast: bool, cutoff: str | None) -> str:
+def _describe(summary: Summary, cutoff: str | None) -> str:
     def count(number: int, noun: str) -> str:
         return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -117,7 +129,7 @@ def _describe(summary: Summary, fast: bool, cutoff: str | None) -> str:
         f"{count(summary.hits, 'row')} from {count(summary.models, 'model')} and {count(summary.targets, 'target')} "
         f"({count(summary.residues, 'residue')})",
         f"{' and '.join(sorted(summary.nulls))} null",
-        "targets that fail the --fast filter were skipped" if fast else "no filter",
+        "targets that fail the --fast filter were skipped" if summary.filtered else "no filter",
     ]
     if summary.empty_targets:
         parts.append(f"{count(summary.empty_targets, 'empty target')} skipped")

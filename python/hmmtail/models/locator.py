@@ -44,6 +44,7 @@ class Locator(Model):
     """A model with positions of its own, such as nodes or a query's residues. A scan can say where its hits lie."""
 
     size: int  # positions
+    has_filter = False  # whether `looks_promising` drops anything
 
     @abstractmethod
     def find_domains(self, batch: Batch, threads: int | None) -> Domains:

@@ -34,6 +34,7 @@ class Profile(GraphModel, Locator):
     background: Frequencies
     default_null = "composition"
     unit = LN2
+    has_filter = True
 
     def __init__(self, hmm: Any, *, mode: str = "local", multihit: bool = True) -> None:
         """`hmm` is a pyhmmer.plan7.HMM."""
@@ -108,7 +109,7 @@ class Profile(GraphModel, Locator):
         return {"local": max(512, 16384 // self.nodes), "glocal": max(512, 8 * self.nodes)}.get(self.mode)
 
     def one_hit_decides(self, scoring: Scoring) -> bool:
-        return scoring.temperature <= 1
+        return scoring.temperature <= (0.5 if scoring.kind == "average" else 1)
 
     def hit_length(self) -> float:
         return min(self.nodes, 30) if self.mode == "local" else self.nodes

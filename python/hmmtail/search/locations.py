@@ -1,14 +1,20 @@
 """Hits in nucleotide sequences of any length: a row for each location on either strand.
 
 Overlapping tiles are scored, and the best path through each promising one gives locations. These are masked, and the
-tile is tried again. Each location is then scored in a window of one fixed length, with its neighbours masked.
+tile is tried again. A location is scored in a window of one fixed length, in which the others found so far are masked.
+A looser cut-off only adds rounds, so it changes no location's score.
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from hmmtail.arrays import Bools, Floats, Ints, best_of_each
+from hmmtail.arrays import Floats, Ints, best_of_each
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Domains, Locator
@@ -17,6 +23,7 @@ from hmmtail.search.judge import Origins, Search, Verdicts
 from hmmtail.search.targets import Chunk
 
 _WINDOWS_A_TILE = 8
+_SLAB = 1 << 24  # bases of tiles that are searched together
 _MARGIN = 1.5  # nats that a location may score less in its tile than in its window, beyond the cost of entry
 
 
@@ -46,110 +53,110 @@ def search_locations(search: Search, chunk: Chunk) -> list[Hit]:
     model, window = search.model, window_of(search.model)
     assert isinstance(model, Locator) and window
     strands, origins = both_strands(model, chunk.batch)
-    found, on_top = _locate(search, model, strands, origins.target, window)
+    tiles = _Tiles.of(strands, origins, window)
+    scores, bars = search.scores(tiles.batch), _bars(search, window, tiles.batch.lengths)
+    # For `everything`, each target's best tile is searched in any case, for the row that stands in for a hit.
+    on_top = np.zeros(len(scores), bool)
+    on_top[best_of_each(tiles.origins.target, scores)] = search.everything
 
-    hits = []
-    best: dict[int, Hit | None] = dict.fromkeys(range(len(chunk.batch)) if search.everything else ())
-    step = max((1 << 24) // window, 1)
-    for part in (np.arange(first, min(first + step, len(on_top))) for first in range(0, len(on_top), step)):
-        windows, domains, offsets = _windows(model, strands, found, part, window)
-        verdicts = Verdicts(
-            search, windows, model.score_batch(windows, search.calibration.scoring, search.threads), domains
-        )
-        target, origin, strand = (column[found.sequence[part]] for column in origins)
-        places = Origins(target, origin + strand * offsets, strand)
-        shown = np.flatnonzero(verdicts.passing | (on_top[part] & search.everything))
-        rows = verdicts.hits(shown, places, chunk.batch.lengths, chunk.names(target[shown]))
-        for i, hit in zip(shown, rows, strict=True):
-            if verdicts.passing[i]:
-                hits.append((target[i], hit))
-            else:
-                best[target[i]] = hit
+    hits: dict[int, list[Hit]] = defaultdict(list)
+    stand_ins: dict[int, list[Hit]] = defaultdict(list)
+    chosen, step = np.flatnonzero((scores >= bars) | on_top), max(_SLAB // (_WINDOWS_A_TILE * window), 1)
+    for slab in np.split(chosen, range(step, len(chosen), step)):
+        for done, (tile, domains, windows) in enumerate(_rounds(search, model, tiles.batch, bars, slab, window)):
+            middles = (domains.start + domains.end) // 2
+            offsets = middles - window // 2
+            start, end = (np.clip(column - offsets, 0, window) for column in (domains.start, domains.end))
+            window_scores = model.score_batch(windows, search.calibration.scoring, search.threads)
+            verdicts = Verdicts(search, windows, window_scores, Domains(np.arange(len(tile)), start, end, *domains[3:]))
+            passing = verdicts.passing & (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile])
+            shown = np.flatnonzero(passing | (on_top[tile] & (done == 0)))
+            target, origin, strand = (column[tile] for column in tiles.origins)
+            places = Origins(target, origin + strand * offsets, strand)
+            for i, hit in zip(
+                shown, verdicts.hits(shown, places, chunk.batch.lengths, chunk.names(target[shown])), strict=True
+            ):
+                (hits if passing[i] else stand_ins)[target[i]].append(hit)
 
-    # For `everything`: the best location of each target that has no hit, or a bare row if it has none.
-    lacking = sorted(best.keys() - {target for target, _ in hits})
-    for index, (name, description) in zip(lacking, chunk.names(lacking), strict=True):
+    rows, wanted = [], range(len(chunk.batch)) if search.everything else sorted(hits)
+    for index, (name, text) in zip(wanted, chunk.names(wanted), strict=True):
         length = int(chunk.batch.lengths[index])
-        bare = Hit(
-            model.name, name, length, -math.inf, 0.0, 0.0, 0.0, search.log10_trials, None, None, None, description, ()
+        bare = Hit(model.name, name, length, -math.inf, 0.0, 0.0, 0.0, search.log10_trials, None, None, None, text, ())
+        rows += _distinct(hits[index]) or [max(stand_ins[index], key=attrgetter("score"), default=bare)]
+    return rows
+
+
+class _Tiles(NamedTuple):
+    """They overlap by a window. Each answers for the locations whose middles lie in its own part."""
+
+    batch: Batch
+    origins: Origins
+    own_start: Ints
+    own_end: Ints
+
+    @classmethod
+    def of(cls, strands: Batch, origins: Origins, window: int) -> "_Tiles":
+        size, stride = _WINDOWS_A_TILE * window, (_WINDOWS_A_TILE - 1) * window
+        counts = np.maximum(-(-(strands.lengths - window) // stride), 1) * (strands.lengths > 0)
+        owner = np.repeat(np.arange(len(strands)), counts)
+        offset = (np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)) * stride
+        rest, (target, origin, strand) = strands.lengths[owner] - offset, (column[owner] for column in origins)
+        return cls(
+            Batch(strands.values, strands.starts[owner] + offset, np.minimum(size, rest)),
+            Origins(target, origin + strand * offset, strand),
+            np.where(offset > 0, window // 2, 0),
+            np.where(rest > size, size - window // 2, size),
         )
-        hits.append((index, best[index] or bare))
-    return [hit for _, hit in sorted(hits, key=lambda pair: (pair[0], pair[1].start))]
 
 
-def _locate(search: Search, model: Locator, strands: Batch, targets: Ints, window: int) -> tuple[Domains, Bools]:
-    """The locations in order, and whether each is the best of its target."""
-    size, stride = _WINDOWS_A_TILE * window, (_WINDOWS_A_TILE - 1) * window
-    counts = np.maximum(-(-(strands.lengths - window) // stride), 1) * (strands.lengths > 0)
-    owner = np.repeat(np.arange(len(strands)), counts)
-    offset = (np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)) * stride
-    tiles = Batch(strands.values, strands.starts[owner] + offset, np.minimum(size, strands.lengths[owner] - offset))
-
-    bar = search.lowest_score
+def _bars(search: Search, window: int, lengths: Ints) -> Floats:
+    """A tile of each length that scores less holds no location that passes."""
+    model, bar = search.model, search.lowest_score
     if search.log10_p < 0:
         bar = max(bar, search.calibration.threshold(length=window, log10_rate=search.log10_p, threads=search.threads))
-    margin = _MARGIN / model.natural_beta / model.unit
-    bars = bar - margin - model.entry_cost(np.maximum(tiles.lengths / window, 1))
-    scores = search.scores(tiles)
-    chosen = scores >= bars
-    if search.everything:
-        chosen[best_of_each(targets[owner], scores)] = True
-
-    rounds = [(Domains(*np.zeros((5, 0), np.int64)), np.zeros(0))]
-    live = np.flatnonzero(chosen)
-    tiles, blank = Batch.of_arrays(list(tiles.take(live))), _blank(model)
-    while len(live):
-        domains = model.find_domains(tiles, search.threads)
-        fresh = np.array([(codes != blank).any() for codes in domains.within(tiles)], bool)
-        domains = domains.take(fresh)
-        tile = live[domains.sequence]
-        placed = Domains(owner[tile], offset[tile] + domains.start, offset[tile] + domains.end, *domains[3:])
-        rounds.append((placed, model.score_batch(domains.within(tiles), search.calibration.scoring, search.threads)))
-        for codes in domains.within(tiles):
-            codes[:] = blank
-        again = np.unique(domains.sequence)
-        again = again[search.scores(tiles.take(again)) >= bars[live[again]]]
-        live, tiles = live[again], tiles.take(again)
-
-    found = Domains(*map(np.concatenate, zip(*(domains for domains, _ in rounds), strict=True)))
-    scores = np.concatenate([scores for _, scores in rounds])
-    kept = _distinct(found, scores)
-    on_top = np.zeros(len(kept), bool)
-    on_top[best_of_each(targets[found.sequence[kept]], scores[kept])] = True
-    return found.take(kept), on_top
+    return bar - _MARGIN / model.natural_beta / model.unit - model.entry_cost(np.maximum(lengths / window, 1))
 
 
-def _blank(model: Model) -> int:
+def _rounds(
+    search: Search, model: Locator, tiles: Batch, bars: Floats, live: Ints, window: int
+) -> Iterator[tuple[Ints, Domains, Batch]]:
+    """For each round's locations: their tiles, their places in them, and their windows."""
     assert model.alphabet is not None
-    return model.alphabet.all_symbols.index("N")
+    blank, half = model.alphabet.all_symbols.index("N"), window // 2
+    rows = np.full((len(live), (_WINDOWS_A_TILE + 1) * window), blank, np.uint8)  # with half a window on each side
+    for row, codes in zip(rows, tiles.take(live), strict=True):
+        row[half : half + len(codes)] = codes
+    masked = Batch(rows.reshape(-1), np.arange(len(rows)) * rows.shape[1] + half, tiles.lengths[live])
+
+    while len(live):
+        domains = model.find_domains(masked, search.threads)
+        domains = domains.take(np.array([(codes != blank).any() for codes in domains.within(masked)], bool))
+        own = [codes.copy() for codes in domains.within(masked)]
+        for codes in domains.within(masked):
+            codes[:] = blank
+        middles = (domains.start + domains.end) // 2
+        windows = sliding_window_view(masked.values, window)[masked.starts[domains.sequence] + middles - half]
+        for row, codes, start in zip(windows, own, (domains.start - middles + half).tolist(), strict=True):
+            row[max(start, 0) : start + len(codes)] = codes[max(-start, 0) : window - start]
+        yield live[domains.sequence], domains, Batch.of_rows(windows)
+        again = np.unique(domains.sequence)
+        again = again[search.scores(masked.take(again)) >= bars[live[again]]]
+        live, masked = live[again], masked.take(again)
 
 
-def _distinct(found: Domains, scores: Floats) -> Ints:
-    """In order of position. Of two that share half of the shorter, as copies from two tiles do, the better is kept."""
-    sequence, start, end = (column.tolist() for column in found[:3])
-    kept: list[int] = []
-    for i in np.lexsort((found.start, found.sequence)).tolist():
-        while kept and sequence[last := kept[-1]] == sequence[i]:
-            if 2 * (min(end[last], end[i]) - start[i]) < min(end[last] - start[last], end[i] - start[i]):
-                break
-            i = max(kept.pop(), i, key=scores.__getitem__)
-        kept.append(i)
-    return np.array(kept, np.int64)
+def _distinct(hits: list[Hit]) -> list[Hit]:
+    """In order of position. A hit longer than a window may be seen by two tiles: of two rows on one strand that share
+    half of the shorter, the better is kept."""
+    kept: list[Hit] = []
+    for hit in sorted(hits, key=attrgetter("strand", "start")):
+        while kept and _overlap(kept[-1], hit):
+            hit = max(kept.pop(), hit, key=attrgetter("score"))
+        kept.append(hit)
+    return sorted(kept, key=attrgetter("start"))
 
 
-def _windows(model: Model, strands: Batch, found: Domains, part: Ints, size: int) -> tuple[Batch, Domains, Ints]:
-    """A window around each of these locations, the locations within them, and where each starts on its strand."""
-    rows = np.full((len(part), size), _blank(model), np.uint8)
-    offsets = (found.start[part] + found.end[part] - size) // 2
-    for row, i, offset in zip(rows, part.tolist(), offsets.tolist(), strict=True):
-        codes, low, high = strands[found.sequence[i]], offset, offset + size
-        # The window ends where the neighbouring locations begin.
-        if i > 0 and found.sequence[i - 1] == found.sequence[i]:
-            low = max(low, min(found.end[i - 1], found.start[i]))
-        if i + 1 < len(found.start) and found.sequence[i + 1] == found.sequence[i]:
-            high = min(high, max(found.start[i + 1], found.end[i]))
-        low, high = max(low, 0), min(high, len(codes))
-        row[low - offset : high - offset] = codes[low:high]
-    start, end = (np.clip(column[part] - offsets, 0, size) for column in (found.start, found.end))
-    domains = Domains(np.arange(len(part)), start, end, found.model_start[part], found.model_end[part])
-    return Batch.of_rows(rows), domains, offsets
+def _overlap(a: Hit, b: Hit) -> bool:
+    assert a.start and a.end and b.start and b.end
+    return a.strand == b.strand and 2 * (min(a.end, b.end) - max(a.start, b.start)) >= min(
+        a.end - a.start, b.end - b.start
+    )

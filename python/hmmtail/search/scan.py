@@ -15,8 +15,9 @@ import numpy as np
 from hmmtail.engine import thread_count
 from hmmtail.errors import InputError, one_of, real_number
 from hmmtail.io.load import load_all
-from hmmtail.io.streams import Source
+from hmmtail.io.streams import Source, source_name
 from hmmtail.models.base import Model
+from hmmtail.models.locator import Locator
 from hmmtail.search.hits import Hit
 from hmmtail.search.judge import Origins, Search, Verdicts
 from hmmtail.search.locations import both_strands, has_strands, search_locations, window_of
@@ -24,7 +25,7 @@ from hmmtail.search.targets import Chunk, Targets
 from hmmtail.search.tasks import in_order, split_threads
 from hmmtail.stats import store
 from hmmtail.stats.arguments import check_model
-from hmmtail.stats.calibration import calibrate
+from hmmtail.stats.calibration import Calibration, calibrate
 from hmmtail.stats.mixture import Progress
 from hmmtail.stats.pvalues import check_null
 
@@ -41,6 +42,7 @@ class Summary:
     residues: int = 0
     models: int = 0
     hits: int = 0
+    filtered: bool = False
     nulls: set[str] = field(default_factory=set)
     without_cutoff: list[str] = field(default_factory=list)  # models for which the E-value decided instead
 
@@ -79,7 +81,7 @@ def scan(
     fast: bool = False,
     domains: bool = True,
     alignments: bool = False,
-    calibration: Source | None = None,
+    calibration: Calibration | Source | None = None,
     seed: int = 0,
     threads: int | None = None,
     executor: Executor | None = None,
@@ -92,7 +94,7 @@ def scan(
     A hit needs an E-value of at most `evalue`; or instead, at least `score`; or else the model's own `cutoff` ("ga",
     "tc" or "nc") and p <= 0.001. `all_targets` adds the other targets, and gives all in the order of the file.
     `database_size` replaces the number of targets in E-values, or for nucleotides the megabases. `fast` uses a filter
-    that may lose weak hits. `calibration` is the path of a saved one. An `executor` changes no hit.
+    that may lose weak hits. `calibration` is one, or a saved one's path. An `executor` changes no hit.
     """
     evalue = real_number("evalue", evalue, 5e-324)
     if sum(given is not None for given in (score, cutoff)) > 1:
@@ -103,12 +105,16 @@ def scan(
     cutoff = None if cutoff is None else one_of("cutoff", cutoff, ("ga", "tc", "nc"))
     size = None if database_size is None else real_number("database_size", database_size, 1e-300, 1e300)
     workers, inner_threads = (0, thread_count(threads or 1)) if executor else split_threads(thread_count(threads))
-    shipped, summary = None if calibration is None else store.read(calibration), Summary()
+    summary, shipped = Summary(), None
+    if isinstance(calibration, Calibration):
+        shipped = {calibration.stored.key: calibration.stored}, "calibration"
+    elif calibration is not None:
+        shipped = store.read(calibration), source_name(calibration)
 
     def prepare(model: Model, targets: Targets) -> Search:
         calibrated = calibrate(model, kind=kind, temperature=temperature, background=background, seed=seed)
-        if calibration is not None and shipped is not None:
-            calibrated.adopt(shipped, calibration)
+        if shipped:
+            calibrated.adopt(*shipped)
         own = _own_cutoff(model, calibrated.scoring.kind, cutoff)
         if cutoff and own is None:
             summary.without_cutoff.append(model.name)
@@ -120,7 +126,7 @@ def scan(
             log10_p=_CUTOFF_LOG10_P if own is not None else math.log10(evalue) - trials if score is None else 0,
             lowest_score=max(lowest if own is None else own, -1e300),  # so that no impossible target is a hit
             everything=all_targets,
-            fast=fast,
+            fast=fast and isinstance(model, Locator) and model.has_filter,
             domains=domains or alignments,
             alignments=alignments,
             threads=inner_threads,
@@ -137,6 +143,7 @@ def scan(
             for number, ((search, _), found) in enumerate(done):
                 summary.models += 1
                 summary.nulls.add(search.null)
+                summary.filtered |= search.fast
                 parts = itertools.chain([found], (later for _, later in itertools.islice(done, len(targets) - 1)))
                 hits = counted(parts, number * len(targets))
                 yield search.model, hits if all_targets else iter(sorted(hits, key=lambda h: (h.log10_p, -h.score)))
@@ -198,6 +205,6 @@ def _own_cutoff(model: Model, kind: str, cutoff: str | None) -> float | None:
 def _trials(model: Model, targets: Targets, size: float | None) -> float:
     """The E-value over the p-value. For locations, it is the number of windows that have distinct places for a hit."""
     if window := window_of(model):
-        bases = max(targets.unambiguous, 1) if size is None else 1e6 * size
-        return 2 * bases / (window - model.hit_length())
+        bases = targets.unambiguous if size is None else 1e6 * size
+        return 2 * max(bases / (window - model.hit_length()), 1)
     return (size or targets.count) * (2 if has_strands(model) else 1)

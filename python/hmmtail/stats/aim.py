@@ -46,7 +46,14 @@ class Shot:
     @cached_property
     def level(self) -> float:
         """Minus the log of the source's tail at the median."""
-        return -float(self.weighted.tails(np.array([lowest_tie(self.median)])).log_p[0])
+        return self.level_at(self.median)
+
+    def level_at(self, score: float) -> float:
+        return -float(self.weighted.tails(np.array([lowest_tie(score)])).log_p[0])
+
+    def refutes(self, other: "Shot") -> bool:
+        """A poor proposal can seem to lie deep in the tail, by missing most of it. Another then finds more."""
+        return self.level_at(other.median) < other.level - max(3, 0.05 * other.level)
 
     @cached_property
     def spread(self) -> float:
@@ -160,13 +167,13 @@ class Aimer:
         for family in self._families:
             best = shots[0] if shots else None
             rival = best.scatter if best and best.on_target else np.inf
-            # At the top score a narrower proposal can only seem to reach a deeper tail, by missing most of it.
             if rival <= good_enough or (best and best.scatter <= good_enough and best.median >= self._top):
                 break
             shot = self._last.get(family) or self._first_shot(family, best)
             if shot is not None:
                 self._last[family] = self._steer(shot, goal, scatter, rival)
                 shots.append(self._last[family])
+                shots = [shot for shot in shots if not any(other.refutes(shot) for other in shots)] or shots
                 shots.sort(key=lambda shot: (0, shot.scatter) if shot.on_target else (1, -shot.scores.max()))
         if shots and shots[0].on_target:
             self._families.sort(key=lambda family: family is not shots[0].family)

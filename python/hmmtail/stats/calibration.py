@@ -21,7 +21,7 @@ from hmmtail.stats.experiment import lowest_tie
 from hmmtail.stats.knots import BULK, FAR
 from hmmtail.stats.levels import levels_of, scores_at
 from hmmtail.stats.mixture import Progress
-from hmmtail.stats.surface import Surface
+from hmmtail.stats.surface import Surface, as_length
 from hmmtail.stats.thresholds import log_rate
 
 
@@ -100,7 +100,7 @@ class Calibration:
         with self._sampling(threads):
             if len(scores) <= 4 and not self.stored.knots:
                 for i in np.flatnonzero(possible):
-                    possible[i] = not self._often_beaten(scores[i], lengths[i].tolist(), level)
+                    possible[i] = not self._often_beaten(scores[i], as_length(lengths[i]), level)
             for rough, bar in (True, 0.85 * level - 1), (False, level - 0.2):
                 known = np.flatnonzero(possible)
                 for place, members in self._surface.places(lengths[known]) if bar >= BULK else ():
@@ -116,13 +116,19 @@ class Calibration:
         with self._lock:
             store.write(path, [self.stored])
 
-    def plot(self, path: str | os.PathLike[str] | None = None, *, lengths: Iterable[int] = (30, 300, 3000)) -> Any:
+    def plot(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        lengths: Iterable[Any] = (30, 300, 3000),
+        down_to: float = -20,
+    ) -> Any:
         """p-value against score at these lengths, as a matplotlib figure. It needs the `plot` extra."""
         from hmmtail.plot import plot_calibration
 
-        return plot_calibration(self, lengths, path)
+        return plot_calibration(self, lengths, down_to, path)
 
-    def adopt(self, shipped: dict[store.Key, store.Stored], source: Source) -> None:
+    def adopt(self, shipped: dict[store.Key, store.Stored], source: str) -> None:
         """Takes this model's entry of a calibration file, in preference to the cache."""
         key = self.stored.key
         if key not in shipped:
@@ -133,7 +139,7 @@ class Calibration:
                 if same
                 else "holds no calibration, in this mode, of"
             )
-            raise InputError(f"{source_name(source)}: {cause} {self.model.name}")
+            raise InputError(f"{source}: {cause} {self.model.name}")
         with self._lock:
             cached, self.stored = self.stored, store.Stored(key, self.model.name)
             self.stored.merge(shipped[key])
@@ -165,9 +171,9 @@ class Calibration:
         lengths = np.broadcast_to(given.astype(np.int64), shape + pair).reshape(-1, *pair)
         return np.broadcast_to(scores, shape).ravel(), lengths, shape
 
-    def _often_beaten(self, score: float, length: Any, level: float) -> bool:
+    def _often_beaten(self, score: float, length: Length, level: float) -> bool:
         """Whether more of a few dozen draws reach the score than once in a million times would at twice that p."""
-        experiment = self._surface.experiment(tuple(length) if isinstance(length, list) else length).branch("glance")
+        experiment = self._surface.experiment(length).branch("glance")
         if experiment.natural is not experiment.source or 64 * experiment.cells > 1e9:
             return False
         hits = int(np.sum(experiment.scores(experiment.draw((experiment.natural, 64))) >= lowest_tie(score)))
@@ -198,7 +204,7 @@ def calibrate(
     scoring, noise = check_model(model).scoring(kind, temperature), model.check_background(background)
     calibration = Calibration(model, scoring, noise, check_seed(seed))
     if file is not None:
-        calibration.adopt(store.read(file), file)
+        calibration.adopt(store.read(file), source_name(file))
     down_to = real_number("down_to", down_to, -1e6, 0)
     wanted = [model.check_length(length) for length in (lengths if isinstance(lengths, Iterable) else [lengths])]
     for done, length in enumerate(wanted, 1):

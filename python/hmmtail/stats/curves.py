@@ -66,14 +66,18 @@ class Curve(NamedTuple):
     def top(self) -> float:
         return float(self.levels[-1]) if len(self.levels) else 0.0
 
-    def at(self, levels: Floats) -> tuple[Floats, Floats]:
-        """The score at each level, and the level's error. Past its last point the curve goes straight on."""
+    def at(self, levels: Floats, cautious: bool = False) -> tuple[Floats, Floats]:
+        """The score at each level, and the level's error. Past its last point the curve goes straight on.
+
+        A curve that ends short of the top score may end steeply, as one kind of hit runs out before another begins.
+        `cautious` then goes on at the slope of its upper half, which errs toward p-values that are too high.
+        """
         if not len(self.scores):
             return np.full(levels.shape, 1e300), np.zeros(levels.shape)
-        back = max(self.top - max(1, 0.05 * self.top), self.levels[0])
-        slope = (
-            (self.scores[-1] - np.interp(back, self.levels, self.scores)) / (self.top - back) if back < self.top else 1
-        )
+        back = max(self.top - max(1, (0.5 if cautious else 0.05) * self.top), self.levels[0])
+        rise = self.scores[-1] - np.interp(back, self.levels, self.scores)
         beyond = np.maximum(levels - self.top, 0)
-        scores = np.interp(levels, self.levels, self.scores) + slope * beyond
-        return scores, np.interp(levels, self.levels, self.errors) + beyond / 2
+        scores = np.interp(levels, self.levels, self.scores) + beyond * (rise / (self.top - back) if rise else 1)
+        return scores, np.interp(levels, self.levels, self.errors) + beyond / 2 + cautious * np.minimum(
+            beyond, 1
+        ) * self.top / 2

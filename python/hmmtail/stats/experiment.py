@@ -19,9 +19,18 @@ from hmmtail.stats.estimate import Weighted
 _ENUMERATED_SEQUENCES, _ENUMERATED_CELLS = 2**16, 3e8
 
 
+def _tolerance(scores: Any) -> Any:
+    return 1e-4 + 1e-6 * np.abs(np.where(np.isfinite(scores), scores, 0))
+
+
 def lowest_tie(scores: Any) -> Any:
     """The lowest score that still counts as reaching each of these."""
-    return scores - 1e-4 - 1e-6 * np.abs(np.where(np.isfinite(scores), scores, 0))
+    return scores - _tolerance(scores)
+
+
+def just_above(scores: Any) -> Any:
+    """A threshold that each of these narrowly fails to reach."""
+    return scores + 2 * _tolerance(scores)
 
 
 class Draws:

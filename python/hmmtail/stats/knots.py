@@ -12,7 +12,7 @@ from hmmtail.arrays import Floats
 from hmmtail.stats.aim import Aimer, Shot, toward_level
 from hmmtail.stats.curves import Curve
 from hmmtail.stats.estimate import Weighted
-from hmmtail.stats.experiment import Experiment
+from hmmtail.stats.experiment import Experiment, lowest_tie
 from hmmtail.stats.mixture import Pool, unseen_mass
 
 BULK, FAR = 3.0, 12.0  # the levels between which the near part lies
@@ -29,12 +29,17 @@ class Parts:
     bulk: Curve | None = None  # from the source's own draws
     near: Curve | None = None  # from a mixture, to about 5%
     rough: Curve = field(default_factory=Curve.empty)  # from pilot draws at rising levels, to about 2% of the level
-    complete: bool = False  # whether `rough` has reached the top score
+    end: str = ""  # why `rough` goes no further: it is at the `top` score, or out of the proposals' `reach`
+
+    @property
+    def top(self) -> float:
+        """The highest level so far."""
+        return max(curve.top for curve in (self.near, self.rough) if curve)
 
     def merge(self, other: "Parts") -> None:
         self.bulk, self.near = self.bulk or other.bulk, self.near or other.near
-        if (other.complete, other.rough.top) > (self.complete, self.rough.top):
-            self.rough, self.complete = other.rough, other.complete
+        if (other.end, other.rough.top) > (self.end, self.rough.top):
+            self.rough, self.end = other.rough, other.end
 
 
 class Knot:
@@ -62,18 +67,18 @@ class Knot:
                 scores[low], errors[low] = self._bulk().at(levels[low])
             if not low.all():
                 self._climb(levels.max())
-                scores[~low], errors[~low] = parts.rough.at(levels[~low])
+                scores[~low], errors[~low] = parts.rough.at(levels[~low], parts.end == "reach")
             return scores, errors
 
         curve = self._near()
         if levels.max() > curve.top:
             self._climb(max(levels.max(), curve.top + 1))
-            while not parts.complete and curve.then(parts.rough, 1).top < levels.max():
+            while not parts.end and curve.then(parts.rough, 1).top < levels.max():
                 self._climb(parts.rough.top + 1)
             curve = curve.then(parts.rough, 1 if len(curve.levels) > 8 else 0.01)
         if not len(curve.levels) or levels.min() < curve.levels[0]:
             curve = curve.after(self._bulk())
-        return curve.at(levels)
+        return curve.at(levels, parts.end == "reach")
 
     def _bulk(self) -> Curve:
         if self.parts.bulk is None:
@@ -87,7 +92,7 @@ class Knot:
         if self.parts.near is None:
             experiment = self._experiment().branch("near")
             if every := experiment.enumerate():
-                self.parts.merge(Parts(Curve.empty(), Curve.of(every, exact=True).thinned(), complete=True))
+                self.parts.merge(Parts(Curve.empty(), Curve.of(every, exact=True).thinned(), end="top"))
             else:
                 self.parts.near = _sample_near(experiment)
         assert self.parts.near is not None
@@ -96,11 +101,15 @@ class Knot:
     def _climb(self, level: float) -> None:
         """Stored rungs are sampled again before the next can be, since each is aimed from the last."""
         parts = self.parts
-        while not parts.complete and parts.rough.top < level:
+        while not parts.end and parts.rough.top < level:
             rungs, self._rungs = self._rungs or _rungs(self._experiment().branch("rough"), self._first_level), None
             rung = next(rungs, None)
             self._rungs = rungs  # only now, so that an interruption starts them afresh
-            parts.rough, parts.complete = parts.rough.then(rung or Curve.empty()), rung is None
+            if rung is None:
+                top = lowest_tie(self._experiment().bounds()[1])
+                parts.end = "top" if parts.rough.scores.max(initial=-np.inf) >= top else "reach"
+            else:
+                parts.rough = parts.rough.then(rung)
 
 
 def _sample_near(experiment: Experiment) -> Curve:

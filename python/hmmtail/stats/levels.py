@@ -3,6 +3,8 @@
 import numpy as np
 
 from hmmtail.arrays import Floats, Ints
+from hmmtail.errors import InputError
+from hmmtail.stats.experiment import just_above, lowest_tie
 from hmmtail.stats.knots import BULK, FAR
 from hmmtail.stats.surface import Place, Surface
 
@@ -20,6 +22,8 @@ def levels_of(surface: Surface, scores: Floats, lengths: Ints) -> tuple[Floats, 
     for place, members in surface.places(lengths):
         for part in _in_parts(members, lengths):
             levels[part], errors[part] = _search(surface, place, scores[part], lengths[part])
+            beyond = part[lowest_tie(scores[part]) > surface.highest_scores(place, lengths[part], levels[part])]
+            levels[beyond], errors[beyond] = np.inf, 0
     return levels, errors
 
 
@@ -29,7 +33,12 @@ def scores_at(surface: Surface, level: float, lengths: Ints) -> Floats:
     for place, members in surface.places(lengths):
         for part in _in_parts(members, lengths):
             rows, _ = _rows(surface, place, lengths[part], start, stop)
-            scores[part] = [np.interp(level, _LEVELS[start:stop], row) for row in rows]
+            highest = surface.highest_scores(place, lengths[part], np.full(len(part), level))
+            if np.isneginf(highest).any():
+                raise InputError(
+                    f"{surface.model.name} cannot emit any sequence of length {lengths[part][highest.argmin()]}"
+                )
+            scores[part] = np.minimum([np.interp(level, _LEVELS[start:stop], row) for row in rows], just_above(highest))
     return scores
 
 

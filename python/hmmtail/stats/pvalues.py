@@ -56,10 +56,13 @@ def pvalues(
         )
     elif calibration.model.fingerprint != model.fingerprint:
         raise InputError(f"calibration is of another model or mode than {model.name}")
-    elif (kind and model.scoring(kind, temperature) != calibration.scoring) or (
+    elif (
+        (kind or temperature != 1)
+        and model.scoring(kind or calibration.scoring.kind, temperature) != calibration.scoring
+    ) or (
         background is not None and model.check_background(background).fingerprint != calibration.background.fingerprint
     ):
-        raise InputError("calibration was made for another kind or background")
+        raise InputError("calibration was made for another kind, temperature or background")
     null = check_null(model, null)
     batch, single = model.encode(sequences, threads)
     scores = model.score_batch(batch, calibration.scoring, threads)

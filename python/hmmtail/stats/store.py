@@ -50,7 +50,7 @@ class Stored:
     def size(self) -> int:
         """Grows with each addition."""
         sizes = (
-            sum(1 + len(c.scores) for c in (p.bulk, p.near, p.rough) if c) + p.complete for p in self.knots.values()
+            sum(1 + len(c.scores) for c in (p.bulk, p.near, p.rough) if c) + bool(p.end) for p in self.knots.values()
         )
         return len(self.rules) + sum(sizes)
 
@@ -60,7 +60,7 @@ class _Knot(msgspec.Struct):
     bulk: _Points | None
     near: _Points | None
     rough: _Points
-    complete: bool
+    end: str
 
 
 class _Entry(msgspec.Struct):
@@ -89,7 +89,7 @@ def write(path: str | os.PathLike[str], calibrations: Iterable[Stored]) -> None:
             stored.key,
             [(*span, rule) for span, rule in sorted(stored.rules.items())],
             [
-                _Knot(length, p.bulk and points(p.bulk), p.near and points(p.near), points(p.rough), p.complete)
+                _Knot(length, p.bulk and points(p.bulk), p.near and points(p.near), points(p.rough), p.end)
                 for length, p in sorted(stored.knots.items())
             ],
         )
@@ -104,7 +104,7 @@ def read(source: Source) -> dict[Key, Stored]:
 
     def parts(knot: _Knot) -> Parts:
         bulk, near = (None if points is None else curve(points) for points in (knot.bulk, knot.near))
-        return Parts(bulk, near, curve(knot.rough), knot.complete)
+        return Parts(bulk, near, curve(knot.rough), knot.end)
 
     name = source_name(source)
     with open_text(source) as file:

@@ -59,7 +59,7 @@ class Surface:
         """Each place, and the indexes of the lengths that lie in it."""
         if lengths.ndim > 1:
             pairs, members = np.unique(lengths, axis=0, return_inverse=True)
-            yield from (((tuple(pair),), np.flatnonzero(members == i)) for i, pair in enumerate(pairs.tolist()))
+            yield from (((as_length(pair),), np.flatnonzero(members == i)) for i, pair in enumerate(pairs))
             return
         knots = first_knots(self.model, lengths.max(initial=0))
         above = np.searchsorted(knots, lengths)
@@ -84,14 +84,17 @@ class Surface:
         if low >= self._window(high):
             return "log"
         if (low, high) not in self.stored.rules:
-            rule = choose_rule(self.model, self.background.approximation, low, high, self.threads)
-            self.stored.rules[low, high] = "split" if rule == "split" or self._meets_impossible(high) else rule
+            self.stored.rules[low, high] = choose_rule(self.experiment, low, high)
         return self.stored.rules[low, high]
 
-    def _meets_impossible(self, length: int) -> bool:
-        """Then the share of sequences that have a score at all changes with the length, and cannot be interpolated."""
-        experiment = self.experiment(length)
-        return not np.isfinite(experiment.scores(experiment.draw((experiment.natural, 16)))).all()
+    def highest_scores(self, place: Place, lengths: Ints, levels: Floats) -> Floats:
+        """Bounds on the scores. They take a pass each, and so are infinite but for levels past the end of a curve."""
+        knots = (self.stored.knots.get(length) for length in (place[:2] if isinstance(place, Span) else place))
+        end = min((parts.top for parts in knots if parts and parts.end), default=np.inf)
+        bound = cache(lambda length: self.experiment(length).bounds()[1])
+        highest = np.full(len(lengths), np.inf)
+        highest[levels >= end] = [bound(as_length(length)) for length in lengths[levels >= end]]
+        return highest
 
     def scores(self, place: Place, lengths: Ints, levels: Floats, rough: bool = False) -> tuple[Floats, Floats]:
         """lengths x levels: the scores, and the errors of their levels. `rough` ones are cheap, and have no errors."""
@@ -156,3 +159,8 @@ class Surface:
             parts = self.stored.knots.setdefault(length, Parts())
             self._knots[length] = Knot(parts, cache(partial(self.experiment, length)), first_level)
         return self._knots[length]
+
+
+def as_length(length: Ints) -> Length:
+    """From a row of an array of lengths."""
+    return tuple(length.tolist()) if length.ndim else int(length)

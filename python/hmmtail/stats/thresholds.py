@@ -12,8 +12,8 @@ from hmmtail.models.base import Model
 from hmmtail.stats.aim import Aimer, toward_level
 from hmmtail.stats.arguments import check_effort, check_model, experiment_of
 from hmmtail.stats.estimate import Weighted
-from hmmtail.stats.experiment import lowest_tie
-from hmmtail.stats.mixture import Pool, Progress
+from hmmtail.stats.experiment import just_above, lowest_tie
+from hmmtail.stats.mixture import Pool, Progress, unseen_mass
 from hmmtail.stats.tails import COMMON, draw_budget
 
 
@@ -86,12 +86,14 @@ def threshold(
 
     pool.sample(deciding_cut, rel_error, draw_budget(pool, max(rel_error, 0.02), samples), progress)
     weighted, score = pool.weighted, answer(pool.weighted)
-    lows, highs = weighted.tails(lowest_tie(weighted.scores)).interval()
-    low, high = _lowest(weighted, lows, wanted), _lowest(weighted, highs, wanted)
     converged = pool.estimate(deciding_cut(weighted)[0], rel_error).converged
-    if high > weighted.scores[-1] + 1e-9:  # only a bound can show that nothing lies above the draws
+    tails = weighted.tails(lowest_tie(weighted.scores))
+    (lows, highs), unseen = tails.interval(), 0.0 if converged else unseen_mass(pool.scatter, 1, pool.count)
+    low, high = _lowest(weighted, lows, wanted), _lowest(weighted, highs + unseen, wanted)
+    # Only a bound can show that nothing lies above the draws, or above the proposals' reach.
+    if high > weighted.scores[-1] + 1e-9 or not (converged or all(shot.on_target for shot in shots[:1])):
         top = experiment.bounds()[1]
-        high = max(high, _above(top))
+        high = max(high, float(just_above(top)))
         converged = converged and (score <= weighted.scores[-1] + 1e-9 or score >= top)
     return Threshold(score, min(low, score), max(high, score), pool.count, bool(converged))
 
@@ -100,9 +102,8 @@ def _lowest(weighted: Weighted, log_p: Floats, wanted: float) -> float:
     """The lowest finite score above all those whose `log_p` is too high."""
     too_common = np.flatnonzero((log_p > wanted) | np.isneginf(weighted.scores))
     first = too_common[-1] + 1 if too_common.size else 0
-    return round(float(weighted.scores[first]), 9) if first < len(weighted.scores) else _above(weighted.scores[-1])
-
-
-def _above(score: float) -> float:
-    """The nearest threshold that this score does not reach."""
-    return float(score + 2 * (score - lowest_tie(score))) if math.isfinite(score) else float(score)
+    return (
+        round(float(weighted.scores[first]), 9)
+        if first < len(weighted.scores)
+        else float(just_above(weighted.scores[-1]))
+    )
