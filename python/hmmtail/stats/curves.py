@@ -73,7 +73,7 @@ class Curve(NamedTuple):
         `cautious` then goes on at the slope of its upper half, which errs toward p-values that are too high.
         """
         if not len(self.scores):
-            return np.full(levels.shape, 1e300), np.zeros(levels.shape)
+            return np.full(levels.shape, 1e300), 1 + levels
         back = max(self.top - max(1, (0.5 if cautious else 0.05) * self.top), self.levels[0])
         rise = self.scores[-1] - np.interp(back, self.levels, self.scores)
         beyond = np.maximum(levels - self.top, 0)

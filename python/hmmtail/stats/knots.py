@@ -31,11 +31,6 @@ class Parts:
     rough: Curve = field(default_factory=Curve.empty)  # from pilot draws at rising levels, to about 2% of the level
     end: str = ""  # why `rough` goes no further: it is at the `top` score, or out of the proposals' `reach`
 
-    @property
-    def top(self) -> float:
-        """The highest level so far."""
-        return max(curve.top for curve in (self.near, self.rough) if curve)
-
     def merge(self, other: "Parts") -> None:
         self.bulk, self.near = self.bulk or other.bulk, self.near or other.near
         if (other.end, other.rough.top) > (self.end, self.rough.top):

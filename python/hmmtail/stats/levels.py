@@ -22,24 +22,22 @@ def levels_of(surface: Surface, scores: Floats, lengths: Ints) -> tuple[Floats, 
     for place, members in surface.places(lengths):
         for part in _in_parts(members, lengths):
             levels[part], errors[part] = _search(surface, place, scores[part], lengths[part])
-            beyond = part[lowest_tie(scores[part]) > surface.highest_scores(place, lengths[part], levels[part])]
-            levels[beyond], errors[beyond] = np.inf, 0
+    beyond = lowest_tie(scores) > surface.highest_scores(lengths, levels, errors)
+    levels[beyond], errors[beyond] = np.inf, 0
     return levels, errors
 
 
 def scores_at(surface: Surface, level: float, lengths: Ints) -> Floats:
     start, stop = 0 if level < BULK else _FIRST, max(int(np.searchsorted(_LEVELS, level)), _FIRST) + 1
-    scores = np.zeros(len(lengths))
+    scores, errors = np.zeros((2, len(lengths)))
     for place, members in surface.places(lengths):
         for part in _in_parts(members, lengths):
-            rows, _ = _rows(surface, place, lengths[part], start, stop)
-            highest = surface.highest_scores(place, lengths[part], np.full(len(part), level))
-            if np.isneginf(highest).any():
-                raise InputError(
-                    f"{surface.model.name} cannot emit any sequence of length {lengths[part][highest.argmin()]}"
-                )
-            scores[part] = np.minimum([np.interp(level, _LEVELS[start:stop], row) for row in rows], just_above(highest))
-    return scores
+            for found, rows in zip((scores, errors), _rows(surface, place, lengths[part], start, stop), strict=True):
+                found[part] = [np.interp(level, _LEVELS[start:stop], row) for row in rows]
+    highest = surface.highest_scores(lengths, level, errors)
+    if np.isneginf(highest).any():
+        raise InputError(f"{surface.model.name} cannot emit any sequence of length {lengths[highest.argmin()]}")
+    return np.minimum(scores, just_above(highest))
 
 
 def _rows(surface: Surface, place: Place, lengths: Ints, start: int, stop: int) -> tuple[Floats, Floats]:

@@ -87,13 +87,11 @@ class Surface:
             self.stored.rules[low, high] = choose_rule(self.experiment, low, high)
         return self.stored.rules[low, high]
 
-    def highest_scores(self, place: Place, lengths: Ints, levels: Floats) -> Floats:
-        """Bounds on the scores. They take a pass each, and so are infinite but for levels past the end of a curve."""
-        knots = (self.stored.knots.get(length) for length in (place[:2] if isinstance(place, Span) else place))
-        end = min((parts.top for parts in knots if parts and parts.end), default=np.inf)
-        bound = cache(lambda length: self.experiment(length).bounds()[1])
+    def highest_scores(self, lengths: Ints, levels: Floats | float, errors: Floats) -> Floats:
+        """Bounds on the scores. They take a pass each, and so are infinite but where a curve has plainly run out."""
+        bound, wanted = cache(lambda length: self.experiment(length).bounds()[1]), errors > 0.3 + 0.02 * levels
         highest = np.full(len(lengths), np.inf)
-        highest[levels >= end] = [bound(as_length(length)) for length in lengths[levels >= end]]
+        highest[wanted] = [bound(as_length(length)) for length in lengths[wanted]]
         return highest
 
     def scores(self, place: Place, lengths: Ints, levels: Floats, rough: bool = False) -> tuple[Floats, Floats]:
