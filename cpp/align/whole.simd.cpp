@@ -13,6 +13,13 @@ namespace {
 
 using Shorts = std::int16_t __attribute__((vector_size(vector_bytes)));
 
+Bytes add_wrapping(Bytes a, Bytes b) { return a + b; }
+
+Shorts add_wrapping(Shorts a, Shorts b) {
+  using Unsigned = std::uint16_t __attribute__((vector_size(vector_bytes)));
+  return bit_cast<Shorts>(bit_cast<Unsigned>(a) + bit_cast<Unsigned>(b));
+}
+
 constexpr int rows = 4;    // a sweep of the columns, held in registers
 constexpr int block = 64;  // rows whose codes are gathered at once
 constexpr int padding = WholeScheme::stride - 1;
@@ -101,7 +108,7 @@ void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
         Vector diagonal = corner, e = columns[j].e;
         corner = columns[j].h;
         for (int r = 0; r < rows; ++r) {
-          const Vector h = max(max(max(diagonal + scores[r], zero), f[r]), e) - open;
+          const Vector h = max(max(max(add_wrapping(diagonal, scores[r]), zero), f[r]), e) - open;
           best = max(best, h);
           e = max(e - extend, h);
           f[r] = max(f[r] - extend, h);

@@ -73,6 +73,7 @@ def test_floating_point_state_is_left_as_found(isa):
 def test_an_interrupt_stops_a_long_call(call):
     """Left alone, the call would take many minutes."""
     program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a background job ignores it
         f"import hmmtail as ht; model = ht.load({str(data.BMYD)!r}); texts = ['ACGT' * 5_000_000] * 2\n"
         f"print(flush=True); {call}, kind='average'{')' * call.count('(')}"
     )
