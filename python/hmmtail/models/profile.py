@@ -112,7 +112,8 @@ class Profile(GraphModel, Locator):
         return scoring.temperature <= (0.5 if scoring.kind == "average" else 1)
 
     def hit_length(self) -> float:
-        return min(self.nodes, 30) if self.mode == "local" else self.nodes
+        """A chance hit is short, or in glocal mode deletes much of the model."""
+        return min(self.nodes, 20) if self.mode == "local" else self.nodes / 2
 
     def entry_cost(self, ratio: Floats) -> Floats:
         """Leaving N and leaving C each cost log(ratio) more, and the null model's term gives one back."""

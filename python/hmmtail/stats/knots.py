@@ -13,13 +13,13 @@ from hmmtail.stats.aim import Aimer, Shot, toward_level
 from hmmtail.stats.curves import Curve
 from hmmtail.stats.estimate import Weighted
 from hmmtail.stats.experiment import Experiment, lowest_tie
-from hmmtail.stats.mixture import Pool, unseen_mass
+from hmmtail.stats.mixture import FIRST_DRAWS, Pool, unseen_mass
 
 BULK, FAR = 3.0, 12.0  # the levels between which the near part lies
 _NEAR_CHECKS = np.array([4.6, 6.9, 9.2])
-_NEAR_ERROR = 0.05
-_RUNG_ERROR, _RUNG_VARIANCE = 0.004, 30  # as a share of the level; a typical relative variance of one draw
-_BULK_CELLS, _NEAR_CELLS, _RUNG_CELLS = 1.5e9, 2.5e9, 1e8
+_NEAR_ERROR = 0.06  # about 5% for most lengths, which share two knots
+_RUNG_ERROR, _RUNG_VARIANCE = 0.005, 30  # as a share of the level; a typical relative variance of one draw
+_BULK_CELLS, _NEAR_CELLS, _RUNG_CELLS = 1.5e9, 2e9, 5e7
 
 
 @dataclass
@@ -117,10 +117,15 @@ def _sample_near(experiment: Experiment) -> Curve:
         curve = Curve.of(weighted)
         return np.interp(_NEAR_CHECKS, curve.levels, curve.scores) if len(curve.levels) else np.empty(0)
 
+    pool.grow(FIRST_DRAWS)
+    first = Curve.of(pool.weighted)
+    # Later draws that score too low for this part need no weight.
+    pool.floor = lowest_tie(first.scores[first.levels < BULK - 0.8].max(initial=-np.inf))
     pool.sample(cuts, _NEAR_ERROR, pool.draws_within(_NEAR_CELLS, 2048, 32768))
     curve = Curve.of(pool.weighted)
     useful = np.maximum.accumulate(curve.errors * (curve.levels > _NEAR_CHECKS[-1])) <= 0.15
-    return curve.where(useful & (curve.levels >= BULK - 0.3) & (curve.levels <= 2 * FAR)).thinned()
+    useful &= (curve.scores >= pool.floor) & (curve.levels >= BULK - 0.3) & (curve.levels <= 2 * FAR)
+    return curve.where(useful).thinned()
 
 
 def _rungs(experiment: Experiment, level: float) -> Iterator[Curve]:
@@ -128,11 +133,11 @@ def _rungs(experiment: Experiment, level: float) -> Iterator[Curve]:
     aimer, highest = Aimer(experiment, pilot_share=0.5), -np.inf
     while True:
         # A scatter of s biases a small sample's level by about (s - 2)^2 / 2.
-        scatter = 0.8 + np.sqrt(0.01 * level)
+        scatter = 1.1 + np.sqrt(0.01 * level)
         # Tilts fit a lower tail less well. Its pilots are larger where that is cheap, and where a nat or two matters.
         if experiment.sign < 0:
             aimer.pilot_share = experiment.affordable(1e8, 64, 1024 if level < 300 else 64) / 128
-        shots = aimer.aim(toward_level(level, 0.15), scatter, scatter + 1.2)
+        shots = aimer.aim(toward_level(level, 0.15), scatter, scatter + 0.9)
         if not shots or shots[0].median <= highest:
             return
         piece, highest = _piece(experiment, shots[0], level), shots[0].median
