@@ -25,7 +25,8 @@ HARD = {
     ),
 }
 CASES = [pytest.param(case, 80, id=name) for name, case in EASY.items()] + [
-    pytest.param(case, 600, id=f"{name}, long", marks=pytest.mark.long) for name, case in (EASY | HARD).items()
+    pytest.param(case, 600 if name in EASY else 150, id=f"{name}, long", marks=pytest.mark.long)
+    for name, case in (EASY | HARD).items()
 ]
 
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
+from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, Ints, derive_seed
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring
@@ -16,6 +17,7 @@ from hmmtail.stats.store import Stored
 
 # A chance hit at level u is taken to fit in this many times u residues.
 _RESIDUES_A_LEVEL = 8
+_LONE_HIT = 9  # the level from which the rest of a sequence adds next to nothing to its best hit
 _CROWDED = 3  # residues a level, below which hits compete for room
 
 # Lengths that share their knots: a span between two, or one length that is itself a knot.
@@ -144,8 +146,23 @@ class Surface:
         places = (lengths[:, None] - hit) / (window - hit)
         # If hits fall independently, it is -log(1 - p) that grows with the places.
         expected = np.log(-np.log1p(-np.exp(-np.minimum(levels, 30)))) - np.maximum(levels - 30, 0)
-        scores, errors = self._at(window, np.log(places) - expected, rough)
-        return scores - self.model.entry_cost(ratio), np.hypot(errors, 0.1 + 0.005 * levels)
+        own = np.log(places) - expected
+        scores, errors = self._at(window, own, rough)
+        errors = np.hypot(errors, 0.1 + 0.005 * levels)
+        if self.scoring.reduction == Reduction.sum and not rough and (near := levels < _LONE_HIT).any():
+            nats = self.model.unit / self.scoring.temperature
+            rest = np.log(places - 1) + self._log_mean_below(window, own[:, near], nats)
+            rise = np.logaddexp(0, rest - nats * scores[:, near])
+            scores[:, near] += rise / nats
+            errors[:, near] = np.hypot(errors[:, near], rise / 2)
+        return scores - self.model.entry_cost(ratio), errors
+
+    def _log_mean_below(self, window: int, levels: Floats, nats: float) -> Floats:
+        """What each other window adds to a sum over paths: the mean of exp(score), up to each level."""
+        grid = BULK + 0.25 * np.arange(math.ceil(4 * (levels.max() - BULK)) + 2)
+        terms = nats * self._at(window, grid, False)[0] - grid + math.log(0.25)
+        terms[0] += math.log(4 / 0.25)  # the bulk, as on Pfam profiles; it spares sampling one
+        return np.interp(levels, grid, np.logaddexp.accumulate(terms))
 
     def _at(self, length: Length, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
         borrows = isinstance(length, int) and self._window(length) < math.inf
