@@ -3,7 +3,7 @@
 import os
 import re
 import signal
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
@@ -134,6 +134,21 @@ def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(database, monke
 
         assert list(ht.scan(models, database, executor=client.get_executor(pure=False), progress=kill_once)) == expected
     assert killed
+
+
+def test_a_task_that_the_executor_loses_is_tried_again(database):
+    class Flaky(ThreadPoolExecutor):
+        losses = 2
+
+        def submit(self, work, *arguments):
+            self.losses -= 1
+            return super().submit(work, *arguments) if self.losses < 0 else super().submit(int, "lost")
+
+    with Flaky(1) as pool:
+        assert list(ht.scan(demo_profile(), database, executor=pool)) == list(ht.scan(demo_profile(), database))
+        pool.losses = 3
+        with pytest.raises(ValueError, match="lost"):
+            list(ht.scan(demo_profile(), database, executor=pool))
 
 
 def test_any_model_of_symbols_can_scan():

@@ -8,10 +8,12 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from hmmtail.engine import stop_on
+from hmmtail.errors import InputError
 
 T = TypeVar("T")
 
 _QUEUED = 64  # tasks on the user's executor at once; each holds a chunk of the database
+_RETRIES = 2  # Dask's executor can fail a finished task, if its worker dies before the result is fetched
 
 
 def split_threads(threads: int) -> tuple[int, int]:
@@ -27,7 +29,16 @@ def in_order(
         yield from ((task, work(*task)) for task in tasks)
         return
     queue: deque[tuple[tuple[Any, ...], Future[T]]] = deque()
-    limit = _QUEUED if executor else 2 * workers
+    limit, retries = (_QUEUED, _RETRIES) if executor else (2 * workers, 0)
+
+    def oldest(pool: Executor) -> tuple[tuple[Any, ...], T]:
+        task, future = queue.popleft()
+        for _ in range(retries):
+            if isinstance(future.exception(), InputError | None):
+                break
+            future = pool.submit(work, *task)
+        return task, future.result()
+
     with contextlib.ExitStack() as stack:
         if executor is None:
             stop = threading.Event()
@@ -37,8 +48,6 @@ def in_order(
         for task in tasks:
             queue.append((task, executor.submit(work, *task)))
             if len(queue) >= limit:
-                task, future = queue.popleft()
-                yield task, future.result()
+                yield oldest(executor)
         while queue:
-            task, future = queue.popleft()
-            yield task, future.result()
+            yield oldest(executor)
