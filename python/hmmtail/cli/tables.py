@@ -6,9 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
-import msgspec
-
-from hmmtail.io.output import replacing
+from hmmtail.io.output import json_text, replacing
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|inf)\Z"
@@ -65,10 +63,7 @@ def write_records(path: str | None, records: list[dict[str, Any]], as_json: bool
     """A table, or JSON: one object for one record and otherwise a list, with null for an infinity."""
     with open_output(path) as file:
         if as_json:
-            print(
-                msgspec.json.format(msgspec.json.encode(records[0] if len(records) == 1 else records)).decode(),
-                file=file,
-            )
+            file.write(json_text(records[0] if len(records) == 1 else records))
         else:
             write_table(file, list(records[0]), (record.values() for record in records))
 

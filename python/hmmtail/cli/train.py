@@ -3,13 +3,13 @@
 from typing import Any
 
 import click
-import msgspec
 
 from hmmtail.cli import options, ordinary
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import open_output, printable
 from hmmtail.io.numbers import Layout, read_numbers
 from hmmtail.io.observations import naming_records, read_features, refuse_layout
+from hmmtail.io.output import json_text
 from hmmtail.io.sequences import read_records
 from hmmtail.learn.fit import METHODS, fit
 from hmmtail.learn.start import FAMILIES
@@ -59,7 +59,7 @@ def command(
     with open_output(output) as file:  # first, so that a path that cannot be written costs no training
         with naming_records(sequences, names), progress("Training") as report:
             result = fit(start, data, labels=known, emissions=family, progress=report, **settings)
-        file.write(msgspec.json.format(msgspec.json.encode(result.model.describe())).decode() + "\n")
+        file.write(json_text(result.model.describe()))
     for remark in result.remarks():
         click.echo(printable(remark), err=True)
 

@@ -46,5 +46,9 @@ def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
         file.write(content)
 
 
+def json_text(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
+
+
 def write_json(path: str | os.PathLike[str], value: object) -> None:
-    write_bytes(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    write_bytes(path, json_text(value).encode())

@@ -99,6 +99,13 @@ class Alphabet(Sequence[str]):
     def code(self, symbol: str) -> int | None:
         return self._codes.get(symbol)
 
+    def plain_code(self, field: str, symbol: str) -> int:
+        """For a model's own tables, which may not name an ambiguous residue."""
+        code = self.code(symbol)
+        if code is None or code >= len(self):
+            raise InputError(f"{field} has the symbol {symbol!r}, which is not in the alphabet")
+        return code
+
     @cached_property
     def membership(self) -> Floats:
         """ambiguous codes x symbols: 1 where the code can stand for the symbol. A stop stands for none."""

@@ -90,10 +90,7 @@ def read_boltzmann(document: dict[str, Any]) -> Boltzmann:
 def _emission_row(alphabet: Alphabet, field: str, emit: Mapping[str, float]) -> Floats:
     row = np.full(len(alphabet), -np.inf)
     for symbol, score in emit.items():
-        code = alphabet.code(symbol)
-        if code is None or code >= len(alphabet):
-            raise InputError(f"{field}.emit has the symbol {symbol!r}, which is not in the alphabet")
-        row[code] = score
+        row[alphabet.plain_code(f"{field}.emit", symbol)] = score
     return check_scores(f"a score in {field}.emit", row)
 
 

@@ -89,7 +89,7 @@ class Grammar(Model):
                 raise InputError(f"{field} has `pair`, so it cannot have `left` or `right` too")
             joint = np.zeros_like(odds)
             for symbol, row in rule.pair.items():
-                joint[_code(alphabet, f"{field}.pair", symbol)] += _row(alphabet, f"{field}.pair.{symbol}", row)
+                joint[alphabet.plain_code(f"{field}.pair", symbol)] += _row(alphabet, f"{field}.pair.{symbol}", row)
             odds = as_distributions(f"{field}.pair", joint.ravel()).reshape(odds.shape) / np.outer(
                 frequencies, frequencies
             )
@@ -182,15 +182,8 @@ class Grammar(Model):
             )
 
 
-def _code(alphabet: Alphabet, field: str, symbol: str) -> int:
-    code = alphabet.code(symbol)
-    if code is None or code >= len(alphabet):
-        raise InputError(f"{field} has the symbol {symbol!r}, which is not in the alphabet")
-    return code
-
-
 def _row(alphabet: Alphabet, field: str, probabilities: Mapping[str, float]) -> Floats:
-    codes = np.array([_code(alphabet, field, symbol) for symbol in probabilities], np.int64)
+    codes = np.array([alphabet.plain_code(field, symbol) for symbol in probabilities], np.int64)
     return np.bincount(codes, list(probabilities.values()), len(alphabet)).astype(np.float64)
 
 

@@ -156,14 +156,12 @@ class Profile(GraphModel, Locator):
             1,
             limits.ALIGNMENT_CELLS,
         )
-        transitions, emissions = (
-            self.transition_scores[model_start:model_end].copy(),
-            self.emission_scores[model_start:],
-        )
+        transitions = self.transition_scores[model_start:model_end].copy()
+        emissions = self.emission_scores[model_start:model_end]
         if self.mode == "local":
             transitions[1:, ENTRY] = -np.inf
-        part = _core.Plan7(transitions, emissions[: len(transitions)], _core.Mode.__members__["global"], False, 1)
-        probabilities = np.exp(emissions[:-1, : len(self.alphabet)]) * self.background.frequencies
+        part = _core.Plan7(transitions, emissions, _core.Mode.__members__["global"], False, 1)
+        probabilities = np.exp(emissions[:, : len(self.alphabet)]) * self.background.frequencies
         conserved = 0.5 if self.alphabet.molecule == "protein" else 0.9
         nodes, residues, columns = iter(range(len(transitions))), iter(codes.tolist()), []
         for state in part.align(codes, engine(1)):

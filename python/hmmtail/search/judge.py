@@ -60,8 +60,9 @@ class Verdicts:
         self.search, self.batch, self.scores = search, batch, scores
         calibration, model, threads = search.calibration, search.model, search.threads
         self.plain, self.errors = np.zeros((2, len(batch)))
-        wanted = np.full(len(batch), True) if search.everything else scores >= search.lowest_score
+        wanted = np.ones(len(batch), bool)
         if not search.everything:
+            wanted &= scores >= search.lowest_score
             wanted[wanted] = calibration.might_reach(scores[wanted], batch.lengths[wanted], search.log10_p, threads)
         self.plain[wanted], self.errors[wanted] = calibration.log10_p(
             scores[wanted], batch.lengths[wanted], threads=threads

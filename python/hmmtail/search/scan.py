@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from hmmtail.arrays import best_of_each
 from hmmtail.engine import thread_count
 from hmmtail.errors import InputError, one_of, real_number
 from hmmtail.io.load import load_all
@@ -97,7 +98,7 @@ def scan(
     that may lose weak hits. `calibration` is one, or a saved one's path. An `executor` changes no hit.
     """
     evalue = real_number("evalue", evalue, 5e-324)
-    if sum(given is not None for given in (score, cutoff)) > 1:
+    if score is not None and cutoff is not None:
         raise InputError("give a score or a model's cut-off, not both")
     if fast and all_targets:
         raise InputError("a fast scan does not score every target, so it cannot list them all")
@@ -173,7 +174,7 @@ def search_chunk(search: Search, chunk: Chunk) -> list[Hit]:
     verdicts = Verdicts(search, batch, search.scores(batch))
     shown = verdicts.passing.copy()
     if search.everything:
-        shown[verdicts.scores.reshape(-1, count).argmax(axis=0) * count + np.arange(count)] = True
+        shown[best_of_each(origins.target, verdicts.scores)] = True
     which = np.flatnonzero(shown)
     which = which[np.argsort(origins.target[which], kind="stable")]
     return list(verdicts.hits(which, origins, chunk.batch.lengths, chunk.names(origins.target[which])))
