@@ -10,7 +10,7 @@ import numpy as np
 
 import hmmtail as ht
 from hmmtail.models.batch import Batch
-from hmmtail.stats.experiment import lowest_tie
+from hmmtail.sampling.experiment import lowest_tie
 
 MODEL = ht.load(Path(__file__).parents[1] / "tests/data/grammar-1.json")
 

@@ -8,10 +8,10 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
     "Alignment": "models.alignment",
-    "Anomalies": "stats.anomaly",
-    "Calibration": "stats.calibration",
+    "Anomalies": "significance.anomaly",
+    "Calibration": "calibration.calibration",
     "CustomBackground": "models.custom",
-    "Estimate": "stats.estimate",
+    "Estimate": "sampling.estimate",
     "ExplicitDuration": "models.ordinary.durations",
     "Fit": "learn.fit",
     "Gaussian": "models.ordinary.gaussian",
@@ -24,30 +24,32 @@ _HOMES = {
     "Model": "models.base",
     "Motif": "models.motif",
     "NegativeBinomialDuration": "models.ordinary.durations",
-    "PValues": "stats.pvalues",
+    "PValues": "significance.pvalues",
     "Poisson": "models.ordinary.poisson",
-    "Threshold": "stats.thresholds",
-    "anomaly_pvalues": "stats.anomaly",
-    "calibrate": "stats.calibration",
-    "false_negative_rate": "stats.rates",
-    "false_positive_rate": "stats.rates",
+    "Threshold": "rates.thresholds",
+    "anomaly_pvalues": "significance.anomaly",
+    "calibrate": "calibration.calibration",
+    "false_negative_rate": "rates.rates",
+    "false_positive_rate": "rates.rates",
     "fit": "learn.fit",
     "from_hmmlearn": "io.hmmlearn",
     "load": "io.load",
     "load_all": "io.load",
     "load_motifs": "io.motifs",
     "load_queries": "io.queries",
-    "pvalues": "stats.pvalues",
+    "pvalues": "significance.pvalues",
     "scan": "search.scan",
     "scan_sites": "search.sites",
     "segments": "learn.segments",
-    "temperature_curve": "stats.paper",
-    "threshold": "stats.thresholds",
-    "true_negative_rate": "stats.rates",
-    "true_positive_rate": "stats.rates",
+    "temperature_curve": "rates.paper",
+    "threshold": "rates.thresholds",
+    "true_negative_rate": "rates.rates",
+    "true_positive_rate": "rates.rates",
 }
 
 if TYPE_CHECKING:
+    from hmmtail.calibration.calibration import Calibration as Calibration
+    from hmmtail.calibration.calibration import calibrate as calibrate
     from hmmtail.errors import InputError as InputError
     from hmmtail.io.hmmlearn import from_hmmlearn as from_hmmlearn
     from hmmtail.io.load import load as load
@@ -69,23 +71,21 @@ if TYPE_CHECKING:
     from hmmtail.models.ordinary.gaussian import Gaussian as Gaussian
     from hmmtail.models.ordinary.hmm import HMM as HMM
     from hmmtail.models.ordinary.poisson import Poisson as Poisson
+    from hmmtail.rates.paper import temperature_curve as temperature_curve
+    from hmmtail.rates.rates import false_negative_rate as false_negative_rate
+    from hmmtail.rates.rates import false_positive_rate as false_positive_rate
+    from hmmtail.rates.rates import true_negative_rate as true_negative_rate
+    from hmmtail.rates.rates import true_positive_rate as true_positive_rate
+    from hmmtail.rates.thresholds import Threshold as Threshold
+    from hmmtail.rates.thresholds import threshold as threshold
+    from hmmtail.sampling.estimate import Estimate as Estimate
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites
-    from hmmtail.stats.anomaly import Anomalies as Anomalies
-    from hmmtail.stats.anomaly import anomaly_pvalues as anomaly_pvalues
-    from hmmtail.stats.calibration import Calibration as Calibration
-    from hmmtail.stats.calibration import calibrate as calibrate
-    from hmmtail.stats.estimate import Estimate as Estimate
-    from hmmtail.stats.paper import temperature_curve as temperature_curve
-    from hmmtail.stats.pvalues import PValues as PValues
-    from hmmtail.stats.pvalues import pvalues as pvalues
-    from hmmtail.stats.rates import false_negative_rate as false_negative_rate
-    from hmmtail.stats.rates import false_positive_rate as false_positive_rate
-    from hmmtail.stats.rates import true_negative_rate as true_negative_rate
-    from hmmtail.stats.rates import true_positive_rate as true_positive_rate
-    from hmmtail.stats.thresholds import Threshold as Threshold
-    from hmmtail.stats.thresholds import threshold as threshold
+    from hmmtail.significance.anomaly import Anomalies as Anomalies
+    from hmmtail.significance.anomaly import anomaly_pvalues as anomaly_pvalues
+    from hmmtail.significance.pvalues import PValues as PValues
+    from hmmtail.significance.pvalues import pvalues as pvalues
 
 __all__ = sorted(_HOMES)
 

@@ -11,14 +11,14 @@ from hmmtail.arrays import Floats
 from hmmtail.errors import one_of
 from hmmtail.io.output import replacing
 from hmmtail.models.base import Model
-from hmmtail.stats.estimate import Estimate
-from hmmtail.stats.paper import TemperatureCurve
+from hmmtail.rates.paper import TemperatureCurve
+from hmmtail.sampling.estimate import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from hmmtail.stats.calibration import Calibration
+    from hmmtail.calibration.calibration import Calibration
 
 OutputPath = str | os.PathLike[str] | None
 FORMATS = ("png", "svg", "pdf")

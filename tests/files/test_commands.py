@@ -19,10 +19,11 @@ from click.testing import CliRunner
 import hmmtail as ht
 from hmmtail.cli import COMMANDS, main
 from hmmtail.demo import demo_profile, demo_targets
+from hmmtail.io.save import file_content
 from support import data
 from support.exact import counter
 
-PROFILE = demo_profile().as_text()
+PROFILE = file_content(demo_profile())
 RECORDS = [(target.name, target.text) for target in demo_targets(demo_profile()) if target.truth != "noise"]
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from hmmtail.calibration import store
+from hmmtail.calibration.calibration import calibrate
 from hmmtail.cli import options
 from hmmtail.cli.library import library_options, read_library
 from hmmtail.cli.noise import read_background
@@ -11,8 +13,6 @@ from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
 from hmmtail.errors import InputError
 from hmmtail.search.locations import window_of
-from hmmtail.stats import store
-from hmmtail.stats.calibration import calibrate
 
 _LENGTHS = (25, 50, 100, 200, 400, 800, 1600)
 _EVERY_SPAN = [round(25 * 2 ** (step / 8)) for step in range(49)]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from hmmtail.cli.tables import printable
 from hmmtail.models.base import Model
+from hmmtail.sampling.estimate import scientific
 from hmmtail.search.hits import Domain, Hit
-from hmmtail.stats.estimate import scientific
 
 _NAMES = "# target name", "accession", "query name", "accession"
 TARGET_COLUMNS = (

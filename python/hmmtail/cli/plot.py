@@ -6,14 +6,14 @@ import click
 import numpy as np
 
 from hmmtail import plot
+from hmmtail.calibration.calibration import calibrate
 from hmmtail.cli import options
 from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.errors import real_number
-from hmmtail.stats.calibration import calibrate
-from hmmtail.stats.paper import temperature_curve
-from hmmtail.stats.rates import false_positive_rate, true_positive_rate
-from hmmtail.stats.thresholds import threshold
+from hmmtail.rates.paper import temperature_curve
+from hmmtail.rates.rates import false_positive_rate, true_positive_rate
+from hmmtail.rates.thresholds import threshold
 
 
 @click.command("plot")

@@ -9,8 +9,8 @@ from hmmtail.cli import options
 from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
-from hmmtail.stats import rates
-from hmmtail.stats.estimate import scientific
+from hmmtail.rates import rates
+from hmmtail.sampling.estimate import scientific
 
 _RATES = {
     "fpr": rates.false_positive_rate,

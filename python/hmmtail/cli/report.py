@@ -11,10 +11,10 @@ from hmmtail import __version__
 from hmmtail.cli import hmmer_tables
 from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
 from hmmtail.models.base import Model
+from hmmtail.sampling.estimate import scientific
 from hmmtail.search.hits import Domain, Hit
 from hmmtail.search.locations import has_strands
 from hmmtail.search.scan import Scan
-from hmmtail.stats.estimate import scientific
 
 _HIT_COLUMNS = "model target length score log10_p log10_p_error log10_p_background evalue start end strand description"
 _DOMAIN_COLUMNS = "model target domain start end strand model_start model_end model_coverage score log10_p evalue"

@@ -10,7 +10,7 @@ from hmmtail.cli.tables import open_output, write_tsv
 from hmmtail.io.load import load
 from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import read_observations
-from hmmtail.stats.anomaly import Detector
+from hmmtail.significance.anomaly import Detector
 
 
 @click.command("score")

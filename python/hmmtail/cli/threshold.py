@@ -10,7 +10,7 @@ from hmmtail.cli import options
 from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
-from hmmtail.stats.thresholds import log_rate, threshold
+from hmmtail.rates.thresholds import log_rate, threshold
 
 
 @click.command("threshold")

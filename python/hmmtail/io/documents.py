@@ -2,13 +2,9 @@
 
 import json
 from collections import Counter
-from typing import Any, TypeVar
-
-import msgspec
+from typing import Any
 
 from hmmtail.errors import InputError
-
-T = TypeVar("T")
 
 
 def parse_json(text: str) -> dict[str, Any]:
@@ -28,16 +24,6 @@ def parse_json(text: str) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"must hold a JSON object, not {type(document).__name__}")
     return document
-
-
-def convert(document: object, schema: type[T]) -> T:
-    """Checks a parsed document against a msgspec schema. A number may be in quotes, as "-Infinity" must be."""
-    try:
-        return msgspec.convert(document, schema, strict=False)
-    except msgspec.ValidationError as error:
-        cause, _, path = str(error).partition(" - at `$")
-        cause = cause[0].lower() + cause[1:]
-        raise InputError(f"{path.strip('.`')}: {cause}" if path else cause) from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

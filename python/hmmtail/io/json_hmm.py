@@ -6,7 +6,6 @@ import msgspec
 
 from hmmtail.arrays import as_distributions
 from hmmtail.errors import InputError
-from hmmtail.io.documents import convert
 from hmmtail.models.background import Chain
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
@@ -14,6 +13,7 @@ from hmmtail.models.ordinary.emissions import Emissions
 from hmmtail.models.ordinary.gaussian import Gaussian
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.poisson import Poisson
+from hmmtail.schema import convert
 
 
 class _Strict(msgspec.Struct, forbid_unknown_fields=True):

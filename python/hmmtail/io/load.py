@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 # Readers are imported when a file needs them. They raise InputError without the file's name, which is added here.
 
-# By the "format" string: reader(document: dict) -> Model. It can check the document with io.documents.convert.
+# By the "format" string: reader(document: dict) -> Model. It can check the document with schema.convert.
 JSON_FORMATS = {
     "hmmtail-hmm/1": "hmmtail.io.json_hmm:read_hmm",
-    "hmmtail-model/1": "hmmtail.models.boltzmann:read_boltzmann",
-    "hmmtail-alignment/1": "hmmtail.models.alignment:read_alignment",
+    "hmmtail-model/1": "hmmtail.io.json_models:read_boltzmann",
+    "hmmtail-alignment/1": "hmmtail.io.json_models:read_alignment",
     "hmmtail-grammar/1": "hmmtail.models.grammar:Grammar",
-    "hmmtail-motif/1": "hmmtail.models.motif:read_motif",
+    "hmmtail-motif/1": "hmmtail.io.json_models:read_motif",
 }
 
 

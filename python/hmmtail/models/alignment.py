@@ -8,17 +8,14 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Floats, Ints, digest, log, log_sum
+from hmmtail.arrays import Floats, Ints, digest, frozen, log, log_sum
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, real_number, whole_number
-from hmmtail.io.documents import convert
-from hmmtail.io.output import write_json
 from hmmtail.models import log_odds
 from hmmtail.models.alphabet import PROTEIN, Alphabet, UnknownSymbolError
 from hmmtail.models.background import Background, Chain, Frequencies
@@ -27,20 +24,6 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.locator import Domains, Locator, Rows
 from hmmtail.models.substitution import ROBINSON, Substitution
-
-FORMAT = "hmmtail-alignment/1"
-
-
-class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The JSON form."""
-
-    format: str = FORMAT
-    name: str | None = None
-    gap_open: float = 11
-    gap_extend: float = 1
-    query: str | list[str] | None = None
-    background: log_odds.SavedBackground | None = None
-    matrix: str | dict[str, dict[str, float]]
 
 
 class Alignment(Model):
@@ -84,17 +67,6 @@ class Alignment(Model):
     def query(self) -> str | list[str] | None:
         return None if self.query_codes is None else self.alphabet.decode(self.query_codes)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        description = Description(
-            name=self.name,
-            gap_open=self.gap_open,
-            gap_extend=self.gap_extend,
-            query=self.query,
-            background=log_odds.save_background(self.background),
-            matrix=self.matrix.as_mapping(),
-        )
-        write_json(path, description)
-
     @cached_property
     def fingerprint(self) -> str:
         gaps = self.gap_open, self.gap_extend
@@ -132,7 +104,7 @@ class QueryAlignment(GraphModel, Alignment, Locator):
 
     @cached_property
     def emission_scores(self) -> Floats:  # type: ignore[override]
-        return np.vstack([self.matrix.scores[self.query_codes], np.zeros(len(self.matrix.scores))])
+        return frozen(np.vstack([self.matrix.scores[self.query_codes], np.zeros(len(self.matrix.scores))]))
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self._scheme(tilt).score(reduction, Batch.of_rows(self.query_codes[None]), batch, engine(threads))
@@ -291,19 +263,6 @@ class PairAlignment(Alignment):
         if reduction == Reduction.max:
             return 0.0, max(best, 0) * min(length) if tilt.transition >= 0 else np.inf
         return 0.0, _core.PairSampler(best, *self._gap_weights(tilt.transition), length, engine(1)).log_z
-
-
-def read_alignment(document: dict[str, Any]) -> Alignment:
-    saved = convert(document, Description)
-    matrix = Substitution.of(saved.matrix)
-    return Alignment(
-        matrix,
-        gap_open=saved.gap_open,
-        gap_extend=saved.gap_extend,
-        query=saved.query,
-        background=log_odds.read_background(matrix.alphabet, saved.background),
-        name=saved.name,
-    )
 
 
 def _encode_query(alphabet: Alphabet, query: Any) -> NDArray[Any]:

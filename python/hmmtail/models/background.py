@@ -1,7 +1,7 @@
 """Backgrounds: where noise comes from."""
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any
@@ -13,12 +13,12 @@ from hmmtail import _core, limits
 from hmmtail.arrays import Bools, Floats, as_distributions, digest
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, real_number, whole_number
-from hmmtail.io.sequences import read_records
 from hmmtail.models.alphabet import DNA, PROTEIN, Alphabet
 from hmmtail.models.batch import Batch
+from hmmtail.models.frozen import Frozen
 
 
-class Background(ABC):
+class Background(Frozen):
     """A distribution over the sequences of any given length, which can be drawn from and evaluated."""
 
     @abstractmethod
@@ -165,6 +165,8 @@ class MarkovBackground(Chain):
         characters that occur.
         """
         if isinstance(sequences, os.PathLike):
+            from hmmtail.io.sequences import read_records
+
             sequences = [record.text for record in read_records(sequences)]
         if alphabet is None:
             sequences = [sequences] if isinstance(sequences, str) else list(sequences)

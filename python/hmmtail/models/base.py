@@ -1,11 +1,11 @@
 """The seam between models and statistics.
 
 A model scores a batch, gives log Z(D) under a tilt, and gives log Z and draws for a tilt, a length and a background.
-Everything in `hmmtail.stats` is built on those three, and never asks what kind of model it has.
+All sampling is built on those three, and never asks what kind of model it has.
 """
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -20,6 +20,7 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.batch import Batch
 from hmmtail.models.custom import CustomBackground, Reweighted
+from hmmtail.models.frozen import Frozen
 
 # Of one sequence, or of each sequence in a pair.
 Length = int | tuple[int, ...]
@@ -72,7 +73,7 @@ class FunctionSampler:
     draw: Callable[[int, int, int | None], Batch]
 
 
-class Model(ABC):
+class Model(Frozen):
     """Anything that gives each path a score, and each sequence a score by combining its paths. Models are immutable."""
 
     name: str
@@ -101,9 +102,11 @@ class Model(ABC):
         scores = self.score_batch(batch, scoring, threads)
         return float(scores[0]) if single else scores
 
-    @abstractmethod
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a file that `load` reads, whole or not at all."""
+        """Writes a file that `load` reads, whole or not at all. A profile's file does not hold its mode."""
+        from hmmtail.io.save import save
+
+        save(self, path)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"

@@ -1,10 +1,8 @@
 """The paper's general hidden Boltzmann model: scores on states, transitions and emissions."""
 
 import graphlib
-import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,8 +10,6 @@ import numpy as np
 from hmmtail import limits
 from hmmtail.arrays import Floats, digest
 from hmmtail.errors import InputError, whole_number
-from hmmtail.io.documents import convert
-from hmmtail.io.output import write_json
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Frequencies
 from hmmtail.models.base import check_scores
@@ -74,17 +70,10 @@ class Boltzmann(GraphModel):
     def graph(self, length: int) -> Graph:
         return self._graph
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_json(path, self.description)
-
     @cached_property
     def fingerprint(self) -> str:
         g, emissions = self._graph, self.emission_scores[:, : len(self.alphabet)]
         return digest("graph", g.emitter, g.first_edge, g.source, g.scores, emissions, self.background.fingerprint)
-
-
-def read_boltzmann(document: dict[str, Any]) -> Boltzmann:
-    return Boltzmann(convert(document, Description))
 
 
 def _emission_row(alphabet: Alphabet, field: str, emit: Mapping[str, float]) -> Floats:

@@ -1,7 +1,6 @@
 """Stochastic context-free grammars. A path is a derivation, and its score is its log-odds in nats."""
 
 import bisect
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -15,14 +14,13 @@ from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, Ints, as_distributions, digest, log, log_sum, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, whole_number
-from hmmtail.io.documents import convert
-from hmmtail.io.output import write_json
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import FunctionSampler, Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.log_odds import check_independent
 from hmmtail.models.productions import Production, Productions
+from hmmtail.schema import convert
 
 FORMAT = "hmmtail-grammar/1"
 
@@ -102,9 +100,6 @@ class Grammar(Model):
         members = np.vstack([np.eye(len(alphabet)), alphabet.membership]) * frequencies
         members /= np.maximum(members.sum(axis=1, keepdims=True), 1e-300)
         return log(members @ odds @ members.T)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_json(path, self.description)
 
     @cached_property
     def fingerprint(self) -> str:

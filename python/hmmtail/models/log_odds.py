@@ -1,14 +1,10 @@
-"""What score matrices share: their scale under a background, and that background's place in a saved file."""
+"""What score matrices share: their scale under a background."""
 
 import numpy as np
 
-from hmmtail.arrays import Floats, as_distributions, log, log_sum, scale_scores
+from hmmtail.arrays import Floats, log, log_sum, scale_scores
 from hmmtail.errors import InputError
-from hmmtail.models.alphabet import Alphabet
-from hmmtail.models.background import Background, Chain, Frequencies
-
-# {symbol: probability}, or a Markov chain's row for each context, shortest first.
-SavedBackground = dict[str, float] | list[list[float]]
+from hmmtail.models.background import Background, Chain
 
 
 def composition(chain: Chain) -> Floats:
@@ -62,18 +58,3 @@ def check_independent(background: Background, what: str) -> Chain:
     if not isinstance(background, Chain) or background.order > 0:
         raise InputError(f"{what} needs a background of independent symbols: a {{symbol: probability}} mapping")
     return background
-
-
-def save_background(chain: Chain) -> SavedBackground:
-    rows: list[list[float]] = chain.probabilities.tolist()
-    return rows if chain.order else dict(zip(chain.alphabet, rows[0], strict=True))
-
-
-def read_background(alphabet: Alphabet, saved: SavedBackground | None) -> Chain | None:
-    if not isinstance(saved, list):
-        return None if saved is None else Frequencies.of(alphabet, saved)
-    rows, symbols = as_distributions("background", saved), len(alphabet)
-    for order in range(21):
-        if rows.shape == (sum(symbols**size for size in range(order + 1)), symbols):
-            return Chain(alphabet, order, rows)
-    raise InputError(f"background must have {symbols} columns and a row for each context: 1, {1 + symbols}, ...")

@@ -1,41 +1,23 @@
 """Motifs: position weight matrices. A path is one window of the sequence, on one strand."""
 
-import os
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Floats, as_floats, digest, log, scale_scores
+from hmmtail.arrays import Floats, as_floats, digest, frozen, log, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, real_number, whole_number
-from hmmtail.io.documents import convert
-from hmmtail.io.output import write_json
 from hmmtail.models import log_odds
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Chain, Frequencies
 from hmmtail.models.base import Length, Scoring, Tilt, check_scores
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
-
-FORMAT = "hmmtail-motif/1"
-
-
-class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The JSON form. A score of null is impossible."""
-
-    format: str = FORMAT
-    name: str = "motif"
-    accession: str = ""
-    alphabet: str | list[str] = "ACGT"
-    both_strands: bool = False
-    background: log_odds.SavedBackground | None = None
-    scores: list[list[float | None]]
 
 
 class Motif(GraphModel):
@@ -58,7 +40,6 @@ class Motif(GraphModel):
         self.alphabet = Alphabet(alphabet)
         whole_number("the number of symbols in a motif", len(self.alphabet), 1, limits.BYTE_SYMBOLS)
         self.scores = check_scores("a score", _matrix("scores", scores, self.alphabet))
-        self.scores.flags.writeable = False
         self.width = len(self.scores)
         if (hopeless := np.flatnonzero(self.scores.max(axis=1) == -np.inf)).size:
             raise InputError(f"position {hopeless[0] + 1} of the motif allows no symbol")
@@ -99,17 +80,6 @@ class Motif(GraphModel):
     def __repr__(self) -> str:
         return f"<Motif {self.name}: width {self.width}, {'both strands' if self.both_strands else 'one strand'}>"
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        description = Description(
-            name=self.name,
-            accession=self.accession,
-            alphabet=list(self.alphabet),
-            both_strands=self.both_strands,
-            background=log_odds.save_background(self.background),
-            scores=self.scores.tolist(),  # JSON gets null for -inf
-        )
-        write_json(path, description)
-
     @cached_property
     def fingerprint(self) -> str:
         return digest("motif", self.scores, self.both_strands, self.background.fingerprint)
@@ -133,7 +103,7 @@ class Motif(GraphModel):
     def emission_scores(self) -> Floats:  # type: ignore[override]
         """The positions of each strand in turn, and then the flanks, which score 0 even at a stop."""
         scores = self.alphabet.with_ambiguous(np.vstack(self.strands), self._frequencies)
-        return np.vstack([scores, np.zeros(scores.shape[1])])
+        return frozen(np.vstack([scores, np.zeros(scores.shape[1])]))
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         matrices = np.split(scale_scores(self.emission_scores[:-1], tilt.emission), len(self.strands))
@@ -165,18 +135,6 @@ class Motif(GraphModel):
 
     def check_foreground(self) -> None:
         log_odds.check_log_odds(self.name, self.scores, self._frequencies)
-
-
-def read_motif(document: dict[str, Any]) -> Motif:
-    saved = convert(document, Description)
-    return Motif(
-        [[-np.inf if score is None else score for score in row] for row in saved.scores],
-        alphabet=saved.alphabet,
-        background=log_odds.read_background(Alphabet(saved.alphabet), saved.background),
-        both_strands=saved.both_strands,
-        name=saved.name,
-        accession=saved.accession,
-    )
 
 
 def _matrix(field: str, values: ArrayLike, alphabet: Alphabet) -> Floats:

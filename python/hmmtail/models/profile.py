@@ -1,7 +1,5 @@
 """HMMER's Plan7 profiles, scored as `hmmsearch --max --nonull2` scores them."""
 
-import io
-import os
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -14,7 +12,6 @@ from hmmtail._core import Reduction
 from hmmtail.arrays import LN2, Bools, Floats, Ints, digest, log, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, one_of, whole_number
-from hmmtail.io.output import write_bytes
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Model, Scoring, Tilt
@@ -38,7 +35,7 @@ class Profile(GraphModel, Locator):
 
     def __init__(self, hmm: Any, *, mode: str = "local", multihit: bool = True) -> None:
         """`hmm` is a pyhmmer.plan7.HMM."""
-        self.hmm, self.name = hmm.copy(), hmm.name
+        self._hmm, self.name = hmm.copy(), hmm.name
         self.mode = one_of("mode", mode, MODES)
         self.multihit = bool(multihit) and mode != "global"
         self.nodes = whole_number(f"the length of profile {self.name}", hmm.M, 1, limits.PROFILE_NODES)
@@ -63,17 +60,13 @@ class Profile(GraphModel, Locator):
         self.transition_scores[:-1, MM:] = log(moves[1:-1])
         self.transition_scores[:, ENTRY] = _local_entries(moves) if mode == "local" else _glocal_entries(moves)
 
+    @property
+    def hmm(self) -> Any:
+        """A copy of its `pyhmmer.plan7.HMM`."""
+        return self._hmm.copy()
+
     def __repr__(self) -> str:
         return f"<Profile {self.name}: {self.nodes} nodes, {self.mode} {'multihit' if self.multihit else 'unihit'}>"
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes HMMER's text format. The mode is no part of that: give it to `load` again."""
-        write_bytes(path, self.as_text())
-
-    def as_text(self) -> bytes:
-        text = io.BytesIO()
-        self.hmm.write(text)
-        return text.getvalue()
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,6 +1,5 @@
 """A model seen through another order of its symbols, so that it can be the foreground for a model in that order."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -25,9 +24,6 @@ class Recoded(Model):
         self.alphabet, self.background = alphabet, model.background.on(alphabet)
         self._inward = np.array(codes, alphabet.dtype)
         self._outward = np.argsort(self._inward).astype(alphabet.dtype)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.model.save(path)
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self.model.evaluate(replace(batch, values=self._inward[batch.values]), reduction, tilt, threads)

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hmmtail import limits
-from hmmtail.arrays import Floats
+from hmmtail.arrays import Floats, frozen
 from hmmtail.errors import InputError, real_number, whole_number
-from hmmtail.io.streams import Source, open_text, source_name
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 
 # BLAST's background (Robinson and Robinson 1991), in the order of PROTEIN.
@@ -27,7 +26,9 @@ class Substitution(NamedTuple):
     @classmethod
     def of(cls, matrix: Any) -> "Substitution":
         if isinstance(matrix, str | os.PathLike):
-            name, matrix = _find(matrix)
+            from hmmtail.io.matrices import find_matrix
+
+            name, matrix = find_matrix(matrix)
         else:
             name = "matrix"
         if hasattr(matrix, "alphabet") and np.ndim(matrix) == 2:  # Biopython's
@@ -36,40 +37,11 @@ class Substitution(NamedTuple):
             raise InputError('matrix must be a name such as "BLOSUM62", a file, or {a: {b: score}}')
         alphabet = _alphabet_of(Alphabet(matrix))
         whole_number("the number of symbols in matrix", len(alphabet), 1, limits.BYTE_SYMBOLS)
-        return cls(name, alphabet, _table(alphabet, matrix))
+        return cls(name, alphabet, frozen(_table(alphabet, matrix)))
 
     def as_mapping(self) -> dict[str, dict[str, float]]:
         symbols = self.alphabet.all_symbols
         return {a: dict(zip(symbols, row, strict=True)) for a, row in zip(symbols, self.scores.tolist(), strict=True)}
-
-
-def _find(matrix: Source) -> tuple[str, Any]:
-    from Bio.Align import substitution_matrices
-
-    names = substitution_matrices.load()
-    if isinstance(matrix, str) and matrix.upper() in names:
-        return matrix.upper(), substitution_matrices.load(matrix.upper())
-    if not os.path.exists(matrix):
-        raise InputError(f"matrix {source_name(matrix)!r} is not a file, nor one of {', '.join(names)}")
-    return os.path.basename(matrix), _read(matrix)
-
-
-def _read(source: Source) -> dict[str, dict[str, float]]:
-    """A line of symbols, then a line for each: the symbol and its scores."""
-    with open_text(source) as file:
-        lines = [(number, line.partition("#")[0].split()) for number, line in enumerate(file, 1)]
-    (_, symbols), *rows = [line for line in lines if line[1]] or [(0, [])]
-    matrix: dict[str, dict[str, float]] = {}
-    for number, (symbol, *scores) in rows:
-        try:
-            matrix[symbol] = dict(zip(symbols, map(float, scores), strict=True))
-        except ValueError:
-            raise InputError(
-                f"{source_name(source)}: line {number} is not a symbol and {len(symbols)} scores, one for each column"
-            ) from None
-    if not rows or sorted(words[0] for _, words in rows) != sorted(symbols):
-        raise InputError(f"{source_name(source)}: needs a line of symbols, and then one row for each of them")
-    return matrix
 
 
 def _alphabet_of(keys: Alphabet) -> Alphabet:

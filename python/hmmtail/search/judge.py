@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints
+from hmmtail.calibration.calibration import Calibration
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Domains, Locator
 from hmmtail.search.hits import Domain, Hit
-from hmmtail.stats.calibration import Calibration
-from hmmtail.stats.composition import CORRECTED_BELOW, raise_for_composition
+from hmmtail.significance.composition import CORRECTED_BELOW, raise_for_composition
 
 
 class Origins(NamedTuple):

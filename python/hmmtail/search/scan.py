@@ -13,22 +13,22 @@ from typing import Any
 import numpy as np
 
 from hmmtail.arrays import best_of_each
+from hmmtail.calibration import store
+from hmmtail.calibration.calibration import Calibration, calibrate
 from hmmtail.engine import thread_count
 from hmmtail.errors import InputError, one_of, real_number
 from hmmtail.io.load import load_all
 from hmmtail.io.streams import Source, source_name
 from hmmtail.models.base import Model
 from hmmtail.models.locator import Locator
+from hmmtail.rates.arguments import check_model
+from hmmtail.sampling.mixture import Progress
 from hmmtail.search.hits import Hit
 from hmmtail.search.judge import Origins, Search, Verdicts
 from hmmtail.search.locations import both_strands, has_strands, search_locations, window_of
 from hmmtail.search.targets import Chunk, Targets
 from hmmtail.search.tasks import in_order, split_threads
-from hmmtail.stats import store
-from hmmtail.stats.arguments import check_model
-from hmmtail.stats.calibration import Calibration, calibrate
-from hmmtail.stats.mixture import Progress
-from hmmtail.stats.pvalues import check_null
+from hmmtail.significance.pvalues import check_null
 
 # A profile's own cut-offs were set on scores that HMMER had filtered and corrected for bias. This stands in for both.
 _CUTOFF_LOG10_P = -3

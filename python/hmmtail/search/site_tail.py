@@ -7,7 +7,7 @@ from hmmtail.arrays import LN10, Floats
 from hmmtail.engine import engine
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background, Chain
-from hmmtail.stats.experiment import lowest_tie
+from hmmtail.sampling.experiment import lowest_tie
 
 _ROUGH_POOLS, _FINE_POOLS = 2**9, 2**14
 _ALL_POOLS = 2**20  # over the contexts of a Markov chain

@@ -1,6 +1,5 @@
 """The ordinary hidden Markov model."""
 
-import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +11,6 @@ from hmmtail import limits
 from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, derive_seed, digest, log_sum
 from hmmtail.errors import InputError, SequenceError, one_of, whole_number
-from hmmtail.io.output import write_json
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
@@ -72,7 +70,7 @@ class HMM(Model):
         """A model of the same name, and of the same background if one was given."""
         model = object.__new__(type(self))
         model._assemble(dynamics, emissions, self._given_background, self.name)
-        return model
+        return model.freeze()
 
     @property
     def durations(self) -> dict[str, Duration]:
@@ -126,9 +124,6 @@ class HMM(Model):
         sequences, paths = [self.emissions.decode(values) for values in batch], list(states)
         both = (sequences[0], paths[0]) if count is None else (sequences, paths)
         return both if with_states else both[0]
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_json(path, self.describe())
 
     def describe(self) -> dict[str, Any]:
         """The JSON form."""

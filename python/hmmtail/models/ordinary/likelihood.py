@@ -4,7 +4,6 @@ Tilt(1, 1) is the HMM. Lower tilts flatten its emissions, which makes them propo
 """
 
 import math
-import os
 from functools import cached_property
 
 import numpy as np
@@ -33,9 +32,6 @@ class _Likelihood(Model):
 
     def cells(self, length: Length) -> float:
         return self.hmm.cells(length)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.hmm.save(path)
 
     @cached_property
     def fingerprint(self) -> str:

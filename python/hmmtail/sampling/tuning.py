@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from hmmtail.arrays import Floats
-from hmmtail.stats.estimate import Weighted
-from hmmtail.stats.experiment import Distribution, Draws, Experiment, check_emits, lowest_tie
-from hmmtail.stats.families import Family, families_for
+from hmmtail.sampling.estimate import Weighted
+from hmmtail.sampling.experiment import Distribution, Draws, Experiment, check_emits, lowest_tie
+from hmmtail.sampling.families import Family, families_for
 
 _STEPS = 40
 _RESHAPINGS = 3  # steps on target that only lower the scatter

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from hmmtail.arrays import Floats
+from hmmtail.calibration.calibration import Calibration, calibrate
 from hmmtail.errors import InputError, one_of
 from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
 from hmmtail.models.locator import Locator
-from hmmtail.stats.calibration import Calibration, calibrate
-from hmmtail.stats.composition import CORRECTED_BELOW, raise_for_composition
+from hmmtail.significance.composition import CORRECTED_BELOW, raise_for_composition
 
 NULLS = ("background", "composition")
 

@@ -9,10 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 from hmmtail.arrays import LN10, Floats, Ints
+from hmmtail.calibration.calibration import Calibration
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Domains
-from hmmtail.stats.calibration import Calibration
 
 CORRECTED_BELOW = -2.0  # log10 of the background p-value
 _REGION = 100  # residues, at least

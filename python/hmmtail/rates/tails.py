@@ -7,11 +7,11 @@ import numpy as np
 
 from hmmtail import limits
 from hmmtail.arrays import LN10, Floats
-from hmmtail.stats.aim import Aimer, toward_score
-from hmmtail.stats.estimate import Z95, Estimate
-from hmmtail.stats.experiment import Experiment, lowest_tie
-from hmmtail.stats.mixture import FIRST_DRAWS, Pool, Progress
-from hmmtail.stats.refit import refit
+from hmmtail.sampling.estimate import Z95, Estimate
+from hmmtail.sampling.experiment import Experiment, lowest_tie
+from hmmtail.sampling.mixture import FIRST_DRAWS, Pool, Progress
+from hmmtail.sampling.refit import refit
+from hmmtail.sampling.tuning import Aimer, toward_score
 
 BUDGET_CELLS = 6e10  # for one threshold
 BUDGET_DRAWS = 500_000  # at rel_error=0.1

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 
 from hmmtail.arrays import LN10, Bools, Floats, Ints, as_floats
+from hmmtail.calibration import store
+from hmmtail.calibration.knots import BULK, FAR
+from hmmtail.calibration.levels import levels_of, scores_at
+from hmmtail.calibration.surface import Surface, as_length
 from hmmtail.errors import InputError, real_number
 from hmmtail.io.streams import Source, source_name
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring
-from hmmtail.stats import store
-from hmmtail.stats.arguments import check_model, check_seed
-from hmmtail.stats.experiment import lowest_tie
-from hmmtail.stats.knots import BULK, FAR
-from hmmtail.stats.levels import levels_of, scores_at
-from hmmtail.stats.mixture import Progress
-from hmmtail.stats.surface import Surface, as_length
-from hmmtail.stats.thresholds import log_rate
+from hmmtail.rates.arguments import check_model, check_seed
+from hmmtail.rates.thresholds import log_rate
+from hmmtail.sampling.experiment import lowest_tie
+from hmmtail.sampling.mixture import Progress
 
 
 class Calibration:

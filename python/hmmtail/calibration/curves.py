@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmtail.arrays import Floats
-from hmmtail.stats.estimate import Weighted
-from hmmtail.stats.experiment import lowest_tie
+from hmmtail.sampling.estimate import Weighted
+from hmmtail.sampling.experiment import lowest_tie
 
 
 class Curve(NamedTuple):

@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import poisson
 
 import hmmtail as ht
+from hmmtail.calibration import knots
 from hmmtail.demo import demo_profile
 from hmmtail.models.profile import Profile
-from hmmtail.stats import knots
 from support.exact import best_run, best_run_tails, counter, log10_binomial, looping_model
 
 SAMPLE = Path(__file__).parents[1] / "data/calibration-1.json"

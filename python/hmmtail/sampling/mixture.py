@@ -7,9 +7,9 @@ import numpy as np
 
 from hmmtail.arrays import LN10, Floats, log_sum
 from hmmtail.models.background import Chain
-from hmmtail.stats.aim import Shot
-from hmmtail.stats.estimate import Estimate, Tails, Weighted
-from hmmtail.stats.experiment import Distribution, Experiment
+from hmmtail.sampling.estimate import Estimate, Tails, Weighted
+from hmmtail.sampling.experiment import Distribution, Experiment
+from hmmtail.sampling.tuning import Shot
 
 Progress = Callable[[float, float], None]
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hmmtail.arrays import Floats, Ints
+from hmmtail.calibration.knots import BULK, FAR
+from hmmtail.calibration.surface import Place, Surface
 from hmmtail.errors import InputError
-from hmmtail.stats.experiment import just_above, lowest_tie
-from hmmtail.stats.knots import BULK, FAR
-from hmmtail.stats.surface import Place, Surface
+from hmmtail.sampling.experiment import just_above, lowest_tie
 
 # The levels at which scores are found. A p-value is interpolated between the two around its score.
 _LEVELS = np.concatenate(

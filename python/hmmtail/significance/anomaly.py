@@ -5,13 +5,13 @@ from typing import Any
 
 from hmmtail._core import Reduction
 from hmmtail.arrays import Floats
+from hmmtail.calibration.calibration import Calibration
 from hmmtail.errors import InputError
 from hmmtail.models.base import Model, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.likelihood import likelihood_of
-from hmmtail.stats.arguments import check_seed
-from hmmtail.stats.calibration import Calibration
+from hmmtail.rates.arguments import check_seed
 
 
 @dataclass(frozen=True)

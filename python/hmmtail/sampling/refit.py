@@ -8,8 +8,8 @@ import numpy as np
 
 from hmmtail.arrays import Floats, log_sum
 from hmmtail.models.background import Chain, count_steps
-from hmmtail.stats.experiment import Distribution, Experiment
-from hmmtail.stats.families import chain_order
+from hmmtail.sampling.experiment import Distribution, Experiment
+from hmmtail.sampling.families import chain_order
 
 _ROUNDS, _DRAWS, _CELLS = 12, 2048, 5e8
 _ELITE = 40  # effective draws that each fit rests on

@@ -8,7 +8,7 @@ from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, log
 from hmmtail.models.background import Background, Chain, context_table, count_steps
 from hmmtail.models.base import Model, Tilt
-from hmmtail.stats.experiment import Distribution, Draws, Experiment
+from hmmtail.sampling.experiment import Distribution, Draws, Experiment
 
 _CHAIN_WORDS = 64  # at most; each is a parameter to fit
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hmmtail.arrays import Floats
-from hmmtail.stats.aim import Aimer, Shot, toward_level
-from hmmtail.stats.curves import Curve
-from hmmtail.stats.estimate import Weighted
-from hmmtail.stats.experiment import Experiment, lowest_tie
-from hmmtail.stats.mixture import FIRST_DRAWS, Pool, unseen_mass
+from hmmtail.calibration.curves import Curve
+from hmmtail.sampling.estimate import Weighted
+from hmmtail.sampling.experiment import Experiment, lowest_tie
+from hmmtail.sampling.mixture import FIRST_DRAWS, Pool, unseen_mass
+from hmmtail.sampling.tuning import Aimer, Shot, toward_level
 
 BULK, FAR = 3.0, 12.0  # the levels between which the near part lies
 _NEAR_CHECKS = np.array([4.6, 6.9, 9.2])

@@ -9,12 +9,12 @@ import numpy as np
 from hmmtail.arrays import LN10, Floats
 from hmmtail.errors import InputError, real_number
 from hmmtail.models.base import Model
-from hmmtail.stats.aim import Aimer, toward_level
-from hmmtail.stats.arguments import check_effort, check_model, experiment_of
-from hmmtail.stats.estimate import Weighted
-from hmmtail.stats.experiment import just_above, lowest_tie
-from hmmtail.stats.mixture import Pool, Progress, unseen_mass
-from hmmtail.stats.tails import COMMON, draw_budget
+from hmmtail.rates.arguments import check_effort, check_model, experiment_of
+from hmmtail.rates.tails import COMMON, draw_budget
+from hmmtail.sampling.estimate import Weighted
+from hmmtail.sampling.experiment import just_above, lowest_tie
+from hmmtail.sampling.mixture import Pool, Progress, unseen_mass
+from hmmtail.sampling.tuning import Aimer, toward_level
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import numpy as np
 from hmmtail.arrays import LN10, Floats, log
 from hmmtail.errors import InputError, whole_number
 from hmmtail.models.base import Model, Tilt
-from hmmtail.stats.arguments import check_model, experiment_of
-from hmmtail.stats.estimate import Z95, Estimate, Weighted
-from hmmtail.stats.experiment import Distribution, Draws, Experiment, lowest_tie
+from hmmtail.rates.arguments import check_model, experiment_of
+from hmmtail.sampling.estimate import Z95, Estimate, Weighted
+from hmmtail.sampling.experiment import Distribution, Draws, Experiment, lowest_tie
 
 METHODS = ("paper1", "paper2", "paper3", "paper4")
 

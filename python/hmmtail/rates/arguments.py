@@ -11,7 +11,7 @@ from hmmtail.errors import InputError, real_number, whole_number
 from hmmtail.models.background import Background
 from hmmtail.models.base import Model, Scoring, Tilt
 from hmmtail.models.recoded import Recoded
-from hmmtail.stats.experiment import Distribution, Experiment, check_emits
+from hmmtail.sampling.experiment import Distribution, Experiment, check_emits
 
 
 def check_model(model: object, field: str = "model") -> Model:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hmmtail.arrays import Floats, Ints
 from hmmtail.models.base import Model, Tilt
-from hmmtail.stats.experiment import Experiment
+from hmmtail.sampling.experiment import Experiment
 
 _RULES = ("log", "linear")
 _BETAS = np.array([0.4, 0.55, 0.7, 0.85, 1.0, 1.3])  # as multiples of the natural one

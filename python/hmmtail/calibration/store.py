@@ -11,12 +11,12 @@ import msgspec
 import numpy as np
 
 from hmmtail.arrays import digest
+from hmmtail.calibration.curves import Curve
+from hmmtail.calibration.knots import Parts
 from hmmtail.errors import InputError
 from hmmtail.io.output import write_bytes
 from hmmtail.io.streams import Source, open_text, source_name
 from hmmtail.models.base import Length
-from hmmtail.stats.curves import Curve
-from hmmtail.stats.knots import Parts
 
 FORMAT = "hmmtail-calibration/1"
 _SAMPLING = 1  # raise it when sampling changes, so that the cache starts afresh; shipped files stay valid

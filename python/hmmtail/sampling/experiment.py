@@ -14,7 +14,7 @@ from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.stats.estimate import Weighted
+from hmmtail.sampling.estimate import Weighted
 
 _ENUMERATED_SEQUENCES, _ENUMERATED_CELLS = 2**16, 3e8
 

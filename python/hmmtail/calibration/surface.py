@@ -8,12 +8,12 @@ import numpy as np
 
 from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, Ints, derive_seed
+from hmmtail.calibration.knots import BULK, FAR, Knot, Parts
+from hmmtail.calibration.spans import Span, choose_rule, first_knots
+from hmmtail.calibration.store import Stored
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring
-from hmmtail.stats.experiment import Experiment
-from hmmtail.stats.knots import BULK, FAR, Knot, Parts
-from hmmtail.stats.spans import Span, choose_rule, first_knots
-from hmmtail.stats.store import Stored
+from hmmtail.sampling.experiment import Experiment
 
 # A chance hit at level u is taken to fit in this many times u residues.
 _RESIDUES_A_LEVEL = 8

@@ -1,0 +1,1 @@
+"""Tails at every length: planning, building, looking up and storing."""

@@ -1,0 +1,107 @@
+"""The JSON forms of motifs, alignments and models with scores."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from hmmtail.arrays import as_distributions
+from hmmtail.errors import InputError
+from hmmtail.models import boltzmann
+from hmmtail.models.alignment import Alignment
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.background import Chain, Frequencies
+from hmmtail.models.motif import Motif
+from hmmtail.models.substitution import Substitution
+from hmmtail.schema import convert
+
+# {symbol: probability}, or a Markov chain's row for each context, shortest first.
+SavedBackground = dict[str, float] | list[list[float]]
+
+
+class _Motif(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A score of null is impossible."""
+
+    format: str = "hmmtail-motif/1"
+    name: str = "motif"
+    accession: str = ""
+    alphabet: str | list[str] = "ACGT"
+    both_strands: bool = False
+    background: SavedBackground | None = None
+    scores: list[list[float | None]]
+
+
+class _Alignment(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: str = "hmmtail-alignment/1"
+    name: str | None = None
+    gap_open: float = 11
+    gap_extend: float = 1
+    query: str | list[str] | None = None
+    background: SavedBackground | None = None
+    matrix: str | dict[str, dict[str, float]]
+
+
+def describe_motif(motif: Motif) -> _Motif:
+    return _Motif(
+        name=motif.name,
+        accession=motif.accession,
+        alphabet=list(motif.alphabet),
+        both_strands=motif.both_strands,
+        background=_describe_background(motif.background),
+        scores=motif.scores.tolist(),  # JSON gets null for -inf
+    )
+
+
+def read_motif(document: dict[str, Any]) -> Motif:
+    saved = convert(document, _Motif)
+    return Motif(
+        [[-np.inf if score is None else score for score in row] for row in saved.scores],
+        alphabet=saved.alphabet,
+        background=_read_background(Alphabet(saved.alphabet), saved.background),
+        both_strands=saved.both_strands,
+        name=saved.name,
+        accession=saved.accession,
+    )
+
+
+def describe_alignment(model: Alignment) -> _Alignment:
+    return _Alignment(
+        name=model.name,
+        gap_open=model.gap_open,
+        gap_extend=model.gap_extend,
+        query=model.query,
+        background=_describe_background(model.background),
+        matrix=model.matrix.as_mapping(),
+    )
+
+
+def read_alignment(document: dict[str, Any]) -> Alignment:
+    saved = convert(document, _Alignment)
+    matrix = Substitution.of(saved.matrix)
+    return Alignment(
+        matrix,
+        gap_open=saved.gap_open,
+        gap_extend=saved.gap_extend,
+        query=saved.query,
+        background=_read_background(matrix.alphabet, saved.background),
+        name=saved.name,
+    )
+
+
+def read_boltzmann(document: dict[str, Any]) -> boltzmann.Boltzmann:
+    return boltzmann.Boltzmann(convert(document, boltzmann.Description))
+
+
+def _describe_background(chain: Chain) -> SavedBackground:
+    rows: list[list[float]] = chain.probabilities.tolist()
+    return rows if chain.order else dict(zip(chain.alphabet, rows[0], strict=True))
+
+
+def _read_background(alphabet: Alphabet, saved: SavedBackground | None) -> Chain | None:
+    if not isinstance(saved, list):
+        return None if saved is None else Frequencies.of(alphabet, saved)
+    rows, symbols = as_distributions("background", saved), len(alphabet)
+    for order in range(21):
+        if rows.shape == (sum(symbols**size for size in range(order + 1)), symbols):
+            return Chain(alphabet, order, rows)
+    raise InputError(f"background must have {symbols} columns and a row for each context: 1, {1 + symbols}, ...")

@@ -1,0 +1,1 @@
+"""The four error rates, thresholds, and the estimators of the paper."""

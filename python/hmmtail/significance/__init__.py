@@ -1,0 +1,1 @@
+"""From sequences to p-values: score, adjust, look up."""

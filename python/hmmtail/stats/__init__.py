@@ -1,1 +1,0 @@
-"""Estimators and calibration, for any model behind the seam of `models.base.Model`."""
