@@ -14,6 +14,13 @@ set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
+# These can hide an underflow from cpp/core/range.hpp. It refuses them too, but Clang announces only some by a macro.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+set(unsafe "-Ofast|-ffast-math|-ffp-model=(fast|aggressive)|-f(unsafe|associative|reciprocal|finite|no-trapping)-math")
+if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" MATCHES "${unsafe}|-fno-honor-|-fdenormal-fp-math")
+  message(FATAL_ERROR "hmmtail needs IEEE arithmetic to detect underflow: remove ${CMAKE_MATCH_0} from CXXFLAGS")
+endif()
+
 include_directories(cpp)
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno $<$<BOOL:${HMMTAIL_WERROR}>:-Werror>)
 add_compile_options($<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-inline-namespace-reopened-noninline>) # HMMTAIL_KERNEL

@@ -5,6 +5,8 @@
 #include <future>
 #include <vector>
 
+#include "core/range.hpp"
+
 namespace hmmtail {
 namespace {
 
@@ -17,6 +19,7 @@ Job::Job(Isa isa, int threads, std::function<void()> poll) : isa_(isa), threads_
 void check_in(Job& job) {
   if (job.failed_) throw Abandoned{};
   if (std::this_thread::get_id() != job.owner_ || Job::Clock::now() - job.polled_ < Job::poll_interval) return;
+  const RangeWatch set_aside;  // The poll may run any code, and NumPy for one clears the flags of the kernel's watch.
   job.poll_();
   job.polled_ = Job::Clock::now();
 }

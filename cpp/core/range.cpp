@@ -18,7 +18,12 @@ const bool flags_work = [] {
 
 }  // namespace
 
-RangeWatch::RangeWatch() { std::feholdexcept(&saved_); }
+// The default state also undoes "denormals are zero", under which an exact subnormal vanishes without a flag. Loading
+// any library that was built with -ffast-math sets it.
+RangeWatch::RangeWatch() {
+  std::fegetenv(&saved_);
+  std::fesetenv(FE_DFL_ENV);
+}
 
 RangeWatch::~RangeWatch() { std::fesetenv(&saved_); }
 

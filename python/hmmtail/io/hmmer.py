@@ -27,7 +27,7 @@ def text_records(file: TextIO) -> Iterator[tuple[str, str, Parse]]:
     """Each profile's name and accession, and the call that parses it."""
     lines: list[str] = []
     for line in file:
-        if line := line.lstrip("\ufeff").strip():
+        if (line := line.lstrip("\ufeff").strip()) and not line.startswith("#"):
             lines.append(line)
         if line.startswith("//"):
             top = next((i for i, line in enumerate(lines) if line.split()[0] == "HMM"), len(lines))
@@ -35,7 +35,7 @@ def text_records(file: TextIO) -> Iterator[tuple[str, str, Parse]]:
             name, accession = (dict(header).get(tag, "").split()[:1] or [""] for tag in ("NAME", "ACC"))
             yield name[0], accession[0], partial(_parse_text, name[0], lines[0], header, lines[top:])
             lines = []
-    if any(not line.startswith("#") for line in lines):
+    if lines:
         raise InputError("is cut short: its last profile does not end in //")
 
 
