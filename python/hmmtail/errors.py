@@ -48,3 +48,8 @@ def one_of(field: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{field} must be one of {', '.join(choices)}; not {value!r}")
     return value
+
+
+def escaped(text: str) -> str:
+    """Users' text for a message or a picture, with control characters spelled out as Python spells them."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -1,9 +1,7 @@
 """The command line, on files as people keep them."""
 
 import bz2
-import csv
 import gzip
-import io
 import json
 import lzma
 import re
@@ -14,21 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from Bio import SearchIO
-from click.testing import CliRunner
 
 import hmmtail as ht
-from hmmtail.cli import COMMANDS, main
-from hmmtail.demo import demo_profile, demo_targets
-from hmmtail.io.save import file_content
+from hmmtail.cli import COMMANDS
+from hmmtail.demo import demo_profile
 from support import data
+from support.commands import PROFILE, RECORDS, fasta, refusal, run, table
 from support.exact import counter
-
-PROFILE = file_content(demo_profile())
-RECORDS = [(target.name, target.text) for target in demo_targets(demo_profile()) if target.truth != "noise"]
-
-
-def fasta(change=str, records=RECORDS):
-    return "".join(f">{name}\n{change(text)}\n" for name, text in records).encode()
 
 
 def genbank():
@@ -36,30 +26,6 @@ def genbank():
         return "".join(f"{i + 1:>9} {text[i : i + 10].lower()}\n" for i in range(0, len(text), 10))
 
     return "".join(f"LOCUS       {n} {len(t)} aa\nDEFINITION  .\nORIGIN\n{origin(t)}//\n" for n, t in RECORDS).encode()
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("m.hmm").write_bytes(PROFILE)
-    Path("t.fa").write_bytes(fasta())
-    counter().save("coin.json")
-
-
-def run(command, stdin=None):
-    result = CliRunner().invoke(main, command.split(), input=stdin, catch_exceptions=False)
-    assert result.exit_code == 0, result.stderr
-    return result.stdout
-
-
-def table(text):
-    return list(csv.DictReader(io.StringIO(text), delimiter="\t"))
-
-
-def refusal(command):
-    result = CliRunner().invoke(main, command.split(), catch_exceptions=False)
-    assert result.exit_code > 0 and result.stdout == "" and result.stderr.count("\n") == 1
-    return result.stderr
 
 
 SAME_TARGETS = {

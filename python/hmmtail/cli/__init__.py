@@ -6,13 +6,15 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import click
 
 from hmmtail import __version__
-from hmmtail.errors import InputError
+from hmmtail.cli.options import refuse_repeats
+from hmmtail.errors import InputError, escaped
 
 # Command NAME is `command` in cli/NAME.py, imported only when it runs, so that `hmmtail --help` needs no numpy.
 COMMANDS = {
@@ -46,19 +48,35 @@ class _Commands(click.Group):
         with _one_line_failures():
             return super().parse_args(ctx, args)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(click.Context(command, ctx, name, **command.context_settings), rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         # No matrix here is large enough for BLAS threads, which take time to start and then spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-        # Unwinding on a kill removes half-written files.
-        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        try:
-            with _one_line_failures():
-                super().invoke(ctx)
-                sys.stdout.flush()
-        finally:
-            signal.signal(signal.SIGTERM, previous)
+        with _unwinding_on_signals(), warnings.catch_warnings(), _one_line_failures():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            super().invoke(ctx)
+            sys.stdout.flush()
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A kill, a hang-up or a scheduler's limit then removes half-written files. What nohup ignores stays ignored."""
+    ending = signal.SIGTERM, signal.SIGHUP, signal.SIGXCPU, signal.SIGUSR1, signal.SIGUSR2
+    with contextlib.ExitStack() as stack:
+        for number in ending:
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 @contextlib.contextmanager
@@ -91,9 +109,12 @@ def _one_line_failures() -> Iterator[None]:
 
 def _fail(message: str, status: int = 1) -> NoReturn:
     _flush_or_discard()
-    line = "".join(character if character.isprintable() else repr(character)[1:-1] for character in message)
-    click.echo(f"hmmtail: {line}", err=True)
+    _say(message)
     sys.exit(status)
+
+
+def _say(message: str) -> None:
+    click.echo(f"hmmtail: {escaped(message)}", err=True)
 
 
 def _flush_or_discard() -> None:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from hmmtail.cli import options
+from hmmtail.cli.options import refuse_options
 from hmmtail.errors import InputError
-from hmmtail.io.load import load, load_all
+from hmmtail.io.load import load_all
 from hmmtail.io.motifs import load_motifs, motif_format
 from hmmtail.io.queries import load_queries
 from hmmtail.io.streams import Opened, file_kind, head, open_text, source_name
@@ -20,8 +20,12 @@ _PROFILES, _QUERIES, _MOTIFS = (
     ("pseudocount", "both_strands"),
 )
 
+LIBRARY_KEYS = ("names", *_PROFILES, *_QUERIES, *_MOTIFS)
+
 library_options = options.together(
-    options.name,
+    click.option(
+        "--name", "names", metavar="NAME", multiple=True, help="Only this model of a library. May be repeated."
+    ),
     options.mode,
     options.multihit,
     click.option("--matrix", metavar="NAME|FILE", help="For queries.  [default: BLOSUM62, or BLASTN for DNA]"),
@@ -36,7 +40,7 @@ library_options = options.together(
 
 def read_library(source: str, given: dict[str, Any]) -> Iterator[Model]:
     """Lazily, and never empty. Takes the `library_options` out of `given`."""
-    name, how = given.pop("name"), {key: given.pop(key) for key in (*_PROFILES, *_QUERIES, *_MOTIFS)}
+    names, how = given.pop("names"), {key: given.pop(key) for key in (*_PROFILES, *_QUERIES, *_MOTIFS)}
 
     def own_options(keys: Collection[str], what: str) -> dict[str, Any]:
         refuse_options(how.keys() - keys, f"{source_name(source)}, which {what}")
@@ -45,26 +49,19 @@ def read_library(source: str, given: dict[str, Any]) -> Iterator[Model]:
     with open_text(source) as file:
         opened, start = Opened(source_name(source), file), head(file)
         if motif_format(start):
-            yield from _called(name, iter(load_motifs(opened, **own_options(_MOTIFS, "holds motifs"))), opened)
+            yield from _called(names, iter(load_motifs(opened, **own_options(_MOTIFS, "holds motifs"))), opened)
         elif file_kind(start) == "a FASTA file":
-            yield from _called(name, load_queries(opened, **own_options(_QUERIES, "holds queries")), opened)
+            yield from _called(names, load_queries(opened, **own_options(_QUERIES, "holds queries")), opened)
         else:
             own = own_options(_PROFILES, "holds neither queries nor counts of motifs")
-            yield from [load(opened, name=name, **own)] if name else load_all(opened, **own)
+            yield from load_all(opened, names=names or None, **own)
 
 
-def refuse_options(keys: Collection[str], what: str) -> None:
-    """An option that the user gave must not be silently ignored."""
-    context = click.get_current_context()
-    for option in context.command.params:
-        if option.name in keys and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"{'/'.join(option.opts + option.secondary_opts)} does not apply to {what}")
-
-
-def _called(name: str | None, models: Iterator[Model], source: Opened) -> Iterator[Model]:
-    if name is None:
-        return models
-    chosen = [model for model in models if name in (model.name, model.accession)]
-    if not chosen:
-        raise InputError(f"{source.name}: holds no model called {name!r}")
-    return iter(chosen)
+def _called(names: Collection[str], models: Iterator[Model], source: Opened) -> Iterator[Model]:
+    missing = set(names)
+    for model in models:
+        if not names or {model.name, model.accession} & set(names):
+            missing -= {model.name, model.accession}
+            yield model
+    if missing:
+        raise InputError(f"{source.name}: holds no model called {min(missing)!r}")

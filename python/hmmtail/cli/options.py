@@ -1,15 +1,16 @@
 """Options that several commands share. Each is a decorator, and its value goes to the Python call of the same name."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Number(click.ParamType[int | float]):
+class Number(click.ParamType):  # type: ignore[type-arg]  # generic only from click 8.4
     """An int where it is written as one, so that 1e6 and a 64-bit seed both pass. The Python call checks its range."""
 
     name = "integer"
@@ -29,7 +30,7 @@ class Length(Number):
         return numbers[0] if len(numbers) == 1 else numbers
 
 
-def choice(*values: str) -> click.Choice[str]:
+def choice(*values: str) -> "click.Choice[str]":
     return click.Choice(values, case_sensitive=False)
 
 
@@ -42,6 +43,45 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def typed(keys: Collection[str]) -> list[str]:
+    """Those of these parameters that the user gave, as --help spells them."""
+    context = click.get_current_context()
+    return [
+        _spelled(option)
+        for option in context.command.params
+        if option.name in keys and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+    ]
+
+
+def refuse_options(keys: Collection[str], what: str) -> None:
+    """An option that the user gave must not be silently ignored."""
+    if given := typed(keys):
+        raise click.UsageError(f"{given[0]} does not apply to {what}")
+
+
+def at_most_one(*keys: str) -> None:
+    if len(given := typed(keys)) > 1:
+        raise click.UsageError(f"give only one of {', '.join(given[:-1])} and {given[-1]}")
+
+
+def refuse_repeats(context: click.Context, args: list[str]) -> None:
+    """click would keep only the last value of an option that is given twice, or of a flag and its opposite."""
+    _, _, met = context.command.make_parser(context).parse_args(args=list(args))
+    for option in met:
+        if met.count(option) > 1 and not option.multiple:
+            raise click.UsageError(f"{_spelled(option)} can be given only once", context)
+
+
+def cores(given: dict[str, Any]) -> int | None:
+    """--threads, or HMMER's --cpu, where 0 means no worker threads."""
+    at_most_one("threads", "cpu")
+    return given["threads"] if given["cpu"] is None else max(given["cpu"], 1)
+
+
+def _spelled(option: click.Parameter) -> str:
+    return "/".join(option.opts + option.secondary_opts)
 
 
 def one_standard_input(*sources: str | None) -> None:

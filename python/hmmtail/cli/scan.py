@@ -1,25 +1,22 @@
 """`hmmtail scan`."""
 
-import contextlib
 import itertools
-from collections.abc import Iterator
-from concurrent.futures import Executor
 from typing import Any
 
 import click
 
 from hmmtail.cli import options
-from hmmtail.cli.library import library_options, read_library, refuse_options
+from hmmtail.cli.cluster import cluster
+from hmmtail.cli.library import library_options, read_library
 from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
 from hmmtail.cli.report import Report
-from hmmtail.cli.sites import site_options, write_sites
+from hmmtail.cli.sites import SITE_FILES, SITE_KEYS, report_sites, site_options
 from hmmtail.cli.tables import printable
-from hmmtail.errors import InputError, real_number
+from hmmtail.errors import real_number
 from hmmtail.models.motif import Motif
 from hmmtail.search.locations import has_strands
 from hmmtail.search.scan import Summary, scan
-from hmmtail.search.sites import scan_sites
 
 
 @click.command("scan")
@@ -47,23 +44,26 @@ from hmmtail.search.sites import scan_sites
 @options.seed
 @options.threads
 @click.option("--cpu", type=click.IntRange(0), help="The same as --threads.")
-def command(models: str, sequences: str, scheduler: str | None, cpu: int | None, noali: bool, **given: Any) -> None:
+def command(models: str, sequences: str, scheduler: str | None, noali: bool, **given: Any) -> None:
     """Search SEQUENCES with each of MODELS, and give each hit a p-value.
 
     MODELS may also be a FASTA file of queries, for Smith-Waterman, or a file of motifs. Motifs give a row for each
     site, or with --kind, for each target.
     """
     options.one_standard_input(models, sequences, given["background"], given["calibration"])
+    options.at_most_one("score", "cut_ga", "cut_tc", "cut_nc")
+    options.at_most_one("evalue", "score")
+    options.at_most_one("domain_evalue", "domain_score", "cut_ga", "cut_tc", "cut_nc")
+    options.at_most_one("alignments", "noali")
+    given["threads"] = options.cores(given)
+    del given["cpu"]
     cutoffs = [name for name in ("ga", "tc", "nc") if given.pop(f"cut_{name}")]
-    if len(cutoffs) > 1:
-        raise click.UsageError("give only one of --cut_ga, --cut_tc and --cut_nc")
-    if noali:
-        refuse_options(["alignments"], "a scan with --noali")
     given["cutoff"] = cutoffs[0] if cutoffs else None
     files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments")}
-    pvalue, bed = given.pop("pvalue"), given.pop("bed")
+    for_sites = {name: given.pop(name) for name in SITE_KEYS}
     options.distinct_files(
-        [*files.values(), bed], [models, sequences, given["calibration"], given["background"], given["matrix"]]
+        [*files.values(), *map(for_sites.get, SITE_FILES)],
+        [models, sequences, given["calibration"], given["background"], given["matrix"]],
     )
     report = Report(
         **files,
@@ -75,24 +75,17 @@ def command(models: str, sequences: str, scheduler: str | None, cpu: int | None,
     library = read_library(models, given)
     first = next(library)
     given["background"] = read_background(first, given["background"], given.pop("order"))
-    given["threads"] = given["threads"] if cpu is None else max(cpu, 1)
 
     if isinstance(first, Motif) and given["kind"] is None:
-        used = {key: given[key] for key in ("background", "threads")}
-        unused = {*given, *files, "domain_evalue", "domain_score", "scheduler", "cut_ga", "cut_tc", "cut_nc"} - {
-            *used,
-            "output",
-            "seed",
-        }
-        refuse_options(unused, "the sites of motifs; give --pvalue, or --kind for a row for each target")
-        sites = scan_sites([first, *library], sequences, pvalue=pvalue, **used)
-        click.echo(f"sites with p <= {pvalue:g}: {write_sites(sites, files['output'], bed):,}", err=True)
+        report_sites(itertools.chain([first], library), sequences, given["background"])
         return
+    options.refuse_options(SITE_KEYS, "a scan for anything but the sites of motifs")
     if has_strands(first):
-        refuse_options(("domain_evalue", "domain_score"), "nucleotides, where each row is one domain")
-    refuse_options(("pvalue", "bed"), "a scan for anything but the sites of motifs")
+        options.refuse_options(("domain_evalue", "domain_score"), "nucleotides, where each row is one domain")
+    if not report.needs_domains:
+        options.refuse_options(("domain_evalue", "domain_score"), "a scan that writes no domains; give --domains")
 
-    with _cluster(scheduler) as executor, progress("Scanning") as report_progress:
+    with cluster(scheduler) as executor, progress("Scanning") as report_progress:
         found = scan(
             itertools.chain([first], library),
             sequences,
@@ -104,21 +97,6 @@ def command(models: str, sequences: str, scheduler: str | None, cpu: int | None,
         )
         report.write(found, has_strands(first))
     click.echo(printable(_describe(found.summary, given["cutoff"])), err=True)
-
-
-@contextlib.contextmanager
-def _cluster(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    from distributed import Client
-
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler: cannot reach {address}: {error}") from None
-    with client:
-        yield client.get_executor(pure=False)
 
 
 def _describe(summary: Summary, cutoff: str | None) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hmmtail.errors import InputError
@@ -62,10 +62,17 @@ def load(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = T
     return chosen
 
 
-def load_all(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True) -> Iterator[Model]:
-    """Every model in a file, lazily, with the options of `load`."""
+def load_all(
+    source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True, names: Collection[str] | None = None
+) -> Iterator[Model]:
+    """Every model in a file, lazily, with the options of `load`; or only those with these names or accessions."""
     with _naming(source):
-        for entry in _entries(source, mode, multihit):
+        entries: Iterable[_Entry] = _entries(source, mode, multihit)
+        if names is not None:
+            entries = [entry for entry in entries if any(map(entry.is_called, names))]
+            if missing := [name for name in names if not any(entry.is_called(name) for entry in entries)]:
+                raise InputError(f"holds no model called {missing[0]!r}")
+        for entry in entries:
             yield entry.build()
 
 
