@@ -18,7 +18,7 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
         return
     from distributed import Client, KilledWorker
     from distributed.client import ClosedClientError
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     # Dask logs a traceback for each call that a lost connection interrupts, and then raises.
     for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
