@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,14 @@ from hmmtail.rates.arguments import check_model, check_seed
 from hmmtail.rates.thresholds import log_rate
 from hmmtail.sampling.experiment import lowest_tie
 from hmmtail.sampling.mixture import Progress
+
+
+class Tail(NamedTuple):
+    """Arrays with an entry for each score. Where `converged` is false, p is an upper limit."""
+
+    log10_p: Floats
+    error: Floats  # the standard error of log10_p
+    converged: Bools
 
 
 class Calibration:
@@ -73,6 +81,21 @@ class Calibration:
         with self._sampling(threads):
             levels[known], errors[known] = levels_of(self._surface, scores[known], lengths[known])
         return (0.0 - levels / LN10).reshape(shape)[()], (errors / LN10).reshape(shape)[()]
+
+    def look_up(self, scores: Floats, lengths: Ints, *, threads: int | None = None) -> Tail:
+        """As `log10_p`, for flat arrays of one size."""
+        log10_p, error = self.log10_p(scores, lengths, threads=threads)
+        return Tail(log10_p, error, error <= 0.3 + 0.02 * np.abs(log10_p))
+
+    def lowest_scores(self, log10_p: float, lengths: Ints, *, threads: int | None = None) -> Floats:
+        """For each length, a score below which the p-value is above `log10_p`. It samples far less than `threshold`."""
+        bar, lowest = 0.85 * min(-log10_p * LN10, FAR) - 1, np.full(len(lengths), -np.inf)
+        known = np.flatnonzero(_not_empty(lengths))
+        with self._sampling(threads):
+            for place, members in self._surface.places(lengths[known]) if bar >= BULK else ():
+                part = known[members]
+                lowest[part] = self._surface.scores(place, lengths[part], np.array([bar]), True)[0][:, 0] - 1e-3
+        return lowest
 
     def threshold(
         self,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmtail.arrays import Floats, Ints
-from hmmtail.models.base import Model, Tilt
+from hmmtail.models.base import Tilt
 from hmmtail.sampling.experiment import Experiment
 
 _RULES = ("log", "linear")
@@ -28,12 +28,12 @@ class Span(NamedTuple):
         return (lengths - self.low) / (self.high - self.low)
 
 
-def first_knots(model: Model, longest: int) -> Ints:
+def first_knots(per_octave: int, longest: int) -> Ints:
     """Every length up to 16, and then so many in each octave. Short lengths differ most from their neighbours."""
     knots = list(range(1, 17))
     while knots[-1] < longest:
         octave = knots[-1]
-        count = max(model.knots_per_octave(), 128 // (2 * octave))
+        count = max(per_octave, 128 // (2 * octave))
         knots += [round(octave * 2 ** (step / count)) for step in range(1, count + 1)]
     return np.array(knots)
 

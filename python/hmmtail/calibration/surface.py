@@ -31,7 +31,10 @@ class Surface:
         self.model, self.scoring, self.background, self.stored = model, scoring, background, stored
         self.threads: int | None = None
         self._knots: dict[Length, Knot] = {}
-        window = model.window() if background.approximation is background and model.one_hit_decides(scoring) else None
+        self.locality = model.locality(scoring)
+        window = (
+            self.locality.window if background.approximation is background and self.locality.one_hit_decides else None
+        )
         self._usual_window = 2 ** math.ceil(math.log2(window)) if window else math.inf
 
     def _window(self, length: Length) -> float:
@@ -46,9 +49,7 @@ class Surface:
             return True
         short, long = (self.experiment(int(self._usual_window) * times).branch("local") for times in (1, 8))
         bar = np.quantile(short.scores(short.draw((short.natural, 256))), 0.99, method="nearest")
-        return bool(
-            np.mean(long.scores(long.draw((long.natural, 32))) > bar - self.model.entry_cost(np.array(8.0))) < 0.5
-        )
+        return bool(np.mean(long.scores(long.draw((long.natural, 32))) > bar - 3 * self.locality.entry_cost) < 0.5)
 
     def experiment(self, length: Length) -> Experiment:
         key = self.stored.key
@@ -63,7 +64,7 @@ class Surface:
             pairs, members = np.unique(lengths, axis=0, return_inverse=True)
             yield from (((as_length(pair),), np.flatnonzero(members == i)) for i, pair in enumerate(pairs))
             return
-        knots = first_knots(self.model, lengths.max(initial=0))
+        knots = first_knots(self.locality.knots_per_octave, lengths.max(initial=0))
         above = np.searchsorted(knots, lengths)
         for i in np.unique(above):
             yield from self._divide(int(knots[i - 1]) if i else 0, int(knots[i]), lengths, np.flatnonzero(above == i))
@@ -117,7 +118,7 @@ class Surface:
         """Where hits fill the sequence, the tail bends at each length that fits one more. So these levels get knots of
         their own within the span."""
         parts = math.ceil(
-            math.log2(span.high / span.low) * self.model.knots_per_octave() * (4 if span.low > 100 else 8)
+            math.log2(span.high / span.low) * self.locality.knots_per_octave * (4 if span.low > 100 else 8)
         )
         knots = np.unique(np.round(np.geomspace(span.low, span.high, parts + 1)).astype(int)).tolist()
         scores, errors = np.zeros((2, len(lengths), len(levels)))
@@ -142,7 +143,7 @@ class Surface:
 
     def _repeat(self, window: int, lengths: Ints, levels: Floats, rough: bool) -> tuple[Floats, Floats]:
         """A long sequence offers a hit more places than the window does: it is so much likelier, and pays for it."""
-        hit, ratio = min(self.model.hit_length(), window / 2), lengths[:, None] / window
+        hit, ratio = min(self.locality.hit_length, window / 2), lengths[:, None] / window
         places = (lengths[:, None] - hit) / (window - hit)
         # If hits fall independently, it is -log(1 - p) that grows with the places.
         expected = np.log(-np.log1p(-np.exp(-np.minimum(levels, 30)))) - np.maximum(levels - 30, 0)
@@ -155,7 +156,7 @@ class Surface:
             rise = np.logaddexp(0, rest - nats * scores[:, near])
             scores[:, near] += rise / nats
             errors[:, near] = np.hypot(errors[:, near], rise / 2)
-        return scores - self.model.entry_cost(ratio), errors
+        return scores - self.locality.entry_cost * np.log2(ratio), errors
 
     def _log_mean_below(self, window: int, levels: Floats, nats: float) -> Floats:
         """What each other window adds to a sum over paths: the mean of exp(score), up to each level."""

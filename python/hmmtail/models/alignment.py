@@ -3,6 +3,7 @@
 The recurrence, and what counts as a path, are in cpp/align.
 """
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -19,11 +20,15 @@ from hmmtail.errors import InputError, real_number, whole_number
 from hmmtail.models import log_odds
 from hmmtail.models.alphabet import PROTEIN, Alphabet, UnknownSymbolError
 from hmmtail.models.background import Background, Chain, Frequencies
-from hmmtail.models.base import FunctionSampler, Length, Model, Sampler, Scoring, Tilt
+from hmmtail.models.base import FunctionSampler, Length, Locality, Model, Sampler, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.locator import Domains, Locator, Rows
 from hmmtail.models.substitution import ROBINSON, Substitution
+
+# Above this weight for all gaps at one place, chance alignments outgrow the window. With BLOSUM62, gaps of 11 + k weigh
+# 0.08, BLAST's cheapest (6 + 2k) weigh 0.17, and 0 + 4k weigh 0.39.
+_LOCAL_GAP_WEIGHT = 0.18
 
 
 class Alignment(Model):
@@ -139,19 +144,18 @@ class QueryAlignment(GraphModel, Alignment, Locator):
         assert isinstance(length, int)
         return length * (self.size + 40)
 
-    def window(self) -> int | None:
+    def locality(self, scoring: Scoring) -> Locality:
         """Where gaps are cheap, or residues usually match, an alignment can stretch over any length."""
-        stretches = self.natural_beta * self.gap_extend < 0.1 or log_odds.find_lambda(*self._pair) is None
-        return None if stretches else max(512, 16384 // self.size, 2 * self.size)
-
-    def one_hit_decides(self, scoring: Scoring) -> bool:
-        return scoring.kind == "max"
-
-    def hit_length(self) -> float:
-        return min(self.size, 30)
-
-    def knots_per_octave(self) -> int:
-        return 2
+        opening, extending = self._gap_weights(self.natural_beta)
+        if extending > -0.1 or log_odds.find_lambda(*self._pair) is None:
+            return Locality(knots_per_octave=2)
+        gap_weight = math.exp(opening) / -math.expm1(extending)  # summed over the gap's length
+        return Locality(
+            window=max(512, 16384 // self.size, 2 * self.size),
+            one_hit_decides=scoring.kind == "max" and gap_weight <= _LOCAL_GAP_WEIGHT,
+            hit_length=min(self.size, 30),
+            knots_per_octave=2,
+        )
 
     def find_domains(self, batch: Batch, threads: int | None) -> Domains:
         extents = self._scheme(Tilt()).locate(self.query_codes, batch, engine(threads))

@@ -54,6 +54,16 @@ class Scoring:
         return Tilt(1 / self.temperature, 1 / self.temperature)
 
 
+class Locality(NamedTuple):
+    """How a model's high scores depend on the length. The defaults assume nothing."""
+
+    window: int | None = None  # for a model that looks for local hits: a length that holds any chance hit with ease
+    one_hit_decides: bool = False  # whether a high score beyond that length is one hit, rather than many weak ones
+    hit_length: float = 0.0  # residues in a typical chance hit, which has that many fewer places to start
+    entry_cost: float = 0.0  # how much less the same hit scores in a sequence twice as long, in the model's units
+    knots_per_octave: int = 4  # how closely calibration must sample lengths; a power of two
+
+
 class Sampler(Protocol):
     """Draws D with probability Pr(D|B) Z(D, tilt) / Z (Eq 9)."""
 
@@ -157,29 +167,13 @@ class Model(Frozen):
             [self.log_normalizers(tilt, lengths[i : i + 1], b, threads)[0] for i, b in enumerate(backgrounds)]
         )
 
-    def window(self) -> int | None:
-        """For a model that looks for local hits: a length beyond which a high score is one hit at any of its places."""
-        return None
-
-    def one_hit_decides(self, scoring: Scoring) -> bool:
-        """Whether what `window` says holds for this kind of score. A sum over many weak hits may outweigh any one."""
-        return True
-
-    def entry_cost(self, ratio: Floats) -> Floats:
-        """How much lower the same hit scores in a sequence `ratio` times the window's length, in its own units."""
-        return np.zeros_like(ratio)
-
-    def hit_length(self) -> float:
-        """The residues in a typical chance hit, which has that many fewer places to start."""
-        return 0.0
+    def locality(self, scoring: Scoring) -> Locality:
+        """How this kind of score depends on the length."""
+        return Locality()
 
     def check_foreground(self) -> None:
         """Refuses if the scores are not log-odds in nats, so that Eq 28 gives no foreground worth the name."""
         return None
-
-    def knots_per_octave(self) -> int:
-        """How closely calibration must sample lengths, at the least. A power of two."""
-        return 4
 
     def check_background(self, background: object) -> Background:
         """What a user gave as `background=`, in this model's codes."""

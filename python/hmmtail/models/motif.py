@@ -15,7 +15,7 @@ from hmmtail.errors import InputError, real_number, whole_number
 from hmmtail.models import log_odds
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Chain, Frequencies
-from hmmtail.models.base import Length, Scoring, Tilt, check_scores
+from hmmtail.models.base import Length, Locality, Scoring, Tilt, check_scores
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 
@@ -124,14 +124,8 @@ class Motif(GraphModel):
         assert isinstance(length, int)
         return length * (40 + len(self.strands) * (30 + self.width))
 
-    def window(self) -> int | None:
-        return max(512, 16 * self.width)
-
-    def one_hit_decides(self, scoring: Scoring) -> bool:
-        return scoring.kind == "max"
-
-    def hit_length(self) -> float:
-        return self.width - 1
+    def locality(self, scoring: Scoring) -> Locality:
+        return Locality(max(512, 16 * self.width), one_hit_decides=scoring.kind == "max", hit_length=self.width - 1)
 
     def check_foreground(self) -> None:
         log_odds.check_log_odds(self.name, self.scores, self._frequencies)

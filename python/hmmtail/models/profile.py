@@ -14,7 +14,7 @@ from hmmtail.engine import engine
 from hmmtail.errors import InputError, one_of, whole_number
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA
 from hmmtail.models.background import Background, Chain, Frequencies
-from hmmtail.models.base import Length, Model, Scoring, Tilt
+from hmmtail.models.base import Length, Locality, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.locator import Domains, Locator, Rows
@@ -98,22 +98,19 @@ class Profile(GraphModel, Locator):
         assert isinstance(length, int)
         return length * (self.nodes + 40)  # drawing a residue costs about as much as 40 nodes
 
-    def window(self) -> int | None:
-        return {"local": max(512, 16384 // self.nodes), "glocal": max(512, 8 * self.nodes)}.get(self.mode)
-
-    def one_hit_decides(self, scoring: Scoring) -> bool:
-        return scoring.temperature <= (0.5 if scoring.kind == "average" else 1)
-
-    def hit_length(self) -> float:
-        """A chance hit is short, or in glocal mode deletes much of the model."""
-        return min(self.nodes, 20) if self.mode == "local" else self.nodes / 2
-
-    def entry_cost(self, ratio: Floats) -> Floats:
-        """Leaving N and leaving C each cost log(ratio) more, and the null model's term gives one back."""
-        return np.log2(ratio)
-
-    def knots_per_octave(self) -> int:
-        return {"local": 1, "glocal": 2, "global": 4}[self.mode]
+    def locality(self, scoring: Scoring) -> Locality:
+        """Leaving N and leaving C each cost a bit more at twice the length, and the null model's term gives one back.
+        A chance hit is short, or in glocal mode deletes much of the model."""
+        if self.mode == "global":
+            return Locality()
+        local = self.mode == "local"
+        return Locality(
+            window=max(512, 16384 // self.nodes if local else 8 * self.nodes),
+            one_hit_decides=scoring.temperature <= (0.5 if scoring.kind == "average" else 1),
+            hit_length=min(self.nodes, 20) if local else self.nodes / 2,
+            entry_cost=1.0,
+            knots_per_octave=1 if local else 2,
+        )
 
     def find_domains(self, batch: Batch, threads: int | None) -> Domains:
         domains = Domains(*self.tilted(Tilt()).domains(batch, engine(threads)).T)

@@ -33,7 +33,7 @@ def has_strands(model: Model) -> bool:
 
 def window_of(model: Model) -> int | None:
     """None where a hit is the whole target. A power of two, which calibration samples itself."""
-    if not (has_strands(model) and isinstance(model, Locator) and model.window()):
+    if not (has_strands(model) and isinstance(model, Locator) and model.locality(model.scoring(None)).window):
         return None
     return int(2 ** math.ceil(math.log2(1.5 * model.size + 64)))
 
@@ -114,7 +114,11 @@ def _bars(search: Search, window: int, lengths: Ints) -> Floats:
     model, bar = search.model, search.lowest_score
     if search.log10_p < 0:
         bar = max(bar, search.calibration.threshold(length=window, log10_rate=search.log10_p, threads=search.threads))
-    return bar - _MARGIN / model.natural_beta / model.unit - model.entry_cost(np.maximum(lengths / window, 1))
+    return (
+        bar
+        - _MARGIN / model.natural_beta / model.unit
+        - model.locality(search.calibration.scoring).entry_cost * np.log2(np.maximum(lengths / window, 1))
+    )
 
 
 def _rounds(

@@ -207,5 +207,5 @@ def _trials(model: Model, targets: Targets, size: float | None) -> float:
     """The E-value over the p-value. For locations, it is the number of windows that have distinct places for a hit."""
     if window := window_of(model):
         bases = targets.unambiguous if size is None else 1e6 * size
-        return 2 * max(bases / (window - model.hit_length()), 1)
+        return 2 * max(bases / (window - model.locality(model.scoring(None)).hit_length), 1)
     return (size or targets.count) * (2 if has_strands(model) else 1)

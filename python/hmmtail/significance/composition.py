@@ -37,10 +37,13 @@ def raise_for_composition(
         regions = _widened(best, batch.lengths[best.sequence])
         regions = regions.take(regions.end - regions.start < batch.lengths[regions.sequence])
         # Where a composition suits the model, scores grow with the length. A region's must not fill a long target.
-        enough = np.maximum(model.window() or np.inf, 4 * model.natural_beta * model.unit * scores[regions.sequence])
+        enough = np.maximum(
+            model.locality(calibration.scoring).window or np.inf,
+            4 * model.natural_beta * model.unit * scores[regions.sequence],
+        )
         lengths = np.append(lengths, np.minimum(lengths[regions.sequence], enough).astype(np.int64))
         owners, parts = np.append(owners, regions.sequence), parts + list(regions.within(batch))
-    if model.window():  # so that the background needs few lengths
+    if model.locality(calibration.scoring).window:  # so that the background needs few lengths
         lengths = np.ceil(2 ** (np.ceil(8 * np.log2(lengths)) / 8)).astype(np.int64)
     nats, symbols = scores[owners] * model.unit + model.offset(lengths), len(model.alphabet)
     counts = np.array([np.bincount(codes, minlength=symbols)[:symbols] for codes in parts]) + _PSEUDOCOUNT
