@@ -9,6 +9,7 @@ void bind_chain(py::module_& module);
 void bind_grammar(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_motif(py::module_& module);
+void bind_null(py::module_& module);
 void bind_plan7(py::module_& module);
 void bind_text(py::module_& module);
 void bind_trellis(py::module_& module);
@@ -47,6 +48,7 @@ PYBIND11_MODULE(_core, module) {
   bind_grammar(module);
   bind_graph(module);
   bind_motif(module);
+  bind_null(module);
   bind_plan7(module);
   bind_text(module);
   bind_trellis(module);

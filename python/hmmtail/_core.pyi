@@ -96,6 +96,31 @@ class SiteFinder:
     def __init__(self, matrices: list[Floats], thresholds: list[float], /) -> None: ...
     def find(self, codes: NDArray[np.uint8], starts: int, engine: Engine, /) -> tuple[Ints, Ints, Floats]: ...
 
+# cpp/bindings/null.cpp
+
+def predict_residues(
+    experts: Floats,
+    compositions: int,
+    background: Floats,
+    spread: Floats,
+    reset: float,
+    batch: Batch,
+    engine: Engine,
+    /,
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]: ...
+
+class Adjusted:
+    def __init__(
+        self, transitions: Floats, emissions: Floats, odds: Floats, power: float, reduction: Reduction, /
+    ) -> None: ...
+    def profile(
+        self, mode: Mode, multihit: bool, beta: float, batch: Batch, predictions: NDArray[np.float32], engine: Engine, /
+    ) -> Floats: ...
+    def query(
+        self, codes: NDArray[np.uint8], batch: Batch, predictions: NDArray[np.float32], engine: Engine, /
+    ) -> Floats: ...
+    def graph(self, graph: Graph, batch: Batch, predictions: NDArray[np.float32], engine: Engine, /) -> Floats: ...
+
 # cpp/bindings/plan7.cpp
 
 class Mode:
