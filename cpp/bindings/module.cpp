@@ -8,6 +8,7 @@ void bind_align(py::module_& module);
 void bind_chain(py::module_& module);
 void bind_grammar(py::module_& module);
 void bind_graph(py::module_& module);
+void bind_hits(py::module_& module);
 void bind_motif(py::module_& module);
 void bind_null(py::module_& module);
 void bind_plan7(py::module_& module);
@@ -50,6 +51,7 @@ PYBIND11_MODULE(_core, module) {
   bind_motif(module);
   bind_null(module);
   bind_plan7(module);
+  bind_hits(module);
   bind_text(module);
   bind_trellis(module);
 }

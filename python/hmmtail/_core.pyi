@@ -85,6 +85,23 @@ class PathSampler:
     def log_z(self) -> float: ...
     def draw(self, count: int, seed: int, engine: Engine, /) -> NDArray[Any]: ...
 
+# cpp/bindings/hits.cpp
+
+def draw_hits(
+    transitions: Floats,
+    emissions: Floats,
+    mode: Mode,
+    multihit: bool,
+    beta: float,
+    frequencies: Floats,
+    short_hit: float,
+    count: int,
+    length: int,
+    seed: int,
+    engine: Engine,
+    /,
+) -> tuple[float, NDArray[np.uint8], Floats]: ...
+
 # cpp/bindings/motif.cpp
 
 def score_windows(matrices: list[Floats], reduction: Reduction, batch: Batch, engine: Engine, /) -> Floats: ...

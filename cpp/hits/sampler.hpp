@@ -1,0 +1,29 @@
+// Draws sequences under a tilted Plan7 profile (Eq 12-15), one hit at a time.
+//
+// With emissions averaged over the background, a hit's weight does not depend on where it lies. So one table, indexed
+// by the residues that the hit has emitted, serves every place:
+//
+//   g(n) = the weight of all hits of n residues
+//   E(i) = sum over n of X(i - n) leave g(n) f(n)      X and C as in plan7/recurrence.hpp
+//
+// The factor f(n) = c / (c + n) spends more draws on short hits, whose scores decide the near tail. A draw's
+// probability is then Pr(D|B) w(path, D) F(path) / Z, where F is the product of f over its hits.
+#pragma once
+
+#include "plan7/plan7.hpp"
+
+namespace hmmtail {
+
+struct HitDraws {
+  std::size_t count;
+  std::int64_t length;
+  std::uint8_t* codes;  // count x length
+  double* log_factors;  // log F of each draw's path
+};
+
+// Fills `draws` and returns log Z; or returns -inf, if no path has that length. `frequencies` has profile.symbols
+// entries, and `short_hit` is c, which may be infinite. The lengths of the draws' last hits are stratified.
+double draw_hits(const Plan7& profile, const double* frequencies, double short_hit, std::uint64_t seed, Job& job,
+                 const HitDraws& draws);
+
+}  // namespace hmmtail
