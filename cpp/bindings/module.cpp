@@ -6,6 +6,7 @@ namespace hmmtail::bindings {
 
 void bind_align(py::module_& module);
 void bind_chain(py::module_& module);
+void bind_decode(py::module_& module);
 void bind_grammar(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_hits(py::module_& module);
@@ -51,6 +52,7 @@ PYBIND11_MODULE(_core, module) {
   bind_motif(module);
   bind_null(module);
   bind_plan7(module);
+  bind_decode(module);
   bind_hits(module);
   bind_text(module);
   bind_trellis(module);

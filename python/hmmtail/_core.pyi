@@ -52,6 +52,17 @@ def draw_chain(
 def score_chain(following: NDArray[np.int32], probabilities: Floats, batch: Batch, engine: Engine, /) -> Floats: ...
 def count_chain(following: NDArray[np.int32], batch: Batch, weights: Floats, engine: Engine, /) -> Floats: ...
 
+# cpp/bindings/decode.cpp: the arrays of records have the fields of cpp/decode/decode.hpp
+
+class Decoder:
+    def __init__(
+        self, transitions: Floats, emissions: Floats, odds: Floats, mode: Mode, multihit: bool, max_cells: int, /
+    ) -> None: ...
+    def envelopes(self, batch: Batch, engine: Engine, /) -> tuple[NDArray[Any], NDArray[Any]]: ...
+    def align(
+        self, batch: Batch, target_lengths: Ints, shifts: Floats, engine: Engine, /
+    ) -> tuple[NDArray[Any], NDArray[np.int32], NDArray[np.float32]]: ...
+
 # cpp/bindings/grammar.cpp
 
 def score_grammar(

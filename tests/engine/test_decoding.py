@@ -1,0 +1,155 @@
+"""Posterior decoding: against every path of a small profile, against HMMER, and where floats lack the range."""
+
+from collections import defaultdict
+
+import numpy as np
+import pyhmmer
+import pytest
+from scipy.special import logsumexp
+
+import hmmtail as ht
+from hmmtail import _core
+from hmmtail.engine import engine
+from hmmtail.models import decoding
+from hmmtail.models.decoding import align_paths, decode, decode_windows, readable
+from hmmtail.models.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
+from support import data
+from support.models import random_hmm, random_text
+
+WIRINGS = [("local", True), ("local", False), ("glocal", True), ("glocal", False), ("global", False)]
+
+
+def single_hit_paths(model, codes):
+    """{each residue's state: log weight}, by walking the profile."""
+    t, e, length, paths = model.transition_scores, model.emission_scores, len(codes), defaultdict(lambda: -np.inf)
+    loop, leave = (-np.inf, 0) if model.mode == "global" else (np.log(length / (length + 2)), np.log(2 / (length + 2)))
+
+    def enter(state, k, states, weight):
+        if weight == -np.inf or (state != "D" and len(states) == length):
+            return
+        if state != "D":
+            weight += e[k, codes[len(states)]] if state == "M" else 0
+            states += (k + 1 if state == "M" else -k - 1,)
+        if state != "I" and (model.mode == "local" or k == model.nodes - 1):
+            rest = length - len(states)
+            whole = states + (0,) * rest
+            paths[whole] = np.logaddexp(paths[whole], weight + leave + (rest and rest * loop))
+        moves = {"M": (MM, MI, MD), "I": (IM, II, None), "D": (DM, None, DD)}[state]
+        for following, move in zip("MID", moves, strict=True):
+            if move is not None:
+                enter(following, k + (following != "I"), states, weight + t[k, move])
+
+    for start, k in np.ndindex(length, model.nodes):
+        enter("M", k, (0,) * start, leave + (start and start * loop) + t[k, ENTRY])
+    return {states: weight for states, weight in paths.items() if weight > -np.inf}
+
+
+def digital(name, text, hmm):
+    return pyhmmer.easel.TextSequence(name=name, sequence=text).digitize(hmm.alphabet)
+
+
+def labelled(states):
+    """With N told from C."""
+    first = np.flatnonzero(states)[0]
+    return [(i, "N" if i < first else int(state)) for i, state in enumerate(states)]
+
+
+@pytest.mark.parametrize("mode", ["local", "glocal", "global"])
+@pytest.mark.parametrize("zeros", [0, 0.2])
+def test_alignments_match_enumeration(mode, zeros, isa):
+    rng = np.random.default_rng(2)
+    for nodes, length in [(1, 1), (1, 3), (2, 4), (4, 5), (5, 4), (19, 2)]:
+        model = Profile(random_hmm(rng, nodes, zeros=zeros, sharpness=2, gaps=0.4), mode=mode)
+        codes = rng.integers(20, size=length)
+        paths, found = single_hit_paths(model, codes), align_paths(model, model.encode(codes)[0])
+        if not paths:
+            assert found.forward[0] == -np.inf
+            continue
+        total, posterior = logsumexp(list(paths.values())), defaultdict(float)
+        for states, weight in paths.items():
+            for label in labelled(states):
+                posterior[label] += np.exp(weight - total)
+        best = max(sum(posterior[label] for label in labelled(states)) for states in paths)
+        assert found.forward[0] == pytest.approx(total, abs=1e-5)
+        assert tuple(found.states[0]) in paths
+        np.testing.assert_allclose(found.confidence[0], [posterior[x] for x in labelled(found.states[0])], atol=1e-5)
+        assert found.confidence[0].sum() == pytest.approx(best, abs=1e-5) == found.accuracy[0] * length
+
+
+@pytest.mark.parametrize(("mode", "multihit"), WIRINGS)
+def test_forward_equals_backward_and_the_score(mode, multihit, isa):
+    """On repeats of a strong hit, a weak copy before a strong one, targets far shorter than the model, and stops."""
+    model = ht.load(data.THIOESTERASE, mode=mode, multihit=multihit)
+    consensus, noise = model.hmm.consensus.upper(), random_text(np.random.default_rng(0), model.alphabet, 100)
+    copies = consensus[:120] + noise + consensus + noise + consensus[120:]
+    texts = ["", "W", "MKVLA", consensus, consensus * 3, copies, "X" * 50, "AC*" * 30, "***A"]
+    batch = model.encode(texts)[0]
+    surveys, _ = decoding._decoder(model).envelopes(batch, engine(2))
+    expected = model.score(texts) * np.log(2) + model.offset(batch.lengths)
+    np.testing.assert_allclose(surveys["forward"], expected, rtol=1e-6, atol=1e-4)
+    np.testing.assert_allclose(surveys["backward"], expected, rtol=1e-6, atol=1e-4)
+    if not multihit:
+        np.testing.assert_allclose(surveys["expected"], np.isfinite(expected), atol=1e-3)
+    found = decode(model, batch)
+    assert set(found.domains.sequence) == set(np.flatnonzero(np.isfinite(expected)))
+    assert np.isfinite(found.domain_scores).all()
+
+
+def test_floats_give_way_when_a_later_copy_wins(isa):
+    model = ht.load(data.THIOESTERASE)
+    consensus = model.hmm.consensus.upper()
+    before = _core.fallback_counts()[1]
+    paths = align_paths(model, model.encode([consensus, consensus[:150] + consensus + consensus[:150]])[0])
+    assert (paths.start.tolist(), paths.end.tolist()) == ([0, 150], [243, 393])
+    assert _core.fallback_counts()[1] - before == (isa != "reference")
+
+
+@pytest.mark.parametrize("mode", ["local", "glocal"])
+def test_blocks_of_rows_change_no_alignment_and_split_repeats(mode, monkeypatch):
+    model = ht.load(data.THIOESTERASE, mode=mode)
+    consensus = model.hmm.consensus.upper()
+    # No residue is surely a boundary: the model goes on as the unit starts, or either hit may take the Xs.
+    unit = max((consensus[a : consensus.rfind(consensus[a : a + 2])] for a in range(40)), key=len)
+    unit = unit if mode == "local" else consensus[30:190] + "X" * 10
+    batch = model.encode(["GS" * 40 + consensus[:100] + "W" * 30 + consensus[130:], unit * 4])[0]
+    whole = align_paths(model, batch.take([0]))
+    monkeypatch.setattr(decoding, "_MATRIX_CELLS", 1)
+    blocked, repeats = align_paths(model, batch.take([0])), decode(model, batch.take([1]))
+    np.testing.assert_array_equal(blocked.states[0], whole.states[0])
+    np.testing.assert_array_equal(blocked.confidence[0], whole.confidence[0])
+    assert blocked.null2 == whole.null2
+    assert repeats.regions[0].clustered == 1
+    np.testing.assert_allclose(repeats.domains.start, len(unit) * np.arange(4), atol=10)
+
+
+def test_domains_and_scores_match_hmmsearch(isa):
+    hmm, proteins = data.read_hmm(data.DEHYDROGENASE), data.read_fasta(data.PROTEOME)
+    targets = [digital(name, text.rstrip("*"), hmm) for name, text in proteins.items()]
+    (hits,) = pyhmmer.hmmsearch([hmm], targets, cpus=1)
+    model = ht.load(hmm)
+    batch = model.encode([proteins[hit.name] for hit in hits])[0]
+    found, theirs = decode(model, batch), [domain for hit in hits for domain in hit.domains]
+    assert any(regions.clustered for regions in found.regions)
+    np.testing.assert_allclose(found.scores, [hit.score for hit in hits], atol=0.005)
+    np.testing.assert_allclose(found.biases, [hit.bias for hit in hits], atol=0.005)
+    np.testing.assert_allclose(found.domain_scores, [domain.score for domain in theirs], atol=0.005)
+    assert (found.envelopes.start + 1).tolist() == [domain.env_from for domain in theirs]
+    for ours, domain in zip(readable(model, batch, found, np.arange(len(theirs))), theirs, strict=True):
+        shown = domain.alignment
+        assert ours[0] == (shown.hmm_sequence, shown.identity_sequence, shown.target_sequence)
+        assert sum(a != b for a, b in zip(ours[1], shown.posterior_probabilities, strict=True)) <= 1  # by rounding
+
+
+@pytest.mark.parametrize("has_maxl", [True, False])
+def test_nucleotide_scores_match_nhmmer(has_maxl, tmp_path):
+    lines = data.BMYD.read_text().splitlines(keepends=True)
+    (path := tmp_path / "model.hmm").write_text("".join(x for x in lines if has_maxl or not x.startswith("MAXL")))
+    hmm, rng = data.read_hmm(data.BMYD), np.random.default_rng(0)
+    biased = "".join("A" if rng.random() < 0.3 else base for base in hmm.consensus.upper()[200:700])
+    text = random_text(rng, "ACGT", 300) + biased + random_text(rng, "ACGT", 300)
+    model = ht.load(path)
+    (hits,) = pyhmmer.nhmmer([hmm], [digital("x", text, hmm)], cpus=1)
+    found, best = decode_windows(model, model.encode(text)[0]), hits[0].best_domain
+    assert (found.domains.start[0] + 1, found.domains.end[0]) == (best.alignment.target_from, best.alignment.target_to)
+    assert found.biases[0] > 1
+    assert found.scores[0] == pytest.approx(best.score, abs=0.2)  # nhmmer's own window moves the envelope a little
