@@ -13,6 +13,7 @@ void bind_hits(py::module_& module);
 void bind_motif(py::module_& module);
 void bind_null(py::module_& module);
 void bind_plan7(py::module_& module);
+void bind_tails(py::module_& module);
 void bind_text(py::module_& module);
 void bind_trellis(py::module_& module);
 
@@ -54,6 +55,7 @@ PYBIND11_MODULE(_core, module) {
   bind_plan7(module);
   bind_decode(module);
   bind_hits(module);
+  bind_tails(module);
   bind_text(module);
   bind_trellis(module);
 }

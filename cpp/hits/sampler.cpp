@@ -110,7 +110,7 @@ class Sampler {
 
  private:
   std::int64_t longest() const { return rows_.size(); }
-  double log_factor(std::int64_t n) const { return -std::log1p(n / short_hit_); }
+  double log_factor(std::int64_t n) const { return -2 * std::log1p(n / short_hit_); }
   const Cell* row(std::int64_t n) const { return rows_[n - 1].get(); }
   std::uint8_t noise(Random& random) const { return emissions_.tables->draw(profile_.nodes, random); }
   Value via(Value from, int node, int move) const { return S::times(from, nodes_[node].t[move]); }

@@ -162,6 +162,18 @@ class Plan7:
     def align(self, codes: NDArray[np.uint8], engine: Engine, /) -> str: ...
     def ungapped(self, batch: Batch, engine: Engine, /) -> Floats: ...
 
+# cpp/bindings/tails.cpp
+
+# What was found, its errors, whether it is established, and the curves and rules that are missing.
+_Found = tuple[Floats, Floats, NDArray[np.bool_], list[tuple[int, int, float, float]], list[tuple[int, int]]]
+
+class TailTable:
+    def __init__(
+        self, layout: object, curves: list[tuple[int, int, int, Floats]], rules: list[tuple[int, int, int]], /
+    ) -> None: ...
+    def levels(self, scores: Floats, lengths: Ints, /) -> _Found: ...
+    def scores(self, levels: Floats, lengths: Ints, cheap: bool, /) -> _Found: ...
+
 # cpp/bindings/text.cpp
 
 def encode_text(

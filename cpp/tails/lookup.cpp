@@ -1,0 +1,128 @@
+#include "tails/lookup.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace hmmtail::tails {
+namespace {
+
+// Steps grow up to level 3, are 0.2 up to level 12, and then 2% of the level.
+const std::vector<double> grid = [] {
+  std::vector<double> levels;
+  for (int i = 0; i < 40; ++i) levels.push_back(bulk_level * (i / 40.0) * (i / 40.0));
+  for (int i = 0; i < 45; ++i) levels.push_back(bulk_level + 0.2 * i);
+  for (int i = 0; i < 920; ++i) levels.push_back(12 * std::pow(1.02, i));
+  return levels;
+}();
+const int last_index = int(grid.size()) - 1;
+constexpr int stride = 16;  // grid steps between the comparisons that look for an upper end: a third of the level
+
+int index_of(double level) {
+  return std::min(int(std::lower_bound(grid.begin(), grid.end(), level) - grid.begin()), last_index);
+}
+
+struct Answer {
+  double found, error;
+  bool established;
+};
+
+// The grid's scores at one length, each computed once.
+class Row {
+ public:
+  Row(const Table& table, Effort effort, Needs& needs)
+      : surface_(table, effort, needs), far_index_(index_of(table.layout.far_from)), known_(grid.size()) {}
+
+  // False if the length's knots are not known yet.
+  bool move_to(std::int64_t length) {
+    if (length != length_) length_ = length, span_ = surface_.span_of(length);
+    return span_.has_value();
+  }
+
+  Answer level_of(double score) {
+    // The score is above that of `low`, and at most that of `high`.
+    int low = 0, high = last_index;
+    bool missing = false;
+    const auto compare = [&](int index) {
+      const Value value = at(index);
+      missing = value.support == Support::missing;
+      (value.support == Support::sampled && value.score < score ? low : high) = index;
+      return low == index;
+    };
+    if (far_index_ < last_index) compare(far_index_);
+    if (low == 0 && !missing) compare(index_of(bulk_level));
+    while (!missing && low > 0 && low + stride < high && compare(low + stride)) continue;
+    while (!missing && high - low > 1) compare((low + high) / 2);
+    if (missing || at(low).support != Support::sampled) return {0, 0, false};
+
+    const Value a = at(low);
+    const auto [level, b] = last_sampled(low, high);
+    const double share = b.score > a.score ? std::clamp((score - a.score) / (b.score - a.score), 0.0, 1.0) : 0;
+    const double step = level - grid[low], error = a.error + share * (b.error - a.error);
+    return {grid[low] + share * step, std::hypot(error, step / 16), lowest_tie(score) <= b.score};
+  }
+
+  Answer score_of(double level) {
+    const int high = std::max(index_of(level), 1), low = high - 1;
+    const Value a = at(low);
+    at(high);
+    if (a.support != Support::sampled) return {-INFINITY, 0, false};
+    const auto [end, b] = last_sampled(low, high);
+    const double share = end > grid[low] ? std::min((level - grid[low]) / (end - grid[low]), 1.0) : 0;
+    return {std::isfinite(a.score + b.score) ? a.score + share * (b.score - a.score) : -INFINITY, 0, level <= end};
+  }
+
+ private:
+  Value at(int index) {
+    auto& [length, value] = known_[index];
+    if (length != length_) length = length_, value = surface_.at(*span_, length_, grid[index]);
+    return value;
+  }
+
+  // The level of `high`; or if the curves end before it, the level at which they do.
+  std::pair<double, Value> last_sampled(int low, int high) {
+    if (at(high).support == Support::sampled) return {grid[high], at(high)};
+    std::pair<double, Value> last{grid[low], at(low)};
+    for (double beyond = grid[high]; beyond - last.first > 1e-7 * beyond + 1e-9;) {
+      const double middle = (last.first + beyond) / 2;
+      const Value value = surface_.at(*span_, length_, middle);
+      if (value.support == Support::sampled) {
+        last = {middle, value};
+      } else {
+        beyond = middle;
+      }
+    }
+    return last;
+  }
+
+  Surface surface_;
+  int far_index_;
+  std::int64_t length_ = 0;
+  std::optional<Span> span_;
+  std::vector<std::pair<std::int64_t, Value>> known_;  // with the length that each is for
+};
+
+Needs answer_each(const Table& table, Effort effort, const Lookup& lookup, Answer (Row::*question)(double)) {
+  std::vector<std::size_t> order(lookup.count);
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return lookup.lengths[a] < lookup.lengths[b]; });
+  Needs needs;
+  Row row(table, effort, needs);
+  for (const std::size_t i : order) {
+    const Answer answer = row.move_to(lookup.lengths[i]) ? (row.*question)(lookup.given[i]) : Answer{};
+    lookup.found[i] = answer.found, lookup.errors[i] = answer.error, lookup.established[i] = answer.established;
+  }
+  return needs;
+}
+
+}  // namespace
+
+Needs find_levels(const Table& table, const Lookup& lookup) {
+  return answer_each(table, Effort::full, lookup, &Row::level_of);
+}
+
+Needs find_scores(const Table& table, Effort effort, const Lookup& lookup) {
+  return answer_each(table, effort, lookup, &Row::score_of);
+}
+
+}  // namespace hmmtail::tails

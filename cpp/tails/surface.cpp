@@ -1,0 +1,181 @@
+#include "tails/surface.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+// Saved files give their values through these rules and constants, so a change to one needs a field in Layout.
+// The errors that they add were set by bench/accuracy.py.
+
+namespace hmmtail::tails {
+namespace {
+
+constexpr std::int64_t every_length_to = 16;
+constexpr double residues_a_level = 8;  // a chance hit at level u fits in 8u residues
+constexpr double crowded_residues = 3;  // with fewer residues a level than this, hits fill the sequence
+constexpr double least_crowded = 24;    // the level below which they never do
+constexpr double lone_hit = 9;          // the level from which the rest of a sequence adds nothing to its best hit
+
+double log_add(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
+
+double crowded_from(const Span& span) { return std::max(least_crowded, span.low / crowded_residues); }
+
+Value on_curve(const Curve& curve, double level) {
+  if (curve.points.empty()) return {0, 0, Support::unknown};
+  const Point point = curve.at(level);
+  const Support beyond = curve.end == End::top ? Support::past_top : Support::unknown;
+  return {point.score, point.error, level <= curve.top() || curve.end == End::complete ? Support::sampled : beyond};
+}
+
+// Below its first point the curve falls twice as fast as above it. Beyond its last, that point is the estimate.
+Value lower_estimate(const Curve& curve, double level) {
+  if (curve.points.size() < 2) return {-INFINITY, 0, Support::sampled};
+  const Point& first = curve.points.front();
+  const double fall = (curve.at(first.level + 2).score - first.score) * std::max(first.level - level, 0.0);
+  return {curve.at(std::min(level, curve.top())).score - fall, 0, Support::sampled};
+}
+
+}  // namespace
+
+// Every length up to 16 is a knot. Then come at least 4 in the next octave and 2 in the one after.
+std::optional<Span> Surface::span_of(std::int64_t length) {
+  const Layout& layout = table_.layout;
+  if (length <= every_length_to || layout.knots_per_octave == 0) return Span{length, length, Rule::log};
+  std::int64_t octave = every_length_to;
+  while (2 * octave < length) octave *= 2;
+  const double count = std::max<std::int64_t>(layout.knots_per_octave, 64 / octave);
+  std::int64_t low = octave, high = octave;
+  for (int step = 1; high < length; ++step) low = high, high = std::llrint(octave * std::exp2(step / count));
+
+  while (length != high) {
+    if (layout.borrows && low >= layout.window) return Span{low, high, Rule::log};
+    const auto stored = table_.rules.find({low, high});
+    if (stored == table_.rules.end()) {
+      if (layout.smooth) return Span{low, high, Rule::log};
+      needs_.rules.insert({low, high});
+      return std::nullopt;
+    }
+    if (stored->second != Rule::split) return Span{low, high, stored->second};
+    const std::int64_t middle = (low + high) / 2;
+    (length <= middle ? high : low) = middle;
+  }
+  return Span{length, length, Rule::log};
+}
+
+Value Surface::at(const Span& span, std::int64_t length, double level) {
+  const Layout& layout = table_.layout;
+  far_only_ = level >= layout.far_from;
+  const bool cheap = effort_ == Effort::cheap;
+  if (!cheap && span.low < span.high && layout.window > 0 && level > crowded_from(span)) {
+    return crowded(span, length, level);
+  }
+  if (layout.borrows && (level >= bulk_level || length > layout.longest_bulk)) {
+    const double window =
+        std::max(layout.window, std::exp2(std::ceil(std::log2(residues_a_level * std::max(level, 1.0)))));
+    if (window < span.high) return borrowed(std::int64_t(window), length, level);
+  }
+  return between(span, length, level, span);
+}
+
+// At equal levels in the near tail. Far out, where levels grow with the length, at equal levels per residue.
+// Knots that lie strictly within `outer` have only a far part.
+Value Surface::between(const Span& span, std::int64_t length, double level, const Span& outer) {
+  const double power = level < bulk_level ? 0 : level / (level + 2 * length);
+  const auto side = [&](std::int64_t knot) {
+    const double first_level = knot > outer.low && knot < outer.high ? crowded_from(outer) / 1.3 : 0;
+    return at_knot(knot, level * std::pow(double(knot) / length, power), first_level);
+  };
+  if (length == span.high) return side(length);
+  const double weight = span.rule == Rule::log
+                            ? std::log(double(length) / span.low) / std::log(double(span.high) / span.low)
+                            : double(length - span.low) / (span.high - span.low);
+  const Value a = side(span.low), b = side(span.high);
+  const double interpolation = 4 * weight * (1 - weight) * (0.03 + 0.005 * level);
+  const Support worse = std::max(a.support, b.support);
+  return {(1 - weight) * a.score + weight * b.score,
+          std::hypot((1 - weight) * a.error, weight * b.error, interpolation),
+          worse == Support::past_top ? std::min(a.support, b.support) : worse};
+}
+
+// Where hits fill the sequence, the tail bends at each length that fits one more. So the span gets closer knots.
+Value Surface::crowded(const Span& span, std::int64_t length, double level) {
+  const double ratio = double(span.high) / span.low;
+  const double parts = std::ceil(std::log2(ratio) * table_.layout.knots_per_octave * (span.low > 100 ? 4 : 8));
+  Span inner{span.low, span.low, span.rule};
+  for (int step = 1; inner.high < length; ++step) {
+    inner.low = inner.high, inner.high = std::llrint(span.low * std::pow(ratio, step / parts));
+  }
+  return between(inner, length, level, span);
+}
+
+// For hits of h residues that fall independently, -ln(1 - p) is proportional to the number of start positions, so it is
+// r = (L - h) / (W - h) times that of the window. The score falls by entry_cost log2(L / W).
+Value Surface::borrowed(std::int64_t window, std::int64_t length, double level) {
+  const Layout& layout = table_.layout;
+  const double hit = std::min(layout.hit_length, window / 2.0), ratio = (length - hit) / (window - hit);
+  const double log_hits = level > 30 ? -level : std::log(-std::log1p(-std::exp(-std::max(level, 1e-3))));
+  const double own_level = std::log(ratio) - log_hits;
+  Value value = at_knot(window, own_level);
+  value.error = std::hypot(value.error, 0.1 + 0.005 * level);
+  if (layout.nats > 0 && effort_ == Effort::full && level < lone_hit && value.support != Support::missing) {
+    // A sum over paths also has the other r - 1 windows, each with the mean of exp(score) below the best one's.
+    const std::optional<double> log_mean = log_mean_below(window, own_level);
+    if (!log_mean) return {0, 0, Support::missing};
+    const double rise = log_add(0, std::log(ratio - 1) + *log_mean - layout.nats * value.score);
+    value.score += rise / layout.nats;
+    value.error = std::hypot(value.error, rise / 2);
+  }
+  value.score -= layout.entry_cost * std::log2(double(length) / window);
+  return value;
+}
+
+// ln of the integral of exp(score - level) up to that level. On Pfam profiles, the bulk adds 4 times the integrand at
+// its edge, which spares sampling it.
+std::optional<double> Surface::log_mean_below(std::int64_t window, double level) {
+  constexpr double step = 0.25, bulk_share = 4;
+  const double position = std::max(level - bulk_level, 0.0) / step;
+  const auto below = static_cast<std::size_t>(position);
+  while (log_means_.size() < below + 2) {
+    const double next = bulk_level + step * log_means_.size();
+    const Value value = at_knot(window, next);
+    if (value.support == Support::missing) return std::nullopt;
+    const double term = table_.layout.nats * value.score - next;
+    log_means_.push_back(log_means_.empty() ? term + std::log(bulk_share)
+                                            : log_add(log_means_.back(), term + std::log(step)));
+  }
+  return log_means_[below] + (position - below) * (log_means_[below + 1] - log_means_[below]);
+}
+
+// With a `first_level`, the knot has no near part, and is never asked for the levels from the bulk up to that one.
+Value Surface::at_knot(std::int64_t length, double level, double first_level) {
+  static const Knot unsampled;
+  const auto found = table_.knots.find(length);
+  const Knot& knot = found == table_.knots.end() ? unsampled : found->second;
+  if (first_level == 0 && table_.layout.borrows && length > table_.layout.window) {
+    first_level = std::max(length / residues_a_level / 4, 13.0);
+  }
+  const auto lacks = [&](const Curve& curve) { return curve.end == End::open && level > curve.top(); };
+  const auto need_bulk = [&] { return need(length, Part::bulk, 0, 0); };
+
+  if (first_level > 0 && level < bulk_level) {
+    return knot.bulk.end == End::open ? need_bulk() : on_curve(knot.bulk, level);
+  }
+  if (first_level > 0 || far_only_ || effort_ == Effort::cheap) {
+    if (lacks(knot.far)) return need(length, Part::far, first_level, level);
+    return effort_ == Effort::cheap ? lower_estimate(knot.far, level) : on_curve(knot.far, level);
+  }
+  if (knot.near.end == End::open && (knot.near.points.empty() || level > knot.near.top())) {
+    return need(length, Part::near, 0, level);
+  }
+  if (knot.whole.end == End::open && (level > knot.whole.top() || std::isinf(knot.lowest))) {
+    return need(length, Part::far, 0, level);
+  }
+  return level < knot.lowest && knot.bulk.end == End::open ? need_bulk() : on_curve(knot.whole, level);
+}
+
+Value Surface::need(std::int64_t length, Part part, double from, double to) {
+  Needs::Range& range = needs_.curves[{length, part}];
+  range = {from, std::max(range.to, to)};
+  return {0, 0, Support::missing};
+}
+
+}  // namespace hmmtail::tails

@@ -1,0 +1,67 @@
+// The score at any level and length, from the curves at the knots. It samples nothing, and notes what it lacks.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "tails/table.hpp"
+
+namespace hmmtail::tails {
+
+constexpr double bulk_level = 3;  // p = 0.05; the bulk lies below it
+
+struct Needs {
+  struct Range {
+    double from, to;  // the first level that the part is ever asked for, and the one that it must now reach
+  };
+  std::map<std::pair<std::int64_t, Part>, Range> curves;
+  std::set<std::pair<std::int64_t, std::int64_t>> rules;
+};
+
+// A length's neighbouring knots, which are both the length itself if it is one.
+struct Span {
+  std::int64_t low, high;
+  Rule rule;
+};
+
+enum class Support {
+  sampled,
+  past_top,  // a higher score is impossible at the knots
+  unknown,   // sampling could not reach the level
+  missing,   // see Needs
+};
+
+struct Value {
+  double score, error;
+  Support support;
+};
+
+// `cheap` asks for a lower estimate from the far parts alone.
+enum class Effort { full, cheap };
+
+class Surface {
+ public:
+  Surface(const Table& table, Effort effort, Needs& needs) : table_(table), effort_(effort), needs_(needs) {}
+
+  // Nothing if a rule is missing.
+  std::optional<Span> span_of(std::int64_t length);
+
+  Value at(const Span& span, std::int64_t length, double level);
+
+ private:
+  Value between(const Span& span, std::int64_t length, double level, const Span& outer);
+  Value crowded(const Span& span, std::int64_t length, double level);
+  Value borrowed(std::int64_t window, std::int64_t length, double level);
+  std::optional<double> log_mean_below(std::int64_t window, double level);
+  Value at_knot(std::int64_t length, double level, double first_level = 0);
+  Value need(std::int64_t length, Part part, double from, double to);
+
+  const Table& table_;
+  Effort effort_;
+  Needs& needs_;
+  bool far_only_ = false;          // for the level that `at` was asked
+  std::vector<double> log_means_;  // of log_mean_below, so far
+};
+
+}  // namespace hmmtail::tails

@@ -1,0 +1,47 @@
+#include "tails/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hmmtail::tails {
+
+double lowest_tie(double score) { return score - 1e-4 - 1e-6 * std::abs(score); }
+
+Point Curve::at(double level) const {
+  const auto above =
+      std::partition_point(points.begin(), points.end(), [&](const Point& p) { return p.level < level; });
+  if (above == points.begin()) return {above->score, level, above->error};
+  if (above != points.end()) {
+    const Point &a = above[-1], &b = *above;
+    const double share = (level - a.level) / (b.level - a.level);
+    return {a.score + share * (b.score - a.score), level, a.error + share * (b.error - a.error)};
+  }
+  // At the slope of the last nat or twentieth, with half of the distance as its error.
+  const Point& last = points.back();
+  const double back = std::max(last.level - std::max(1.0, 0.05 * last.level), points.front().level);
+  const double rise = last.score - at(back).score, beyond = level - last.level;
+  return {last.score + beyond * (rise > 0 ? rise / (last.level - back) : 1), level, last.error + beyond / 2};
+}
+
+void Knot::join() {
+  whole = near;
+  if (near.end != End::open && near.end != End::top) {
+    // A gap of a nat keeps the noise of two samples from making a steep step. A lattice of few scores has no room.
+    const double gap = near.points.size() > 8 ? 1 : 0.01;
+    for (const Point& point : far.points) {
+      if (near.points.empty() ||
+          (lowest_tie(point.score) > near.points.back().score && point.level > near.top() + gap)) {
+        whole.points.push_back(point);
+      }
+    }
+    whole.end = far.end;
+  }
+  lowest = whole.points.empty() ? INFINITY : whole.points.front().level;
+  const auto is_below = [&](const Point& point) {
+    return point.level < lowest && (whole.points.empty() || point.score < lowest_tie(whole.points.front().score));
+  };
+  whole.points.insert(whole.points.begin(), bulk.points.begin(),
+                      std::partition_point(bulk.points.begin(), bulk.points.end(), is_below));
+}
+
+}  // namespace hmmtail::tails

@@ -1,0 +1,63 @@
+// What has been sampled of a model's tail: a curve at each of some lengths, the knots.
+//
+// A level is -ln p. A curve gives the score at each level, and is made of three parts, each sampled when first needed.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+namespace hmmtail::tails {
+
+struct Point {
+  double score, level, error;  // the standard error of the level
+};
+
+// `bulk` is from plain draws, `near` is precise, and `far` is good to a small share of the level.
+enum class Part { bulk, near, far };
+
+// Why a part goes no further: it can still grow, it covers its range, it has the top score, or no proposal gets higher.
+enum class End { open, complete, top, reach };
+
+// How the lengths between two knots are filled in, or that there is a further knot halfway.
+enum class Rule { log, linear, split };
+
+// Scores and levels both rise.
+struct Curve {
+  std::vector<Point> points;
+  End end = End::open;
+
+  double top() const { return points.empty() ? 0 : points.back().level; }
+
+  // Below the first point it stays there, and above the last it goes straight on. There must be a point.
+  Point at(double level) const;
+};
+
+struct Knot {
+  Curve bulk, near, far;
+  Curve whole;        // the three end to end, as far as they have been sampled
+  double lowest = 0;  // the level below which `whole` needs the bulk
+
+  void join();
+};
+
+// Which lengths are knots, and which part serves a level. calibration/tables.py describes the fields.
+struct Layout {
+  int knots_per_octave;
+  bool smooth;
+  double window;
+  bool borrows;
+  double hit_length, entry_cost, nats, longest_bulk, far_from;
+};
+
+struct Table {
+  Layout layout;
+  std::map<std::int64_t, Knot> knots;
+  std::map<std::pair<std::int64_t, std::int64_t>, Rule> rules;
+};
+
+// The lowest score that still counts as reaching this one.
+double lowest_tie(double score);
+
+}  // namespace hmmtail::tails
