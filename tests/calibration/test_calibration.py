@@ -173,21 +173,6 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
         ht.calibrate(counter(), file=tmp_path / "new.json")
 
 
-def test_the_composition_null_follows_direct_sampling_under_that_composition():
-    """Within the one log10 that the envelope's ratio is good for, where the background is off by several."""
-    model, rng = demo_profile(), np.random.default_rng(0)
-    liking = np.exp(model.emission_scores[:-1, :20]).mean(axis=0)
-    skewed = model.check_background(np.where(liking >= np.sort(liking)[-6], 0.15, 0.1 / 14))
-    codes = model.sampler(ht.models.base.Tilt(), 90, skewed).draw(20, rng.integers(2**62), 1)
-    text = model.alphabet.decode(codes[int(model.score_batch(codes, model.scoring(None), 1).argmax())])
-    found = ht.pvalues(model, text)
-    own = {symbol: (text.count(symbol) + 0.001) / 90.02 for symbol in model.alphabet}
-    direct = ht.false_positive_rate(model, found.score, 90, background=own).log10
-    assert found.log10_p_background < direct - 2
-    assert found.log10_p == pytest.approx(direct, abs=1)
-    assert ht.pvalues(model, text, null="background").log10_p == found.log10_p_background
-
-
 @pytest.mark.parametrize(("kind", "temperature"), [("free", 2), ("average", 1.5), ("average", 3), ("free", 0.5)])
 def test_every_temperature_is_interpolated_between_lengths(kind, temperature):
     model = demo_profile()

@@ -67,11 +67,10 @@ def test_awkward_targets_keep_their_range(mode, multihit, isa, monkeypatch):
 def test_vector_z_matches_the_sampler(mode, multihit, isa):
     rng = np.random.default_rng(1)
     model, lengths = Profile(random_hmm(rng, 30), mode=mode, multihit=multihit), rng.integers(1, 200, 19)
-    compositions = rng.dirichlet(np.ones(20), len(lengths))
+    background = model.check_background(rng.dirichlet(np.ones(20)))
     for tilt in Tilt(0.8, 1.1), Tilt(9, 9):
-        backgrounds = [model.check_background(row) for row in compositions]
-        expected = [model.sampler(tilt, int(n), b).log_z for n, b in zip(lengths, backgrounds, strict=True)]
-        np.testing.assert_allclose(model.log_normalizers_under(tilt, lengths, compositions, 2), expected, 1e-6, 1e-4)
+        expected = [model.sampler(tilt, int(n), background).log_z for n in lengths]
+        np.testing.assert_allclose(model.log_normalizers(tilt, lengths, background, 2), expected, 1e-6, 1e-4)
 
 
 def alignment_score(model, codes, first, rows):

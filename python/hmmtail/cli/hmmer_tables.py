@@ -61,9 +61,7 @@ def _names(model: Model, hit: Hit) -> tuple[str, str, str, str]:
 
 
 def _statistics(found: Hit | Domain) -> tuple[str, str, str]:
-    """The bias is what the composition null adds to log2 p."""
-    bias = (found.log10_p - found.log10_p_background) / math.log10(2)
-    return scientific(found.log10_evalue, 2), f"{found.score:.1f}", f"{bias:.1f}"
+    return scientific(found.log10_evalue, 2), f"{found.score:.1f}", f"{found.bias:.1f}"
 
 
 def _places(domain: Domain, hit: Hit) -> tuple[int, ...]:

@@ -13,11 +13,13 @@ from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
 from hmmtail.models.base import Model
 from hmmtail.sampling.estimate import scientific
 from hmmtail.search.hits import Domain, Hit
-from hmmtail.search.locations import has_strands
 from hmmtail.search.scan import Scan
 
-_HIT_COLUMNS = "model target length score log10_p log10_p_error log10_p_background evalue start end strand description"
-_DOMAIN_COLUMNS = "model target domain start end strand model_start model_end model_coverage score log10_p evalue"
+_HIT_COLUMNS = (
+    "model target length score bias log10_p log10_p_error log10_p_background converged evalue qvalue start end strand "
+    "description"
+)
+_DOMAIN_COLUMNS = "model target domain start end strand model_start model_end model_coverage score bias log10_p evalue"
 _LINE = 100  # columns of an alignment
 
 
@@ -37,8 +39,9 @@ class Report:
     def needs_domains(self) -> bool:
         return any([self.tblout, self.domtblout, self.domains, self.alignments])
 
-    def write(self, scan: Scan, stranded: bool) -> None:
+    def write(self, scan: Scan) -> None:
         """Every file appears only if the whole scan succeeds."""
+        stranded = scan.stranded
         with contextlib.ExitStack() as stack:
             paths = {name: getattr(self, name) for name in ("tblout", "domtblout", "domains", "alignments")}
             files = {name: stack.enter_context(open_output(path)) for name, path in paths.items() if path}
@@ -61,43 +64,47 @@ class Report:
             hits = found if self.everything else list(found)
             count = len(hits) if isinstance(hits, list) else scan.summary.targets
             for hit in hits:
-                reported = [domain for domain in hit.domains if self._is_reported(model, domain, count)]
+                reported = [each for each in hit.domains if scan.stranded or self._is_reported(model, each, count)]
                 for name, file in files.items():
-                    file.writelines(_lines(name, model, hit, reported, count))
+                    file.writelines(_lines(name, model, hit, reported, count, scan.stranded))
                 yield hit
 
     def _is_reported(self, model: Model, domain: Domain, hits: int) -> bool:
         """As in HMMER, a domain's E-value is here among the hits, not among all the targets."""
-        if has_strands(model):
-            return True
         if self.cutoff and self.cutoff in model.cutoffs:
             return domain.score >= model.cutoffs[self.cutoff][1]
         if self.domain_score is not None:
-            return domain.score >= self.domain_score
+            return domain.score - domain.bias >= self.domain_score
         return domain.log10_p + math.log10(hits) <= math.log10(self.domain_evalue)
 
 
 def _hit_row(hit: Hit) -> tuple[Any, ...]:
-    logs = (f"{value:.4f}" for value in (hit.score, hit.log10_p, hit.log10_p_error, hit.log10_p_background))
-    evalue = scientific(hit.log10_evalue)
-    return hit.model, hit.target, hit.length, *logs, evalue, hit.start, hit.end, hit.strand, hit.description
+    numbers = hit.score, hit.bias, hit.log10_p, hit.log10_p_error, hit.log10_p_background
+    statistics = (
+        *map("{:.4f}".format, numbers),
+        hit.converged,
+        scientific(hit.log10_evalue),
+        scientific(hit.log10_qvalue),
+    )
+    return hit.model, hit.target, hit.length, *statistics, hit.start, hit.end, hit.strand, hit.description
 
 
-def _lines(file: str, model: Model, hit: Hit, reported: list[Domain], hits: int) -> Iterable[str]:
+def _lines(file: str, model: Model, hit: Hit, reported: list[Domain], hits: int, stranded: bool) -> Iterable[str]:
     if file == "alignments":
         return (line + "\n" for domain in reported for line in _alignment(hit, domain))
     if file == "domains":
         return (tsv_line(_domain_row(hit, number, domain)) for number, domain in enumerate(reported, 1))
     if file == "domtblout":
         return map(hmmer_tables.line, hmmer_tables.domain_rows(model, hit, reported, hits))
-    if has_strands(model):
+    if stranded:
         return [hmmer_tables.line(hmmer_tables.location_row(model, hit))]
     return [hmmer_tables.line(hmmer_tables.target_row(model, hit, reported, hits))]
 
 
 def _domain_row(hit: Hit, number: int, d: Domain) -> tuple[Any, ...]:
     places = d.start, d.end, hit.strand, d.model_start, d.model_end, f"{d.model_coverage:.3f}"
-    return hit.model, hit.target, number, *places, f"{d.score:.4f}", f"{d.log10_p:.4f}", scientific(d.log10_evalue)
+    numbers = map("{:.4f}".format, (d.score, d.bias, d.log10_p))
+    return hit.model, hit.target, number, *places, *numbers, scientific(d.log10_evalue)
 
 
 def _alignment(hit: Hit, domain: Domain) -> Iterator[str]:
@@ -106,10 +113,13 @@ def _alignment(hit: Hit, domain: Domain) -> Iterator[str]:
     place = f"{domain.start}-{domain.end}" + (f" ({hit.strand})" if hit.strand else "")
     yield f">> {model}  {target}  {place}  score {domain.score:.1f}  E-value {scientific(domain.log10_evalue, 2)}"
     step, width = -1 if hit.strand == "-" else 1, max(len(model), len(target))
+    frames = (
+        (domain.end - domain.start + 1) // len(domain.alignment.target.replace("-", "")) if hit.strand else 1
+    )  # 3 for codons
     node, residue = domain.model_start, domain.start if step > 0 else domain.end
     for first in range(0, len(domain.alignment.model), _LINE):
         top, between, bottom = (row[first : first + _LINE] for row in domain.alignment)
-        nodes, residues = sum(letter not in ".-" for letter in top), len(bottom) - bottom.count("-")
+        nodes, residues = sum(letter not in ".-" for letter in top), frames * (len(bottom) - bottom.count("-"))
         yield f"  {model:>{width}} {node:>9} {top} {node + nodes - 1}"
         yield f"  {'':>{width}} {'':>9} {between}"
         yield f"  {target:>{width}} {residue:>9} {bottom} {residue + step * (residues - 1)}"

@@ -15,15 +15,16 @@ from hmmtail.cli.sites import SITE_FILES, SITE_KEYS, report_sites, site_options
 from hmmtail.cli.tables import printable
 from hmmtail.errors import real_number
 from hmmtail.models.motif import Motif
-from hmmtail.search.locations import has_strands
 from hmmtail.search.scan import Summary, scan
+from hmmtail.search.view import View
 
 
 @click.command("scan")
 @click.argument("models")
 @click.argument("sequences")
-@click.option("-E", "--evalue", type=float, default=10, show_default=True, help="Report hits up to this E-value.")
-@click.option("-T", "--score", type=float, help="Instead, report hits with at least this score.")
+@click.option("-E", "--evalue", type=float, help="Report hits up to this E-value.  [default: 10]")
+@click.option("-T", "--score", type=float, help="Instead, report hits whose score less bias is at least this.")
+@click.option("--fdr", type=float, help="Instead, report hits up to this false discovery rate.")
 @click.option("--cut_ga", is_flag=True, help="Instead, use each profile's gathering cut-off.")
 @click.option("--cut_tc", is_flag=True, help="Or its trusted cut-off.")
 @click.option("--cut_nc", is_flag=True, help="Or its noise cut-off.")
@@ -31,6 +32,8 @@ from hmmtail.search.scan import Summary, scan
 @click.option("-Z", "database_size", type=float, help="The targets, or megabases of DNA, that E-values count.")
 @click.option("--domE", "domain_evalue", type=float, default=10, show_default=True, help="Report domains up to this.")
 @click.option("--domT", "domain_score", type=float, help="Instead, report domains with at least this score.")
+@click.option("--translate", is_flag=True, help="Search DNA with protein models, in all six reading frames.")
+@click.option("--genetic-code", type=int, help="For --translate: the number of NCBI's table.  [default: 1]")
 @options.together(library_options, site_options, options.scoring, options.null, options.background)
 @click.option("--fast/--max", default=False, help="Filter first, which may lose weak hits.  [default: score all]")
 @options.output
@@ -51,7 +54,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     site, or with --kind, for each target.
     """
     options.one_standard_input(models, sequences, given["background"], given["calibration"])
-    options.at_most_one("score", "cut_ga", "cut_tc", "cut_nc")
+    options.at_most_one("score", "fdr", "cut_ga", "cut_tc", "cut_nc")
     options.at_most_one("evalue", "score")
     options.at_most_one("domain_evalue", "domain_score", "cut_ga", "cut_tc", "cut_nc")
     options.at_most_one("alignments", "noali")
@@ -80,7 +83,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
         report_sites(itertools.chain([first], library), sequences, given["background"])
         return
     options.refuse_options(SITE_KEYS, "a scan for anything but the sites of motifs")
-    if has_strands(first):
+    if given["translate"] or View.of(first).stranded:
         options.refuse_options(("domain_evalue", "domain_score"), "nucleotides, where each row is one domain")
     if not report.needs_domains:
         options.refuse_options(("domain_evalue", "domain_score"), "a scan that writes no domains; give --domains")
@@ -95,7 +98,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
             progress=report_progress,
             **given,
         )
-        report.write(found, has_strands(first))
+        report.write(found)
     click.echo(printable(_describe(found.summary, given["cutoff"])), err=True)
 
 

@@ -102,6 +102,7 @@ class QueryAlignment(GraphModel, Alignment, Locator):
     """Targets against one query. In its graph, emitter j is the query's residue j, and the last one scores 0."""
 
     query_codes: NDArray[Any]
+    default_null = "composition"
 
     @property
     def size(self) -> int:  # type: ignore[override]

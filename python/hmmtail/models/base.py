@@ -159,14 +159,6 @@ class Model(Frozen):
         """log Z for each length."""
         return np.array([self.sampler(tilt, int(length), background).log_z for length in lengths])
 
-    def log_normalizers_under(self, tilt: Tilt, lengths: Ints, compositions: Floats, threads: int | None) -> Floats:
-        """log Z for each length, with the same row of `compositions` as its background."""
-        assert self.alphabet is not None
-        backgrounds = (Frequencies(self.alphabet, row) for row in compositions)
-        return np.array(
-            [self.log_normalizers(tilt, lengths[i : i + 1], b, threads)[0] for i, b in enumerate(backgrounds)]
-        )
-
     def locality(self, scoring: Scoring) -> Locality:
         """How this kind of score depends on the length."""
         return Locality()

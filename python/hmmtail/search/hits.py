@@ -7,7 +7,7 @@ from hmmtail.models.locator import Rows
 
 @dataclass(frozen=True, slots=True)
 class Domain:
-    """One hit on the best path. Its score and p-value are those of the target, had it only this one."""
+    """One hit in a target. Its score, bias and p-value are those of the target, had it only this one."""
 
     start: int
     end: int
@@ -19,6 +19,7 @@ class Domain:
     log10_p_background: float
     log10_evalue: float
     alignment: Rows | None
+    bias: float
 
     @property
     def evalue(self) -> float:
@@ -27,7 +28,10 @@ class Domain:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A model and a target, or for nucleotides one location on one strand. `start` and `end` are its best domain's."""
+    """A model and a target, or for nucleotides one location on one strand. `start` and `end` are its best domain's.
+
+    `log10_p` is that of `score - bias`. Where `converged` is false, it is an upper limit.
+    """
 
     model: str
     target: str
@@ -42,8 +46,17 @@ class Hit:
     strand: str | None
     description: str
     domains: tuple[Domain, ...]
+    bias: float
+    converged: bool
+    index: int  # of the target among all of them, from 0
+    log10_qvalue: float = 0.0
 
     @property
     def evalue(self) -> float:
         """0 below about 1e-324, where only `log10_evalue` has the range."""
         return 10**self.log10_evalue
+
+    @property
+    def qvalue(self) -> float:
+        """The lowest false discovery rate of a list of this model's rows that goes down to this one, or further."""
+        return 10**self.log10_qvalue

@@ -7,31 +7,30 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from hmmtail.arrays import best_of_each
-from hmmtail.calibration import store
-from hmmtail.calibration.calibration import Calibration, calibrate
+from hmmtail.calibration.calibration import Calibration
 from hmmtail.engine import thread_count
-from hmmtail.errors import InputError, one_of, real_number
+from hmmtail.errors import InputError, whole_number
 from hmmtail.io.load import load_all
-from hmmtail.io.streams import Source, source_name
+from hmmtail.io.streams import Source
+from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.base import Model
-from hmmtail.models.locator import Locator
 from hmmtail.rates.arguments import check_model
 from hmmtail.sampling.mixture import Progress
 from hmmtail.search.hits import Hit
-from hmmtail.search.judge import Origins, Search, Verdicts
-from hmmtail.search.locations import both_strands, has_strands, search_locations, window_of
+from hmmtail.search.locations import search_locations
+from hmmtail.search.plan import Options, Search
+from hmmtail.search.rows import rank
+from hmmtail.search.spool import Spool
 from hmmtail.search.targets import Chunk, Targets
 from hmmtail.search.tasks import in_order, split_threads
-from hmmtail.significance.pvalues import check_null
-
-# A profile's own cut-offs were set on scores that HMMER had filtered and corrected for bias. This stands in for both.
-_CUTOFF_LOG10_P = -3
+from hmmtail.search.view import View
+from hmmtail.search.whole import search_whole
+from hmmtail.significance.fdr import Discoveries
 
 
 @dataclass
@@ -49,11 +48,24 @@ class Summary:
 
 
 class Scan:
-    """An iterator of hits, which works as it is read. `scan` makes one."""
+    """An iterator of hits, which works as it is read. `scan` makes one. With `stranded`, each hit has a strand."""
 
-    def __init__(self, results: Iterator[tuple[Model, Iterator[Hit]]], summary: Summary) -> None:
-        self.summary, self._results = summary, results
-        self._hits = (hit for _, hits in results for hit in hits)
+    def __init__(
+        self,
+        models: Iterator[Model],
+        sequences: Any,
+        options: Options,
+        executor: Executor | None,
+        workers: int,
+        progress: Progress | None,
+    ) -> None:
+        if (first := next(models, None)) is None:
+            raise InputError("models is empty")
+        view = View.of(first, options.genetic_code)
+        self.summary, self.stranded = Summary(), view.stranded
+        run = _Run(options, self.summary, progress)
+        self._results = run.results(itertools.chain([first], models), sequences, view, executor, workers)
+        self._hits = (hit for _, hits in self._results for hit in hits)
 
     def __iter__(self) -> Iterator[Hit]:
         return self
@@ -69,12 +81,15 @@ class Scan:
 def scan(
     models: Model | Source | Iterable[Model],
     sequences: Any,
-    evalue: float = 10,
+    evalue: float | None = None,
     *,
     score: float | None = None,
     cutoff: str | None = None,
+    fdr: float | None = None,
     all_targets: bool = False,
     database_size: float | None = None,
+    translate: bool = False,
+    genetic_code: int | None = None,
     kind: str | None = None,
     temperature: float = 1.0,
     null: str | None = None,
@@ -92,92 +107,44 @@ def scan(
 
     `models` is a model, several, or the path of a library. `sequences` is a path, a {name: text} mapping, or a list.
 
-    A hit needs an E-value of at most `evalue`; or instead, at least `score`; or else the model's own `cutoff` ("ga",
-    "tc" or "nc") and p <= 0.001. `all_targets` adds the other targets, and gives all in the order of the file.
-    `database_size` replaces the number of targets in E-values, or for nucleotides the megabases. `fast` uses a filter
-    that may lose weak hits. `calibration` is one, or a saved one's path. An `executor` changes no hit.
+    A hit needs an E-value of at most `evalue`, by default 10. Instead, or as well if `evalue` is given, it may need a
+    score less bias of at least `score`, or the model's own `cutoff` ("ga", "tc" or "nc"), or a q-value of at most
+    `fdr`. `all_targets` adds the other targets, and gives all in the order of the file. `database_size` replaces the
+    number of targets in E-values, or for nucleotides the megabases.
+
+    `translate` searches DNA with protein models in six frames, by NCBI's `genetic_code` (by default 1). `fast` uses a
+    filter that may lose weak hits. `calibration` is one, or a saved one's path. An `executor` changes no hit.
     """
-    evalue = real_number("evalue", evalue, 5e-324)
-    if score is not None and cutoff is not None:
-        raise InputError("give a score or a model's cut-off, not both")
-    if fast and all_targets:
-        raise InputError("a fast scan does not score every target, so it cannot list them all")
-    lowest = -math.inf if score is None else real_number("score", score)
-    cutoff = None if cutoff is None else one_of("cutoff", cutoff, ("ga", "tc", "nc"))
-    size = None if database_size is None else real_number("database_size", database_size, 1e-300, 1e300)
+    if genetic_code is not None and not translate:
+        raise InputError("a genetic code is for a scan that translates its targets")
     workers, inner_threads = (0, thread_count(threads or 1)) if executor else split_threads(thread_count(threads))
-    summary, shipped = Summary(), None
-    if isinstance(calibration, Calibration):
-        shipped = {calibration.stored.key: calibration.stored}, "calibration"
-    elif calibration is not None:
-        shipped = store.read(calibration), source_name(calibration)
-
-    def prepare(model: Model, targets: Targets) -> Search:
-        calibrated = calibrate(model, kind=kind, temperature=temperature, background=background, seed=seed)
-        if shipped:
-            calibrated.adopt(*shipped)
-        own = _own_cutoff(model, calibrated.scoring.kind, cutoff)
-        if cutoff and own is None:
-            summary.without_cutoff.append(model.name)
-        trials = math.log10(_trials(model, targets, size))
-        return Search(
-            calibration=calibrated,
-            null=check_null(model, null),
-            log10_trials=trials,
-            log10_p=_CUTOFF_LOG10_P if own is not None else math.log10(evalue) - trials if score is None else 0,
-            lowest_score=max(lowest if own is None else own, -1e300),  # so that no impossible target is a hit
-            everything=all_targets,
-            fast=fast and isinstance(model, Locator) and model.has_filter,
-            domains=domains or alignments,
-            alignments=alignments,
-            threads=inner_threads,
-        )
-
-    def results(first: Model) -> Iterator[tuple[Model, Iterator[Hit]]]:
-        assert first.alphabet is not None
-        with contextlib.ExitStack() as stack:
-            targets = stack.enter_context(contextlib.closing(Targets(sequences, first.alphabet, threads)))
-            summary.targets, summary.empty_targets, summary.residues = targets.count, targets.empty, targets.residues
-            searches = (prepare(_check_alphabet(model, first), targets) for model in itertools.chain([first], rest))
-            done = in_order(search_chunk, ((s, chunk) for s in searches for chunk in targets), executor, workers)
-            stack.enter_context(contextlib.closing(done))
-            for number, ((search, _), found) in enumerate(done):
-                summary.models += 1
-                summary.nulls.add(search.null)
-                summary.filtered |= search.fast
-                parts = itertools.chain([found], (later for _, later in itertools.islice(done, len(targets) - 1)))
-                hits = counted(parts, number * len(targets))
-                yield search.model, hits if all_targets else iter(sorted(hits, key=lambda h: (h.log10_p, -h.score)))
-                collections.deque(hits, 0)  # whatever the caller left of this model
-
-    def counted(parts: Iterable[list[Hit]], before: int) -> Iterator[Hit]:
-        for tasks, hits in enumerate(parts, before + 1):
-            summary.hits += len(hits)
-            if progress:
-                progress(tasks, 0)
-            yield from hits
-
-    rest = each_model(models)
-    if (first := next(rest, None)) is None:
-        raise InputError("models is empty")
-    return Scan(results(_check_alphabet(first, first)), summary)
+    options = Options(
+        evalue=evalue,
+        score=score,
+        cutoff=cutoff,
+        fdr=fdr,
+        all_targets=all_targets,
+        database_size=database_size,
+        genetic_code=whole_number("genetic_code", 1 if genetic_code is None else genetic_code, 0, 1000)
+        if translate
+        else None,
+        kind=kind,
+        temperature=temperature,
+        null=null,
+        background=background,
+        fast=fast,
+        domains=domains,
+        alignments=alignments,
+        calibration=calibration,
+        seed=seed,
+        threads=inner_threads,
+    )
+    return Scan(each_model(models), sequences, options, executor, workers, progress)
 
 
 def search_chunk(search: Search, chunk: Chunk) -> list[Hit]:
     """One task: one model against one chunk. The hits are in the order of their targets."""
-    if window_of(search.model):
-        return search_locations(search, chunk)
-    batch, count = chunk.batch, len(chunk.batch)
-    origins = Origins(np.arange(count), *np.zeros((2, count), np.int64))
-    if has_strands(search.model):
-        batch, origins = both_strands(search.model, batch)
-    verdicts = Verdicts(search, batch, search.scores(batch))
-    shown = verdicts.passing.copy()
-    if search.everything:
-        shown[best_of_each(origins.target, verdicts.scores)] = True
-    which = np.flatnonzero(shown)
-    which = which[np.argsort(origins.target[which], kind="stable")]
-    return list(verdicts.hits(which, origins, chunk.batch.lengths, chunk.names(origins.target[which])))
+    return search_locations(search, chunk) if search.view.window else search_whole(search, chunk)
 
 
 def each_model(models: Any) -> Iterator[Model]:
@@ -186,26 +153,68 @@ def each_model(models: Any) -> Iterator[Model]:
     return (check_model(model) for model in (models if isinstance(models, Iterable) else [models]))
 
 
-def _check_alphabet(model: Model, first: Model) -> Model:
-    ours, theirs = model.alphabet, first.alphabet
-    if ours is None or theirs is None or model.length_shape:
-        raise InputError(f"a scan needs a model of single sequences of symbols, which {model.name} is not")
-    if [ours.code(symbol) for symbol in theirs.all_symbols] != list(range(len(ours.all_symbols))):
-        raise InputError(f"{model.name} has another alphabet than {first.name}; scan with them separately")
-    return model
+@dataclass
+class _Run:
+    """Hands out a scan's tasks, and gathers each model's hits."""
+
+    options: Options
+    summary: Summary
+    progress: Progress | None
+    tasks: int = 0
+
+    def results(
+        self, models: Iterator[Model], sequences: Any, view: View, executor: Executor | None, workers: int
+    ) -> Iterator[tuple[Model, Iterator[Hit]]]:
+        summary = self.summary
+        with contextlib.ExitStack() as stack:
+            targets = sequences
+            if not isinstance(targets, Targets):
+                targets = stack.enter_context(Targets(sequences, view.target_alphabet, self.options.threads))
+            summary.targets, summary.empty_targets, summary.residues = targets.count, targets.empty, targets.residues
+            searches = (self._plan(model, targets) for model in models)
+            done = in_order(search_chunk, ((s, chunk) for s in searches for chunk in targets), executor, workers)
+            stack.enter_context(contextlib.closing(done))
+            for (search, _), found in done:
+                summary.models += 1
+                summary.nulls.add(search.pipelines[0].null)
+                summary.filtered |= search.fast
+                parts = itertools.chain([found], (later for _, later in itertools.islice(done, len(targets) - 1)))
+                hits = self._with_qvalues(search, parts)
+                yield search.model, hits if search.everything else iter(sorted(hits, key=rank))
+                collections.deque(hits, 0)  # whatever the caller left of this model
+
+    def _plan(self, model: Model, targets: Targets) -> Search:
+        search = self.options.plan(model, targets)
+        if not _same_codes(search.view.target_alphabet, targets.alphabet):
+            raise InputError(f"{model.name} has another alphabet than the models before it; scan with them separately")
+        if self.options.cutoff and not search.cutoff.curated:
+            self.summary.without_cutoff.append(model.name)
+        return search
+
+    def _with_qvalues(self, search: Search, parts: Iterable[list[Hit]]) -> Iterator[Hit]:
+        """A q-value needs all of the model's p-values, so the hits wait on disk."""
+        discoveries = Discoveries(search.log10_trials)
+        with Spool[list[Hit]]() as waiting:
+            for hits in parts:
+                self.tasks += 1
+                if self.progress:
+                    self.progress(self.tasks, 0)
+                if hits:
+                    discoveries.add(np.array([hit.log10_p for hit in hits]))
+                    waiting.append(hits)
+            for hits in waiting:
+                log10_q = discoveries.log10_q(np.array([hit.log10_p for hit in hits])).tolist()
+                ranked = (replace(hit, log10_qvalue=q) for hit, q in zip(hits, log10_q, strict=True))
+                for hit in filter(self._is_discovery, ranked):
+                    self.summary.hits += 1
+                    yield hit
+
+    def _is_discovery(self, hit: Hit) -> bool:
+        """With `fdr` the tasks keep all that could bear on a q-value, and so leave both cut-offs until here."""
+        fdr, evalue = self.options.fdr, self.options.evalue or math.inf
+        return fdr is None or (hit.log10_qvalue <= math.log10(fdr) and hit.log10_evalue <= math.log10(evalue))
 
 
-def _own_cutoff(model: Model, kind: str, cutoff: str | None) -> float | None:
-    if cutoff is None:
-        return None
-    if kind != "forward" or getattr(model, "mode", "local") != "local":
-        raise InputError("a profile's own cut-offs were set on local forward scores, and fit no other mode or kind")
-    return model.cutoffs[cutoff][0] if cutoff in model.cutoffs else None
-
-
-def _trials(model: Model, targets: Targets, size: float | None) -> float:
-    """The E-value over the p-value. For locations, it is the number of windows that have distinct places for a hit."""
-    if window := window_of(model):
-        bases = targets.unambiguous if size is None else 1e6 * size
-        return 2 * max(bases / (window - model.locality(model.scoring(None)).hit_length), 1)
-    return (size or targets.count) * (2 if has_strands(model) else 1)
+def _same_codes(ours: Alphabet, theirs: Alphabet) -> bool:
+    """DNA and RNA have."""
+    return [ours.code(symbol) for symbol in theirs.all_symbols] == list(range(len(ours.all_symbols)))

@@ -4,18 +4,20 @@ E-values need the number of targets before the first row can be judged, and a pi
 """
 
 import os
-import pickle
-import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hmmtail.arrays import Ints
 from hmmtail.errors import InputError
 from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, read_records
 from hmmtail.io.streams import source_name
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.batch import Batch
+from hmmtail.search.spool import Spool
 
 _CHUNK = 1 << 23  # characters; fixed, so that executors and threads change no result
 
@@ -23,6 +25,7 @@ _CHUNK = 1 << 23  # characters; fixed, so that executors and threads change no r
 class Chunk(NamedTuple):
     batch: Batch
     headers: bytes  # a line for each record: its name, a tab and its description
+    first: int  # the records before it
 
     def names(self, which: Iterable[int]) -> list[tuple[str, str]]:
         """The name and description of each of these records."""
@@ -30,12 +33,14 @@ class Chunk(NamedTuple):
         return [(name, rest) for i in which for name, _, rest in [lines[i].decode(errors="replace").partition("\t")]]
 
 
-class Targets:
-    def __init__(self, sequences: Any, alphabet: Alphabet, threads: int | None) -> None:
+class Targets(Spool[Chunk]):
+    """The chunks of a database. Any number of scans can take it in place of their sequences, until it is closed."""
+
+    def __init__(self, sequences: Any, alphabet: Alphabet, threads: int | None = None) -> None:
+        super().__init__()
         self.alphabet = alphabet
-        self.count = self.empty = self.residues = self.unambiguous = 0
-        self._file = tempfile.SpooledTemporaryFile(4 * _CHUNK)  # noqa: SIM115  # see close
-        self._offsets: list[int] = []
+        self.count = self.empty = self.residues = 0
+        self._known: Counter[int] = Counter()
         try:
             for records, batch in read_targets(sequences, alphabet, threads):
                 self._add(records, batch)
@@ -43,27 +48,28 @@ class Targets:
             self.close()
             raise
 
+    @property
+    def known_lengths(self) -> tuple[Ints, Ints]:
+        """For nucleotides: each number of unambiguous bases that a target has, and how many targets have it."""
+        return np.array(list(self._known), np.int64), np.array(list(self._known.values()), np.int64)
+
+    def take(self, indexes: Iterable[int]) -> dict[int, NDArray[Any]]:
+        """The codes of the targets with these values of `Hit.index`."""
+        wanted = np.unique(np.fromiter(indexes, np.int64))
+        return {
+            index: chunk.batch[index - chunk.first].copy()
+            for chunk in self
+            for index in wanted[(wanted >= chunk.first) & (wanted < chunk.first + len(chunk.batch))].tolist()
+        }
+
     def _add(self, records: list[Record], batch: Batch) -> None:
+        headers = "\n".join(f"{record.name}\t{record.description}" for record in records)
+        self.append(Chunk(batch, headers.encode(errors="replace"), self.count))
         self.count += len(batch)
         self.empty += int(np.sum(batch.lengths == 0))
         self.residues += int(batch.lengths.sum())
         if self.alphabet.molecule == "nucleotide":
-            self.unambiguous += sum(int(np.count_nonzero(codes < len(self.alphabet))) for codes in batch)
-        headers = "\n".join(f"{record.name}\t{record.description}" for record in records)
-        self._offsets.append(self._file.tell())
-        pickle.dump(Chunk(batch, headers.encode(errors="replace")), self._file, pickle.HIGHEST_PROTOCOL)
-
-    def __len__(self) -> int:
-        """The number of chunks."""
-        return len(self._offsets)
-
-    def __iter__(self) -> Iterator[Chunk]:
-        for offset in self._offsets:
-            self._file.seek(offset)
-            yield pickle.load(self._file)  # our own unnamed file, which nothing else can write
-
-    def close(self) -> None:
-        self._file.close()
+            self._known.update(int(np.count_nonzero(codes < len(self.alphabet))) for codes in batch)
 
 
 def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[list[Record], Batch]]:

@@ -1,36 +1,13 @@
 """A p-value for each sequence, at its own length."""
 
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from hmmtail.arrays import Floats
 from hmmtail.calibration.calibration import Calibration, calibrate
-from hmmtail.errors import InputError, one_of
+from hmmtail.errors import InputError
 from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
-from hmmtail.models.locator import Locator
-from hmmtail.significance.composition import CORRECTED_BELOW, raise_for_composition
-
-NULLS = ("background", "composition")
-
-
-@dataclass(frozen=True)
-class PValues:
-    """Arrays with an entry for each sequence, or numbers for one sequence. The error is a standard error."""
-
-    score: Floats
-    log10_p: Floats
-    log10_p_error: Floats
-    log10_p_background: Floats
-
-
-def check_null(model: Model, null: str | None) -> str:
-    null = one_of("null", model.default_null if null is None else null, NULLS)
-    if null == "composition" and (model.alphabet is None or model.length_shape):
-        raise InputError(f"null 'composition' is for single sequences of symbols, which {model.name} does not score")
-    return null
+from hmmtail.significance.pipeline import Pipeline, check_null
+from hmmtail.significance.pipeline import PValues as PValues
 
 
 def pvalues(
@@ -47,7 +24,8 @@ def pvalues(
 ) -> PValues:
     """How often noise of each sequence's length would score as high.
 
-    `null` is "background", or "composition", which also allows for biased residues and is the default for profiles.
+    `null` is "background", or "composition", which first takes from each score what biased residues and repeats
+    explain. That is the default for profiles and queries.
     `calibration` is a Calibration of this model, whose kind, background and seed then hold, or a saved one's path.
     """
     if not isinstance(calibration, Calibration):
@@ -63,19 +41,7 @@ def pvalues(
         background is not None and model.check_background(background).fingerprint != calibration.background.fingerprint
     ):
         raise InputError("calibration was made for another kind, temperature or background")
-    null = check_null(model, null)
+    pipeline = Pipeline(calibration, check_null(model, null), threads)
     batch, single = model.encode(sequences, threads)
-    scores = model.score_batch(batch, calibration.scoring, threads)
-    plain, errors = calibration.log10_p(scores, model.lengths(batch), threads=threads)
-    log10_p = plain.copy()
-    if null == "composition" and len(low := np.flatnonzero(plain <= CORRECTED_BELOW)):
-        part = batch.take(low)
-        best = None
-        if isinstance(model, Locator):
-            domains = model.find_domains(part, threads)
-            best = domains.take(domains.best(model.score_domains(part, domains, calibration.scoring, threads)))
-        log10_p[low], errors[low] = raise_for_composition(
-            calibration, part, best, scores[low], plain[low], errors[low], threads
-        )
-    columns = (scores, log10_p, errors, plain)
-    return PValues(*(column[0] if single else column for column in columns))
+    found = pipeline.run(batch)
+    return found.take(0) if single else found

@@ -1,0 +1,71 @@
+"""The other strand of DNA, and its reading frames."""
+
+import itertools
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmtail.arrays import Floats, normalized
+from hmmtail.errors import InputError
+from hmmtail.models.alphabet import DNA, Alphabet
+from hmmtail.models.background import Background, Chain, Frequencies, MarkovBackground
+from hmmtail.models.batch import Batch
+from hmmtail.models.custom import CustomBackground, Reweighted
+
+_MIXING_STEPS = 1000  # after which a Markov chain over DNA is taken to have forgotten its start
+
+
+def reverse_complement(batch: Batch, alphabet: Alphabet) -> Batch:
+    values = alphabet.complements.take(batch.values[::-1], mode="clip")  # any byte may lie between the sequences
+    return Batch(values, len(values) - batch.starts - batch.lengths, batch.lengths)
+
+
+def minus_background(background: Background, alphabet: Alphabet) -> Background:
+    """What the minus strand follows, if the plus strand follows `background`. The same object if the two are alike."""
+    if not isinstance(background, Chain):
+        custom = CustomBackground(partial(_minus_log_probability, background, alphabet))
+        return Reweighted(custom, alphabet, minus_background(background.approximation, alphabet))
+    order, complements = background.order, alphabet.complements[:4]
+    steps, contexts = background.probabilities, np.eye(1, len(background.probabilities))[0]
+    for _ in range(_MIXING_STEPS if order else 0):  # a step by halves, so that a periodic chain settles too
+        contexts = (contexts + np.bincount(background.following.ravel(), (contexts[:, None] * steps).ravel())) / 2
+    words = (contexts[:, None] * steps)[-(4**order) :].reshape((4,) * (order + 1))
+    minus = words.T[np.ix_(*[complements] * (order + 1))]
+    if np.allclose(minus, words, rtol=1e-6, atol=0):
+        return background
+    if order == 0:
+        return Frequencies(alphabet, minus)
+    minus = minus.reshape(-1, 4)
+    return MarkovBackground(alphabet, minus.sum(axis=1), normalized(minus, 0.25))
+
+
+def _minus_log_probability(background: Background, alphabet: Alphabet, sequences: list[Any]) -> Floats:
+    return background.log_probability(reverse_complement(alphabet.encode(sequences)[0], alphabet), 1)
+
+
+def translate(batch: Batch, table: NDArray[np.uint8]) -> Batch:
+    """Three sequences for each one of DNA: the codons from its first base, from its second and from its third."""
+    size, count = len(DNA.all_symbols), len(batch.values) // 3 + 1
+    bases = np.zeros(3 * count + 2, np.uint16)
+    bases[: len(batch.values)] = np.minimum(batch.values, size - 1)
+    codons = (bases[:-2] * size + bases[1:-1]) * size + bases[2:]
+    values = table.take(codons).reshape(count, 3).T.ravel()  # the codon at i moves to (i % 3) * count + i // 3
+    firsts, lengths = batch.starts[:, None] + np.arange(3), np.maximum(batch.lengths[:, None] - np.arange(3), 0) // 3
+    return Batch(values, np.where(lengths > 0, firsts % 3 * count + firsts // 3, 0).ravel(), lengths.ravel())
+
+
+@cache
+def codon_table(genetic_code: int, alphabet: Alphabet) -> NDArray[np.uint8]:
+    """The amino acid's code for every three codes of DNA. An ambiguous codon is X, unless all its readings agree."""
+    from Bio.Data.CodonTable import unambiguous_dna_by_id as tables
+
+    if genetic_code not in tables:
+        raise InputError(f"genetic_code must be one of NCBI's ({', '.join(map(str, tables))}), not {genetic_code!r}")
+    amino_acids = tables[genetic_code].forward_table
+    plain = [alphabet.code(amino_acids.get("".join(codon), "*")) for codon in itertools.product(DNA, repeat=3)]
+    codes, bases = np.eye(len(alphabet.all_symbols))[np.array(plain)], np.vstack([np.eye(4), DNA.membership])
+    readings = np.kron(np.kron(bases, bases), bases) @ codes > 0
+    unknown = alphabet.all_symbols.index("X")
+    return np.where(readings.sum(axis=1) == 1, readings.argmax(axis=1), unknown).astype(np.uint8)

@@ -1,0 +1,119 @@
+"""Score, adjust, look up: the one way from sequences to p-values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hmmtail import limits
+from hmmtail.arrays import Bools, Floats, Ints
+from hmmtail.calibration.calibration import Calibration
+from hmmtail.errors import InputError, one_of
+from hmmtail.models import log_odds
+from hmmtail.models.base import Model
+from hmmtail.models.batch import Batch
+from hmmtail.significance.adjusted import adjusted_scores
+from hmmtail.significance.predictor import Predicted, predictor_for
+
+NULLS = ("background", "composition")
+_PREDICTED_AT_ONCE = 1 << 23  # residues x symbols, at 4 bytes each
+_RAREST = 1e-6  # a symbol that the background lacks is predicted as if it had this frequency
+
+
+@dataclass(frozen=True)
+class PValues:
+    """Arrays with an entry for each sequence, or numbers for one sequence.
+
+    `log10_p` is that of `score - bias`, and its error is a standard error. Where `converged` is false, p is an upper
+    limit.
+    """
+
+    score: Floats
+    log10_p: Floats
+    log10_p_error: Floats
+    log10_p_background: Floats
+    bias: Floats
+    converged: Bools
+
+    def take(self, which: Ints | Bools | int) -> Self:
+        return replace(self, **{field.name: getattr(self, field.name)[which] for field in fields(self)})
+
+
+def check_null(model: Model, null: str | None) -> str:
+    """By default the model's own, if it can have that."""
+    fits = model.alphabet is not None and not model.length_shape and len(model.alphabet) <= limits.BYTE_SYMBOLS
+    if null is None:
+        return model.default_null if fits else "background"
+    if one_of("null", null, NULLS) == "composition" and not fits:
+        raise InputError(
+            f"null 'composition' is for single sequences over at most {limits.BYTE_SYMBOLS} symbols, which "
+            f"{model.name} does not score"
+        )
+    return null
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """`run` takes all the steps. A scan takes them one by one, and drops what cannot pass between them."""
+
+    calibration: Calibration
+    null: str = "background"
+    threads: int | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.calibration.model
+
+    def run(self, batch: Batch) -> PValues:
+        scores = self.score(batch)
+        return self.look_up(batch, scores, self.bias(batch, scores))
+
+    def score(self, batch: Batch) -> Floats:
+        return self.model.score_batch(batch, self.calibration.scoring, self.threads)
+
+    def bias(self, batch: Batch, scores: Floats) -> Floats:
+        """How much of each score is owed to composition and repeats; never negative."""
+        bias, possible = np.zeros(len(batch)), np.flatnonzero(scores > -np.inf)
+        if self.null == "background":
+            return bias
+        for part, predicted in self.predict(batch, possible):
+            assert isinstance(predicted, Predicted)
+            scoring, plain = self.calibration.scoring, scores[part]
+            bias[part] = plain - adjusted_scores(self.model, scoring, self._frequencies, predicted, plain, self.threads)
+        return np.maximum(bias, 0)
+
+    def look_up(self, batch: Batch, scores: Floats, bias: Floats) -> PValues:
+        count, biased, lengths = len(scores), np.flatnonzero(bias), self.model.lengths(batch)
+        asked = np.append(scores, scores[biased] - bias[biased]), np.concatenate([lengths, lengths[biased]])
+        tail = self.calibration.look_up(*asked, threads=self.threads)
+        adjusted = np.arange(count)
+        adjusted[biased] = count + np.arange(len(biased))
+        return PValues(
+            score=scores,
+            log10_p=tail.log10_p[adjusted],
+            log10_p_error=tail.error[adjusted],
+            log10_p_background=tail.log10_p[:count],
+            bias=bias,
+            converged=tail.converged[adjusted],
+        )
+
+    def predict(self, batch: Batch, which: Ints) -> Iterator[tuple[Ints, Batch]]:
+        """These sequences, so many at a time that memory is bounded: their indexes, and a batch of them.
+
+        If the null needs predictions the batch has them, and `bias` uses them for any parts that are cut from it.
+        """
+        alphabet = self.model.alphabet
+        assert alphabet is not None
+        slabs = np.cumsum(batch.lengths[which]) * len(alphabet) // _PREDICTED_AT_ONCE
+        for part in np.split(which, np.flatnonzero(np.diff(slabs)) + 1) if len(which) else ():
+            if self.null == "background" or isinstance(batch, Predicted):
+                yield part, batch.take(part)
+            else:
+                yield part, predictor_for(alphabet).predict(batch.take(part), alphabet, self._frequencies, self.threads)
+
+    @cached_property
+    def _frequencies(self) -> Floats:
+        frequencies = log_odds.composition(log_odds.as_chain(self.calibration.background.approximation))
+        return np.maximum(frequencies, _RAREST)

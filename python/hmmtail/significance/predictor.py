@@ -1,0 +1,79 @@
+"""Predicts each residue from the composition and the repeats around it. cpp/null/predictor.hpp has the recurrence."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmtail import _core
+from hmmtail.arrays import LN2, Floats, normalized
+from hmmtail.engine import engine
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.batch import Batch
+from hmmtail.models.substitution import ROBINSON, Substitution
+
+
+class Expert(NamedTuple):
+    """Counts the residues that lie 1, 2, ... periods back. Each counts `fade` times as much as the one after it."""
+
+    period: int
+    fade: float
+    pseudocounts: float
+    prior: float
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A mixture of experts, reweighted by Bayes' rule after each residue."""
+
+    compositions: tuple[Expert, ...]  # of period 1. The repeats take their pseudocounts from the first.
+    repeats: tuple[Expert, ...]
+    reset: float  # the share of the weights that returns to the prior at each residue
+    similar: float = 0.0  # the share of a repeated amino acid's count that goes to those like it
+
+    def predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
+        """`frequencies` are the background's, and positive."""
+        experts = np.array(self.compositions + self.repeats)
+        experts[:, -1] /= experts[:, -1].sum()
+        others = _substitutions(alphabet) if self.similar else frequencies
+        share = self.similar or 1e-9  # a count that faded to a subnormal number would be slow
+        spread = (1 - share) * np.eye(len(alphabet)) + share * others
+        codes, predictions = _core.predict_residues(
+            experts, len(self.compositions), frequencies, spread, self.reset, batch, engine(threads)
+        )
+        return Predicted(codes, np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions)
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted(Batch):
+    """Sequences with a row of probabilities for each of their values. A part of one keeps what its flanks predicted."""
+
+    predictions: NDArray[np.float32]
+
+
+_COMPOSITIONS = (
+    Expert(period=1, fade=0.99, pseudocounts=30, prior=0.2),
+    Expert(period=1, fade=0, pseudocounts=1e9, prior=0.3),  # the background itself
+    Expert(period=1, fade=0.9999, pseudocounts=100, prior=0.5),
+    Expert(period=1, fade=0.96, pseudocounts=8, prior=0.05),
+    Expert(period=1, fade=0.85, pseudocounts=2, prior=0.017),
+)
+_REPEATS = tuple(
+    Expert(period, fade=0.8, pseudocounts=2, prior=0.005 * 0.95 ** (period - 1)) for period in range(1, 51)
+)
+FOR_PROTEINS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.01, similar=0.5)
+FOR_OTHERS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.01)
+
+
+def predictor_for(alphabet: Alphabet) -> Predictor:
+    return FOR_PROTEINS if alphabet.molecule == "protein" else FOR_OTHERS
+
+
+@cache
+def _substitutions(alphabet: Alphabet) -> Floats:
+    """Pr(column | row) by BLOSUM62, whose scores are in half bits."""
+    matrix = Substitution.of("BLOSUM62")
+    order = [matrix.alphabet.plain_code("alphabet", symbol) for symbol in alphabet]
+    return normalized(np.exp(matrix.scores[np.ix_(order, order)] * LN2 / 2) * np.take(ROBINSON, order), 0)
