@@ -35,6 +35,7 @@ _HOMES = {
     "from_hmmlearn": "io.hmmlearn",
     "load": "io.load",
     "load_all": "io.load",
+    "load_background": "io.backgrounds",
     "load_motifs": "io.motifs",
     "load_queries": "io.queries",
     "pvalues": "significance.pvalues",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from hmmtail.calibration.calibration import Calibration as Calibration
     from hmmtail.calibration.calibration import calibrate as calibrate
     from hmmtail.errors import InputError as InputError
+    from hmmtail.io.backgrounds import load_background as load_background
     from hmmtail.io.hmmlearn import from_hmmlearn as from_hmmlearn
     from hmmtail.io.load import load as load
     from hmmtail.io.load import load_all as load_all

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from Bio import SearchIO
+from xopen import xopen
 
 import hmmtail as ht
 from hmmtail.cli import COMMANDS
@@ -28,10 +30,22 @@ def genbank():
     return "".join(f"LOCUS       {n} {len(t)} aa\nDEFINITION  .\nORIGIN\n{origin(t)}//\n" for n, t in RECORDS).encode()
 
 
+def zstandard(content):
+    packed = io.BytesIO()
+    with xopen(packed, "wb", format="zst", threads=0) as file:
+        file.write(content)
+    return packed.getvalue()
+
+
 SAME_TARGETS = {
     "gzip": gzip.compress(fasta()),
     "bzip2": bz2.compress(fasta()),
     "xz": lzma.compress(fasta()),
+    "Zstandard": zstandard(fasta()),
+    "pzstd": b"".join(
+        b"\x50\x2a\x4d\x18\4\0\0\0" + len(frame).to_bytes(4, "little") + frame
+        for frame in map(zstandard, (fasta()[:500], fasta()[500:]))
+    ),
     "CRLF and a byte-order mark": b"\xef\xbb\xbf" + fasta().replace(b"\n", b"\r\n"),
     "CR": fasta().replace(b"\n", b"\r"),
     "a title and blank lines": b"My proteins\n\n" + fasta().replace(b"\n>", b"\n\n>").rstrip(),
@@ -43,6 +57,7 @@ SAME_TARGETS = {
 SAME_MODELS = {
     "gzip": gzip.compress(PROFILE),
     "CRLF and a byte-order mark": b"\xef\xbb\xbf" + PROFILE.replace(b"\n", b"\r\n"),
+    "comments, as in Dfam": b"# A library\n#\n# > of one\n" + PROFILE,
     "empty optional lines": PROFILE.replace(b"LENG", b"ACC\nDESC  \n\nLENG"),
     "one STATS line of three": PROFILE.replace(b"LENG", b"STATS LOCAL MSV -9.4 0.7\nLENG"),
 }
@@ -75,6 +90,23 @@ def test_every_format_of_a_library_gives_the_same_profiles():
         assert other.score(hit) == pytest.approx(one.score(hit), abs=0.5)  # HMMER2 rounds to thousandths of a bit
 
 
+def test_a_folder_is_a_library():
+    Path("library").mkdir()
+    for name, content in {
+        "b.hmm.gz": gzip.compress(PROFILE),
+        "a": data.THIOESTERASE.read_bytes(),
+        "README": b"Hi",
+    }.items():
+        Path("library", name).write_bytes(content)
+    Path("library/a.h3m").write_bytes((data.DATA / "hmms/bin/Thioesterase.h3m").read_bytes())
+    with pytest.warns(UserWarning, match="library: skipped 1 of its entries: README"):
+        assert [model.name for model in ht.load_all("library")] == ["Thioesterase", "demo"]
+    Path("library/README").unlink()
+    assert run("scan library t.fa --name demo") == run("scan m.hmm t.fa")
+    Path("library/c.hmm").write_bytes(PROFILE[:3000])
+    assert "library/c.hmm: is cut short" in refusal("scan library t.fa --name demo")
+
+
 def cut_pressed():
     return (data.DATA / "hmms/bin/PF02826.h3m").read_bytes()[:-300]
 
@@ -85,6 +117,7 @@ def cut_pressed():
         ("t.fa", b"", "is empty"),
         ("t.fa", b">a\n>b\n", "holds no residues"),
         ("t.fa", gzip.compress(fasta())[:-30], "cut short"),
+        ("t.fa", zstandard(fasta() * 999)[:-9], "cut short"),
         ("t.fa", genbank()[:-10], "cut short"),
         ("t.fa", PROFILE, "is a HMMER profile"),
         ("t.fa", b"<html>404</html>", "HTML"),

@@ -1,6 +1,7 @@
 """The command line: a table of commands, and the one place where a failure becomes a line and an exit status."""
 
 import contextlib
+import errno
 import importlib
 import io
 import os
@@ -97,7 +98,11 @@ def _one_line_failures() -> Iterator[None]:
     except InputError as error:
         _fail(str(error))
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        # Every file that we open names itself in its errors.
+        name = error.filename or (
+            "standard output" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else None
+        )
+        _fail(f"{name}: {error.strerror}" if name else error.strerror or str(error))
     except MemoryError:
         _fail("out of memory")
     except ModuleNotFoundError as error:

@@ -3,9 +3,8 @@
 from typing import Any
 
 from hmmtail.errors import InputError
+from hmmtail.io.backgrounds import load_background
 from hmmtail.io.load import load
-from hmmtail.io.sequences import encode_records, in_chunks, read_records
-from hmmtail.io.streams import source_name
 from hmmtail.models.background import MarkovBackground
 from hmmtail.models.base import Model
 from hmmtail.models.profile import Profile
@@ -23,14 +22,10 @@ def load_with_noise(source: str, given: dict[str, Any]) -> Model:
 
 
 def read_background(model: Model, source: str | None, order: int | None) -> MarkovBackground | None:
-    """A Markov chain fitted to a file of sequences, which is read a part at a time."""
     if source is None:
         if order is not None:
             raise InputError("--order needs --background")
         return None
-    alphabet, name = model.alphabet, source_name(source)
-    if alphabet is None:
+    if model.alphabet is None:
         raise InputError(f"--background is for models of symbols, which {model.name} is not")
-    chunks = in_chunks(read_records(source, plain=alphabet.molecule is None))
-    batches = (encode_records(chunk, alphabet, name) for chunk in chunks)
-    return MarkovBackground.fit_batches(batches, alphabet, 1 if order is None else order, 1.0, name)
+    return load_background(source, order=order, alphabet=model.alphabet)

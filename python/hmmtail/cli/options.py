@@ -149,8 +149,10 @@ scoring = together(kind, temperature)
 length = click.option("--length", type=Length(), required=True, help="Of the sequences; two with a comma for pairs.")
 # The arguments of `noise.read_background`.
 background = together(
-    click.option("--background", metavar="SEQUENCES", help="Noise is a Markov chain fitted to this file."),
-    click.option("--order", type=int, help="Of that chain.  [default: 1]"),
+    click.option(
+        "--background", metavar="FILE", help="Noise is a Markov chain: from a MEME file, or fitted to sequences."
+    ),
+    click.option("--order", type=int, help="Of that chain.  [default: the file's, or 1]"),
 )
 effort = together(
     click.option("--rel-error", type=float, default=0.1, show_default=True, help="The relative standard error."),

@@ -1,20 +1,23 @@
 """Models from files. A file's content says what format it has; its name never does."""
 
 import contextlib
-import io
 import os
 import pkgutil
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from hmmtail.errors import InputError
 from hmmtail.io.documents import parse_json
-from hmmtail.io.motifs import motif_format, read_motifs
-from hmmtail.io.streams import Source, head, head_bytes, open_text, source_name, wrong_kind
+from hmmtail.io.formats import ALIGNMENTS, MODELS, MOTIFS, PROFILES, Format
+from hmmtail.io.motifs import read_motifs
+from hmmtail.io.streams import Opened, Source, naming, open_each, source_name
 from hmmtail.models.base import Model
 
 if TYPE_CHECKING:
     from pyhmmer.plan7 import HMM
+
+EXPECTED = "a model, such as a HMMER profile, an alignment or a JSON model"
 
 # Readers are imported when a file needs them. They raise InputError without the file's name, which is added here.
 
@@ -35,55 +38,63 @@ class _Entry(NamedTuple):
     accession: str
     build: Callable[[], Model]
 
-    def is_called(self, name: str) -> bool:
-        return name in {self.name, self.accession, self.accession.partition(".")[0]} - {""}
+
+Named = TypeVar("Named", bound=_Entry | Model)
 
 
 def load(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True, name: str | None = None) -> Model:
-    """One model from a file ("-" is standard input) or from a `pyhmmer.plan7.HMM`.
+    """One model from a file ("-" is standard input) or from a `pyhmmer.plan7.HMM`. An alignment gives its profile.
 
     `name` picks it from a library, by name or accession. `mode` and `multihit` are for profiles: `local`, `glocal` (the
     whole model, part of the sequence) or `global` (the whole of both).
     """
     names, chosen = [], None
-    with _naming(source):
-        for entry in _entries(source, mode, multihit):
-            names.append(entry.name)
-            if entry.is_called(name) if name is not None else len(names) == 1:
-                model = entry.build()
-                if chosen is not None and model.fingerprint != chosen.fingerprint:
-                    raise InputError(f"holds different models called {name!r}; choose one by its accession")
-                chosen = model
-        listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
-        if chosen is None:
-            raise InputError(f"holds no model called {name!r}, only {listed}")
-        if name is None and len(names) > 1:
-            raise InputError(f"holds {len(names):,} models; choose one by name: {listed}")
+    where = "" if _is_hmm(source) else f"{source_name(cast(Source, source))}: "
+    for entry in _entries(source, mode, multihit):
+        names.append(entry.name)
+        if is_called(entry, name) if name is not None else len(names) == 1:
+            model = entry.build()
+            if chosen is not None and model.fingerprint != chosen.fingerprint:
+                raise InputError(f"{where}holds different models called {name!r}; choose one by its accession")
+            chosen = model
+    listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+    if chosen is None:
+        raise InputError(f"{where}holds no model called {name!r}, only {listed}")
+    if name is None and len(names) > 1:
+        raise InputError(f"{where}holds {len(names):,} models; choose one by name: {listed}")
     return chosen
 
 
 def load_all(
     source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True, names: Collection[str] | None = None
 ) -> Iterator[Model]:
-    """Every model in a file, lazily, with the options of `load`; or only those with these names or accessions."""
-    with _naming(source):
-        entries: Iterable[_Entry] = _entries(source, mode, multihit)
-        if names is not None:
-            entries = [entry for entry in entries if any(map(entry.is_called, names))]
-            if missing := [name for name in names if not any(entry.is_called(name) for entry in entries)]:
-                raise InputError(f"holds no model called {missing[0]!r}")
-        for entry in entries:
-            yield entry.build()
+    """Every model in a file or a folder, lazily, with the options of `load`; or only those with these names."""
+    for entry in called(names, _entries(source, mode, multihit), source):
+        yield entry.build()
 
 
-@contextlib.contextmanager
-def _naming(source: Any) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if _is_hmm(source) or str(error).startswith(f"{source_name(source)}: "):
-            raise
-        raise InputError(f"{source_name(source)}: {error}") from None
+def called(names: Collection[str] | None, models: Iterable[Named], source: Any) -> Iterable[Named]:
+    """Those with one of these names or accessions, or all for None. A name that none has is refused before any work."""
+    if names is None:
+        return models
+    names = [names] if isinstance(names, str) else names
+    chosen = [model for model in models if any(is_called(model, name) for name in names)]
+    for name in names:
+        if not any(is_called(model, name) for model in chosen):
+            raise InputError(
+                f"{source.name if _is_hmm(source) else source_name(source)}: holds no model called {name!r}"
+            )
+    return chosen
+
+
+def is_called(model: _Entry | Model, name: str) -> bool:
+    return name in {model.name, model.accession, model.accession.partition(".")[0]} - {""}
+
+
+def library_path(source: Source) -> Source:
+    """A pressed library goes by the name of its text file, which may be gone."""
+    absent = isinstance(source, str | os.PathLike) and not os.path.exists(source)
+    return f"{source}.h3m" if absent and os.path.exists(f"{source}.h3m") else source
 
 
 def _is_hmm(source: object) -> bool:
@@ -91,37 +102,39 @@ def _is_hmm(source: object) -> bool:
 
 
 def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
-    def profile(name: str, accession: str, parse: "Callable[[], HMM[Any]]") -> _Entry:
+    def profile(opened: Opened | None, parse: "Callable[[], HMM[Any]]") -> Model:
         from hmmtail.models.profile import Profile
 
-        return _Entry(name, accession, lambda: Profile(parse(), mode=mode, multihit=multihit))
+        with naming(opened) if opened else contextlib.nullcontext():
+            return Profile(parse(), mode=mode, multihit=multihit)
 
     if _is_hmm(source):
-        yield profile(source.name, source.accession or "", lambda: source)
+        yield _Entry(source.name, source.accession or "", partial(profile, None, lambda: source))
         return
-    if isinstance(source, str | os.PathLike) and not os.path.exists(source) and os.path.exists(f"{source}.h3m"):
-        source = f"{source}.h3m"  # a pressed library goes by the name of its text file
-    with open_text(source) as file:
-        start, pressed = head(file).lstrip(), head_bytes(file)[1:4] == b"\xed\xed\xe8"
-        if pressed or start.startswith("HMMER"):
-            from hmmtail.io.hmmer import binary_records, text_records
-
-            yield from (profile(*record) for record in (binary_records if pressed else text_records)(file))
-            return
-        for model in _other_models(file, start, source_name(source)):
+    for opened, kind in open_each(library_path(source), MODELS, EXPECTED):
+        with naming(opened):
+            if kind in (*PROFILES, *ALIGNMENTS):
+                for name, accession, parse in _profile_records(opened, kind):
+                    yield _Entry(name, accession, partial(profile, opened, parse))
+                continue
             if mode != "local" or not multihit:
                 raise InputError("mode and multihit are for HMMER profiles only")
-            yield _Entry(model.name, model.accession, lambda model=model: model)  # type: ignore[misc]
+            file = opened.file
+            for model in (
+                read_motifs(file, kind, opened.name) if kind in MOTIFS else [_json_model(parse_json(file.read()))]
+            ):
+                yield _Entry(model.name, model.accession, lambda model=model: model)  # type: ignore[misc]
 
 
-def _other_models(file: io.TextIOWrapper, start: str, name: str) -> Iterator[Model]:
-    if start.startswith("{"):
-        yield _json_model(parse_json(file.read()))
-        return
-    if motif_format(start):
-        yield from read_motifs(file, name)
-        return
-    raise wrong_kind(name, start, "a model, such as a HMMER profile or a JSON model")
+def _profile_records(opened: Opened, kind: Format) -> "Iterable[tuple[str, str, Callable[[], HMM[Any]]]]":
+    """The name and accession of each profile, and the call that parses or builds it."""
+    if kind in PROFILES:
+        from hmmtail.io.hmmer import binary_records, text_records
+
+        return (binary_records if kind is Format.PRESSED else text_records)(opened.file)
+    from hmmtail.io.alignments import profile_hmm, read_alignments
+
+    return ((msa.name or "", msa.accession or "", partial(profile_hmm, msa)) for msa in read_alignments(opened, kind))
 
 
 def _json_model(document: dict[str, Any]) -> Model:

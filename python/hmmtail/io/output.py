@@ -1,9 +1,15 @@
-"""Output files that appear whole or not at all."""
+"""Output files that appear whole or not at all, and whose failures name them."""
 
 import contextlib
+import errno
+import io
 import os
+import re
 import secrets
+import shutil
 import stat
+import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -15,30 +21,101 @@ import msgspec
 def replacing(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[Any]]:
     """Writes beside `path`, and moves the file into place only if the block ends without an exception.
 
-    Text is UTF-8 with Unix line ends. A device or a pipe cannot be replaced, and is written directly.
+    Text is UTF-8 with Unix line ends. A device, a pipe or an open descriptor cannot be replaced, and is written to.
     """
-    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
-    existing = os.stat(path) if os.path.exists(path) else None
-    if existing and not stat.S_ISREG(existing.st_mode):
-        with open(path, mode, **text) as file:
-            yield file
-        return
+    with _destination(os.fspath(path)) as binary:
+        if "b" in mode:
+            yield binary
+        else:
+            text = io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="")
+            yield text
+            text.detach()
 
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name[:200]}.{secrets.token_hex(6)}.part")
-    try:
-        with open(temporary, mode.replace("w", "x"), **text) as file:
-            if existing:
-                os.chmod(temporary, stat.S_IMODE(existing.st_mode))
+
+def scratch_file() -> IO[bytes]:
+    """An unnamed file, which moves to TMPDIR when it outgrows memory. A full disk is blamed on that folder."""
+    return _Scratch(max_size=1 << 25)
+
+
+@contextlib.contextmanager
+def _destination(path: str) -> Iterator[IO[bytes]]:
+    existing = os.stat(path) if os.path.exists(path) else None
+    descriptor = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", path)
+    if existing and (standard := _standard_descriptor(existing)):
+        # Held back until it is whole, so that its lines do not mingle with what else goes to that stream.
+        with scratch_file() as held:
+            yield held
+            held.seek(0)
+            (sys.stdout if standard == 1 else sys.stderr).flush()
+            with _open(os.dup(standard), "w", path) as file:
+                shutil.copyfileobj(held, file)
+    elif existing and (descriptor or not stat.S_ISREG(existing.st_mode)):
+        with _open(os.dup(int(descriptor[1])) if descriptor else path, "w", path) as file:
             yield file
-        os.replace(temporary, target)
-    except OSError as error:
-        if error.filename in (None, str(temporary)) and not isinstance(error, BrokenPipeError):
-            error.filename, error.filename2 = os.fspath(path), None
-        raise
-    finally:
+    else:
+        if existing and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        target = Path(os.path.realpath(path))
+        temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.part")
+        try:
+            with _open(temporary, "x", path) as file:
+                if existing:
+                    os.chmod(temporary, stat.S_IMODE(existing.st_mode))
+                yield file
+            with _blaming(path):
+                os.replace(temporary, target)
+        finally:
+            with contextlib.suppress(OSError):
+                temporary.unlink()
+
+
+def _standard_descriptor(file: os.stat_result) -> int | None:
+    """1 or 2, if standard output or standard error goes to this file."""
+    for descriptor in (1, 2):
         with contextlib.suppress(OSError):
-            temporary.unlink()
+            if os.path.samestat(file, os.fstat(descriptor)) and not os.path.samestat(file, os.stat(os.devnull)):
+                return descriptor
+    return None
+
+
+def _open(file: str | Path | int, mode: str, name: str) -> IO[bytes]:
+    with _blaming(name):
+        raw = _Named(file, mode)
+    raw.name = name
+    return io.BufferedWriter(raw)
+
+
+@contextlib.contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        error.filename, error.filename2 = name, None
+        raise
+
+
+class _Named(io.FileIO):
+    """The system's errors in writing name no file, and several may be open."""
+
+    def write(self, data: Any) -> int:
+        with _blaming(self.name):
+            return super().write(data)
+
+    def close(self) -> None:
+        with _blaming(getattr(self, "name", "")):
+            super().close()
+
+
+class _Scratch(tempfile.SpooledTemporaryFile[bytes]):
+    def write(self, data: Any) -> int:
+        try:
+            written = super().write(data)
+            self.flush()
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                self.close()  # or what is left in its buffer would fail again, unnamed
+            raise OSError(error.errno, error.strerror, f"{tempfile.gettempdir()} (TMPDIR)") from None
+        return written
 
 
 def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:

@@ -8,6 +8,8 @@ from hmmtail.errors import InputError
 from hmmtail.io.sequences import check_molecule, in_chunks, read_records
 from hmmtail.io.streams import Source, source_name
 from hmmtail.models.alignment import Alignment
+from hmmtail.models.alphabet import PROTEIN
+from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.substitution import Substitution
 
 
@@ -26,8 +28,7 @@ def load_queries(
     name, records = source_name(source), read_records(source)
     first = next(in_chunks(records, 100_000))
     if matrix is None:
-        letters = [letter for record in first for letter in record.text.upper() if letter.isalpha()]
-        matrix = "BLASTN" if sum(letter in "ACGTUN" for letter in letters) >= 0.9 * len(letters) else "BLOSUM62"
+        matrix = "BLOSUM62" if guess_molecule([record.text for record in first]).alphabet == PROTEIN else "BLASTN"
     scores = Substitution.of(matrix)
     check_molecule(first, scores.alphabet, name)
     usual_open, usual_extend = (5, 2) if scores.alphabet.molecule == "nucleotide" else (11, 1)

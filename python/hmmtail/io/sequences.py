@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TextIO
 
-import numpy as np
-
 from hmmtail.errors import InputError
-from hmmtail.io.streams import Source, file_kind, head, open_text, source_name, wrong_kind
+from hmmtail.io.formats import SEQUENCES, Format, file_kind, wrong_kind
+from hmmtail.io.streams import Source, head, open_text, source_name
 from hmmtail.models.alphabet import Alphabet, UnknownSymbolError
 from hmmtail.models.batch import Batch
+from hmmtail.models.molecule import guess_molecule
 
 _BLOCK = 1 << 18  # characters read at once
-_FIRST_RECORD = re.compile(r"^[ \t]*(?:(?P<fasta>>)|(?P<fastq>@)|(?P<flat>LOCUS\s+\S|ID   \S.*;))", re.MULTILINE)
 _RESIDUES = re.compile(r"^[A-Za-z*-]{20,}\s*$", re.MULTILINE)
 _COMMENT = re.compile(r"^[;#].*", re.MULTILINE)
 
@@ -34,22 +33,22 @@ def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
     name = source_name(source)
     with open_text(source) as file:
         start = head(file)
-        first = _FIRST_RECORD.search(start)
-        title = start[: first.start()] if first else start
-        if file_kind(title) or not start.strip() or not (first or plain):
-            raise wrong_kind(name, start, "sequences in FASTA, FASTQ, GenBank or EMBL format")
-        if first is None:
+        kind = file_kind(start, SEQUENCES)
+        if kind is None and plain and start.strip():
             yield from (
                 Record(str(number), "", line.strip("\n")) for number, line in enumerate(file, 1) if line.strip()
             )
             return
+        if kind is None or kind not in SEQUENCES:
+            raise wrong_kind(name, start, "sequences in FASTA, FASTQ, GenBank or EMBL format")
+        title = start[: next(kind.pattern.finditer(start)).start("data")]
         if _RESIDUES.search(title):
             raise InputError(f"{name}: has residues before its first header, so its start may be missing")
-        file.read(first.start(first.lastgroup or 0))
-        if first["fasta"]:
+        file.read(len(title))
+        if kind is Format.FASTA:
             yield from _read_fasta(file, "\n" if plain else "")
         else:
-            yield from (_read_fastq if first["fastq"] else _read_flat)(file, name)
+            yield from {Format.FASTQ: _read_fastq, Format.FLAT: _read_flat}[kind](file, name)
 
 
 def in_chunks(records: Iterable[Record], characters: int = 1 << 24) -> Iterator[list[Record]]:
@@ -75,30 +74,15 @@ def encode_records(records: Sequence[Record], alphabet: Alphabet, source: str, t
 
 
 def check_molecule(records: Sequence[Record], alphabet: Alphabet, source: str) -> None:
-    """Refuses DNA for a protein model, and protein for a DNA model, where the records as a whole leave no doubt.
-
-    Give it as much of the file as is at hand. It reads an even sample of some 100,000 characters.
-    """
+    """Refuses DNA for a protein model, and protein for a DNA model, where the records as a whole leave no doubt."""
     if alphabet.molecule is None:
         return
-    step = sum(len(record.text) for record in records) // 100_000 + 1
-    sample = "".join([record.text[::step] for record in records]).upper().encode("ascii", "ignore")
-    counts = np.bincount(np.frombuffer(sample, np.uint8), minlength=128)
-
-    def count(letters: str) -> int:
-        return int(counts[list(letters.encode())].sum())
-
-    informative = int(counts[ord("A") : ord("Z") + 1].sum()) - count("NX")
-    if alphabet.molecule == "nucleotide" and count("EFILPQ") >= max(10, 0.1 * informative):
+    guess = guess_molecule([record.text for record in records])
+    if not guess.certain or guess.alphabet.molecule == alphabet.molecule:
+        return
+    if alphabet.molecule == "nucleotide":
         raise InputError(f"{source}: holds protein sequences, but the model is of DNA or RNA")
-    # A low-complexity protein may be all A, G and T, but not with C too and nothing else, for this long.
-    bases = [count(base) for base in ("A", "C", "G", "TU")]
-    if (
-        alphabet.molecule == "protein"
-        and sum(bases) >= max(100, 0.98 * informative)
-        and min(bases) >= 0.03 * sum(bases)
-    ):
-        raise InputError(f"{source}: holds DNA or RNA, but the model is of protein; translate the sequences first")
+    raise InputError(f"{source}: holds DNA or RNA, but the model is of protein; scan takes --translate")
 
 
 def _record(header: str, text: str) -> Record:

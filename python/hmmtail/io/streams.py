@@ -5,36 +5,25 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 from xopen import xopen
 
 from hmmtail.errors import InputError
+from hmmtail.io.formats import ALIGNMENTS, MOTIFS, PROFILES, Format
+from hmmtail.io.formats import file_kind as file_kind
+from hmmtail.io.formats import wrong_kind as wrong_kind
 
 Source = str | os.PathLike[str]
 
 HEAD_BYTES = 1 << 16
 
-# What people give by mistake, by how it starts.
-_KINDS = {
-    "a HMMER profile": r"HMMER\d",
-    "a JSON file": r'\{\s*["}]|\[\s*\{',
-    "a FASTA file": r">",
-    "a FASTQ file": r"@.*\n.*\n\+",
-    "a GenBank file": r"LOCUS\s",
-    "a multiple alignment": r"# STOCKHOLM|CLUSTAL",
-    "an Infernal model": r"INFERNAL",
-    "a HH-suite profile": r"HHsearch",
-    "an HTML or XML page": r"<[!?a-zA-Z]",
-    "a Git LFS pointer, without the data": r"version https://git-lfs",
-    "a rich text document": r"\{\\rtf",
-    "a zip archive or an office document": r"PK\x03\x04",
-    "a tar archive": r"(?s:.{257})ustar",
-    "UTF-16 text, which must be saved as UTF-8": r"\\xff\\xfe|\\xfe\\xff",
-    "a binary file": r"[^\0]*\0",
-}
+_SKIPPABLE_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # how pzstd starts a file, which xopen does not know
+_INDEXES = ".h3f", ".h3i", ".h3p", ".ssi"  # what hmmpress and hmmfetch leave beside a library
 
 
 @dataclass(frozen=True)
@@ -69,34 +58,70 @@ def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
         with _reading(name):
             raw: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
             # A stream without a name makes xopen go by content: downloads often keep ".gz" after being unpacked.
-            plain = stack.enter_context(xopen(io.BufferedReader(_Blocks(raw, name)), "rb", threads=0))
+            packed = io.BufferedReader(_Blocks(raw, name))
+            method = "zst" if _SKIPPABLE_FRAME.match(packed.peek()) else None
+            plain = stack.enter_context(xopen(packed, "rb", threads=0, format=method))
         buffer = io.BufferedReader(_Blocks(plain, name), HEAD_BYTES)
         yield stack.enter_context(io.TextIOWrapper(buffer, "utf-8-sig", "backslashreplace"))
 
 
-def head_bytes(file: io.TextIOWrapper) -> bytes:
+def head(file: io.TextIOWrapper) -> str:
     """The first HEAD_BYTES of a file that `open_text` has just opened, which stay unread."""
     assert isinstance(file.buffer, io.BufferedReader)
-    return file.buffer.peek()
+    return io.TextIOWrapper(io.BytesIO(file.buffer.peek()), "utf-8-sig", "backslashreplace").read()
 
 
-def head(file: io.TextIOWrapper) -> str:
-    """The same as text."""
-    return io.TextIOWrapper(io.BytesIO(head_bytes(file)), "utf-8-sig", "backslashreplace").read()
+@contextlib.contextmanager
+def open_as(source: Source, formats: Collection[Format], expected: str) -> Iterator[tuple[Opened, Format]]:
+    """The open file and which of `formats` it has. Any other is refused, saying what was `expected`."""
+    with open_text(source) as file:
+        kind = file_kind(start := head(file), formats)
+        if kind is None or kind not in formats:
+            raise wrong_kind(source_name(source), start, expected)
+        yield Opened(source_name(source), file), kind
 
 
-def file_kind(start: str) -> str | None:
-    """What a file that starts so plainly is, if anything."""
-    return next((kind for kind, pattern in _KINDS.items() if re.match(pattern, start.lstrip())), None)
+def open_each(source: Source, formats: Collection[Format], expected: str) -> Iterator[tuple[Opened, Format]]:
+    """As `open_as`, for a file or for each model file of a folder."""
+    for path in model_files(source, formats, expected)[0] if is_folder(source) else [source]:
+        with open_as(path, formats, expected) as opened:
+            yield opened
 
 
-def wrong_kind(name: str, start: str, expected: str) -> InputError:
-    """The refusal of a file that starts with `start`."""
-    if not start.strip():
-        return InputError(f"{name}: is empty; expected {expected}")
-    kind = file_kind(start)
-    found = f"is {kind}" if kind else f"starts with {start.strip().splitlines()[0][:30]!r}"
-    return InputError(f"{name}: {found}; expected {expected}")
+def is_folder(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and source != "-" and os.path.isdir(source)
+
+
+def model_files(
+    folder: Source, formats: Collection[Format], expected: str, warn: bool = True
+) -> tuple[list[Path], Format]:
+    """By name: a folder's profiles, or if it has none its motifs, alignments or JSON models; and which of those."""
+    kinds: dict[Path, Format | None] = {}
+    for path in sorted(Path(folder).iterdir()):
+        beside_its_text = path.suffix == ".h3m" and path.with_suffix("").exists()
+        if path.name.startswith(".") or path.suffix in _INDEXES or beside_its_text:
+            continue
+        kinds[path] = None
+        if not path.is_dir():
+            with open_text(path) as file:
+                kinds[path] = file_kind(head(file), formats)
+    for family in (PROFILES, MOTIFS, ALIGNMENTS, (Format.JSON,)):
+        if chosen := [path for path, kind in kinds.items() if kind in family and kind in formats]:
+            if warn and (others := sorted(kinds.keys() - chosen)):
+                listed = ", ".join(path.name for path in others[:3]) + ", ..." * (len(others) > 3)
+                warnings.warn(f"{folder}: skipped {len(others):,} of its entries: {listed}", stacklevel=2)
+            return chosen, family[0]
+    raise InputError(f"{source_name(folder)}: is a folder in which no file holds {expected}")
+
+
+@contextlib.contextmanager
+def naming(source: Source) -> Iterator[None]:
+    """Puts the file's name in front of an InputError that lacks it."""
+    try:
+        yield
+    except InputError as error:
+        name = source_name(source)
+        raise InputError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ from hmmtail.errors import InputError, real_number, whole_number
 from hmmtail.models.alphabet import DNA, PROTEIN, Alphabet
 from hmmtail.models.batch import Batch
 from hmmtail.models.frozen import Frozen
+from hmmtail.models.molecule import guess_molecule
 
 
 class Background(Frozen):
@@ -227,7 +228,7 @@ def alphabet_of(sequences: list[Any]) -> Iterable[str]:
     if not all(isinstance(sequence, str) for sequence in sequences):
         raise InputError("give alphabet= to fit a background to anything but strings")
     seen = set().union(*sequences) - set(" \t\r\n")
-    letters = {symbol.upper() for symbol in seen if symbol.isalpha()}
-    if letters >= set("ACG") and all(DNA.code(letter) is not None for letter in letters):
-        return DNA
-    return PROTEIN if len(letters & set(PROTEIN)) >= 15 and seen.isdisjoint(",;:!?") else sorted(seen)
+    guess = guess_molecule(sequences)
+    alphabet = PROTEIN if guess.alphabet == PROTEIN else DNA
+    fits = seen.isdisjoint(",;:!?") and all(alphabet.code(symbol) is not None for symbol in seen if symbol.isalpha())
+    return alphabet if fits and guess.varied else sorted(seen)

@@ -53,6 +53,7 @@ class Motif(GraphModel):
         cls,
         counts: ArrayLike,
         *,
+        sites: float | None = None,
         pseudocount: float = 1.0,
         alphabet: Iterable[str] = "ACGT",
         background: object = None,
@@ -60,11 +61,18 @@ class Motif(GraphModel):
         name: str = "motif",
         accession: str = "",
     ) -> Self:
-        """Log-odds in nats. Each position gets `pseudocount` more counts in all, shared as the background is."""
+        """Log-odds in nats. Each position gets `pseudocount` more counts in all, shared as the background is.
+
+        Rows that all sum to 1 are frequencies, and count as `sites` sites: 20 by default, as in MEME.
+        """
         alphabet = Alphabet(alphabet)
         matrix = _matrix("counts", counts, alphabet)
         if not ((matrix >= 0) & (matrix < 1e300)).all():
             raise InputError("counts must be finite and not negative")
+        if np.allclose(matrix.sum(axis=1), 1, atol=0.05):
+            matrix *= 20 if sites is None else real_number("sites", sites, 1e-300, 1e300)
+        elif sites is not None:
+            raise InputError("sites is for frequencies, and these rows do not sum to 1")
         chain = background.on(alphabet) if isinstance(background, Chain) else Frequencies.of(alphabet, background)
         frequencies = log_odds.composition(chain)
         if (absent := np.flatnonzero(frequencies == 0)).size:
