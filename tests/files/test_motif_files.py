@@ -76,7 +76,7 @@ def test_libraries_as_biopython_writes_and_reads_them(form):
         biopython.Motif(counts=dict(zip("ACGT", rng.integers(0, 50, (4, w)).tolist(), strict=True))) for w in (4, 8, 5)
     ]
     for motif in made:
-        motif.name = "m"
+        motif.name, motif.weight, motif.gap = "m", None, None
     text = biopython.write(made, form)
     for ours, theirs in zip(read(text), biopython.parse(io.StringIO(text), form), strict=True):
         bits = theirs.counts.normalize(pseudocounts=0.25).log_odds()

@@ -56,3 +56,15 @@ def test_a_hang_up_leaves_no_part_of_a_file():
         process.send_signal(signal.SIGHUP)
         assert process.wait() == 128 + signal.SIGHUP
     assert not list(Path().glob("*out.tsv*"))
+
+
+def test_a_scheduler_that_stops_gets_one_line():
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, processes=True) as cluster:
+        command = [sys.executable, "-m", "hmmtail", "scan", "m.hmm", "t.fa", "--scheduler", cluster.scheduler_address]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        while not cluster.scheduler.tasks:
+            assert process.poll() is None
+            time.sleep(0.05)
+    assert process.communicate()[1] == f"hmmtail: --scheduler: {command[-1]} stopped before the work was done\n"

@@ -64,6 +64,7 @@ class _Commands(click.Group):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         with _unwinding_on_signals(), warnings.catch_warnings(), _one_line_failures():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            warnings.simplefilter("ignore", DeprecationWarning)  # which is for programmers
             super().invoke(ctx)
             sys.stdout.flush()
 

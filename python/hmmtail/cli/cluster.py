@@ -17,7 +17,6 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     from distributed import Client, KilledWorker
-    from distributed.client import ClosedClientError
     from distributed.comm.core import CommClosedError
 
     # Dask logs a traceback for each call that a lost connection interrupts, and then raises.
@@ -32,5 +31,7 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
             yield client.get_executor(pure=False)
         except KilledWorker:
             raise InputError(f"--scheduler: the workers of {address} keep dying; they may be short of memory") from None
-        except (CancelledError, ClosedClientError, CommClosedError):
+        except Exception as error:  # a closed client's has no class of its own in Dask 2024.1
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
             raise InputError(f"--scheduler: {address} stopped before the work was done") from None
