@@ -11,7 +11,7 @@ import hmmtail as ht
 from hmmtail import _core
 from hmmtail.engine import engine
 from hmmtail.models import decoding
-from hmmtail.models.decoding import align_paths, decode, decode_windows, readable
+from hmmtail.models.decoding import align_paths, decode, decode_windows, longest_hit, readable
 from hmmtail.models.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
 from support import data
 from support.models import random_hmm, random_text
@@ -134,7 +134,7 @@ def test_domains_and_scores_match_hmmsearch(isa):
     np.testing.assert_allclose(found.biases, [hit.bias for hit in hits], atol=0.005)
     np.testing.assert_allclose(found.domain_scores, [domain.score for domain in theirs], atol=0.005)
     assert (found.envelopes.start + 1).tolist() == [domain.env_from for domain in theirs]
-    for ours, domain in zip(readable(model, batch, found, np.arange(len(theirs))), theirs, strict=True):
+    for ours, domain in zip(readable(model, batch, found), theirs, strict=True):
         shown = domain.alignment
         assert ours[0] == (shown.hmm_sequence, shown.identity_sequence, shown.target_sequence)
         assert sum(a != b for a, b in zip(ours[1], shown.posterior_probabilities, strict=True)) <= 1  # by rounding
@@ -149,7 +149,7 @@ def test_nucleotide_scores_match_nhmmer(has_maxl, tmp_path):
     text = random_text(rng, "ACGT", 300) + biased + random_text(rng, "ACGT", 300)
     model = ht.load(path)
     (hits,) = pyhmmer.nhmmer([hmm], [digital("x", text, hmm)], cpus=1)
-    found, best = decode_windows(model, model.encode(text)[0]), hits[0].best_domain
+    found, best = decode_windows(model, model.encode(text)[0], longest_hit(model)), hits[0].best_domain
     assert (found.domains.start[0] + 1, found.domains.end[0]) == (best.alignment.target_from, best.alignment.target_to)
     assert found.biases[0] > 1
     assert found.scores[0] == pytest.approx(best.score, abs=0.2)  # nhmmer's own window moves the envelope a little

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hmmtail import _core, limits
-from hmmtail.arrays import LN2, Bools, Floats, Ints
+from hmmtail.arrays import LN2, Bools, Floats, Ints, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import whole_number
+from hmmtail.models.base import Scoring
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Domains, Rows
 from hmmtail.models.profile import Profile
@@ -76,11 +77,14 @@ def align_paths(profile: Profile, batch: Batch, *, threads: int | None = None) -
     return _align(profile, batch, batch.lengths, threads=threads)
 
 
-def decode(profile: Profile, batch: Batch, *, null2: bool = True, threads: int | None = None) -> Decoding:
-    """With the scores of hmmsearch."""
+def decode(
+    profile: Profile, batch: Batch, *, longest_target: int | None = None, null2: bool = True, threads: int | None = None
+) -> Decoding:
+    """With the scores of hmmsearch. Domains are scored as if no sequence were longer than `longest_target`."""
+    lengths = np.minimum(batch.lengths, longest_target or batch.lengths)
     surveys, found = _decoder(profile).envelopes(batch, engine(threads))
     envelopes = _as_domains(found)
-    paths = _align(profile, envelopes.within(batch), batch.lengths[envelopes.sequence], threads=threads)
+    paths = _align(profile, envelopes.within(batch), lengths[envelopes.sequence], threads=threads)
     sampled = ~np.isnan(found["null2"])
     odds = np.where(sampled, found["null2"], paths.null2) * null2
 
@@ -91,14 +95,17 @@ def decode(profile: Profile, batch: Batch, *, null2: bool = True, threads: int |
         return np.logaddexp(0, _LOG_OMEGA + odds) * null2
 
     # Residues outside an envelope are emitted by N, J or C, at the multihit model's rate.
-    loop, offset = -np.log1p(3 / np.maximum(batch.lengths, 1)), profile.offset(batch.lengths)
+    loop, offset = -np.log1p(3 / np.maximum(lengths, 1)), profile.offset(lengths)
     sizes, owner = envelopes.end - envelopes.start, envelopes.sequence
-    alone = paths.forward + (batch.lengths[owner] - sizes) * loop[owner] - offset[owner]
+    alone = paths.forward + (lengths[owner] - sizes) * loop[owner] - offset[owner]
 
     # A target scores as a whole, or as the sum of its domains that beat null2, whichever is more.
-    whole, whole_bias = surveys["forward"] - offset, bias(surveys["sampled_null2"] + summed(odds, ~sampled))
+    whole, whole_bias = (
+        surveys["forward"] - profile.offset(batch.lengths),
+        bias(surveys["sampled_null2"] + summed(odds, ~sampled)),
+    )
     good = paths.forward > odds
-    parts = summed(paths.forward, good) + (batch.lengths - summed(sizes, good)) * loop - offset
+    parts = summed(paths.forward, good) + (lengths - summed(sizes, good)) * loop - offset
     parts_bias = bias(summed(odds, good))
     by_parts = (summed(sizes, good) > 0) & (parts - parts_bias > whole - whole_bias) & profile.multihit
     biases = np.where(by_parts, parts_bias, whole_bias)
@@ -113,12 +120,12 @@ def decode(profile: Profile, batch: Batch, *, null2: bool = True, threads: int |
 
 
 def decode_windows(
-    profile: Profile, batch: Batch, *, longest_hit: int | None = None, null2: bool = True, threads: int | None = None
+    profile: Profile, batch: Batch, hit_length: int, *, null2: bool = True, threads: int | None = None
 ) -> Decoding:
     """With the scores of nhmmer, for pieces of long nucleotide sequences. A piece scores as its best domain.
 
     Each domain is aligned against a background that leans to its own composition, which takes the place of null2. It is
-    scored as if in a sequence of `longest_hit` bases, which is by default the profile's own.
+    scored as if in a sequence of `hit_length` bases, which for nhmmer is `longest_hit(profile)`.
     """
     surveys, found = _decoder(profile).envelopes(batch, engine(threads))
     envelopes = _as_domains(found)
@@ -141,7 +148,7 @@ def decode_windows(
     biases = np.subtract(plain, corrected, out=np.zeros(len(plain)), where=corrected > -np.inf)
 
     # The N and C states' weights for the envelope's length give way to those for the longest hit.
-    size, matched, window = end - start, paths.end - paths.start, longest_hit or _longest_hit(profile)
+    size, matched, window = end - start, paths.end - paths.start, hit_length
     span = np.maximum(size, window)
     scores = corrected + 2 * np.log((size + 2) / (window + 2)) + (size - matched) * np.log1p(2 / size)
     scores -= (span - matched) * np.log1p(2 / window) + profile.offset(span)
@@ -151,14 +158,31 @@ def decode_windows(
     return _assemble(profile, surveys, envelopes, paths, targets=targets, domains=(scores, biases))
 
 
-def readable(profile: Profile, batch: Batch, decoding: Decoding, which: Ints) -> list[tuple[Rows, str]]:
-    """The alignments of these domains, each with a row of confidences as `confidence_marks` writes them."""
+def score_envelopes(
+    profile: Profile, batch: Batch, domains: Domains, envelopes: Domains, scoring: Scoring, threads: int | None
+) -> Floats:
+    """The plain score, of any kind, that each domain's sequence would have if that were its only hit.
+
+    One hit is placed in the envelope between free flanks, which then get the weights that they have in the sequence.
+    """
+    lengths, tilt, mode = batch.lengths[domains.sequence], scoring.tilt, _core.Mode.__members__[profile.mode]
+    transitions = scale_scores(profile.transition_scores, tilt.transition)
+    single = _core.Plan7(transitions, profile.emission_weights(tilt)[:-1], mode, False, 0)
+    nats = single.score(scoring.reduction, envelopes.within(batch), engine(threads)) * scoring.temperature
+    if profile.mode != "global":
+        loops, outside = 2 + profile.multihit, lengths - (domains.end - domains.start)
+        nats -= 2 * np.log1p(lengths / loops) + outside * np.log1p(loops / lengths) + LN2 * profile.multihit
+    return (nats - profile.offset(lengths)) / LN2
+
+
+def readable(profile: Profile, batch: Batch, decoding: Decoding) -> list[tuple[Rows, str]]:
+    """The alignments of its domains, each with a row of confidences as `confidence_marks` writes them."""
     hmm = profile.hmm
     if hmm.consensus is None:
         hmm.set_consensus()
     letters = np.frombuffer("".join(profile.alphabet.all_symbols).encode(), np.uint8)
     consensus = np.frombuffer(hmm.consensus.encode(), np.uint8)
-    domains, paths, results = decoding.domains.take(which), decoding.paths.take(which), []
+    domains, paths, results = decoding.domains, decoding.paths, []
     for index, codes in enumerate(domains.within(batch)):
         hit, first = slice(paths.start[index], paths.end[index]), domains.model_start[index]
         states = paths.states[index][hit]
@@ -259,10 +283,10 @@ def _composition_shifts(profile: Profile, envelopes: Batch, window_lengths: Ints
     return np.asarray((leaning * np.log(background / leaning)) @ members.T / np.maximum(leaning @ members.T, 1e-300))
 
 
-def _longest_hit(profile: Profile) -> int:
-    """The file's MAXL. Failing that, what it stands for: the length that 1 in 10^7 passes through the model exceeds."""
+def longest_hit(profile: Profile, tail: float | None = None) -> int:
+    """The length that this share of the passes through the whole model exceed. By default the file's MAXL, or 1e-7."""
     hmm = profile.hmm
-    if (stated := hmm.__getstate__()["max_length"]) > 0:  # pyhmmer has no attribute for it
+    if tail is None and (stated := hmm.__getstate__()["max_length"]) > 0:  # pyhmmer has no attribute for it
         return int(stated)
     size = 4 * profile.nodes + 4096
     z = np.exp(-2j * np.pi * np.arange(size // 2 + 1) / size)  # the generating function, at the roots of unity
@@ -270,5 +294,5 @@ def _longest_hit(profile: Profile) -> int:
     for mm, mi, md, im, ii, dm, dd in np.array(hmm.transition_probabilities, float)[1:-1].tolist():
         insert = match * mi * z / (1 - min(ii, 0.999) * z)
         match, delete = (match * mm + insert * im + delete * dm) * z, match * md + delete * dd
-    tail = np.cumsum(np.fft.irfft(match + delete, size)[::-1])[::-1]
-    return max(int(np.count_nonzero(tail > 1e-7 * tail[0])) - 1, 1)
+    longer = np.cumsum(np.fft.irfft(match + delete, size)[::-1])[::-1]
+    return max(int(np.count_nonzero(longer > max(tail or 1e-7, 1e-12) * longer[0])) - 1, 1)

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+from hmmtail.models.decoding import Regions
 from hmmtail.models.locator import Rows
 
 
 @dataclass(frozen=True, slots=True)
 class Domain:
-    """One hit in a target. Its score, bias and p-value are those of the target, had it only this one."""
+    """One hit in a target. Its score, bias and p-value are those of the target, had it only this one.
+
+    `start` and `end` are its alignment's, and its envelope is where it may well lie. The fields from `hmmer_score` on
+    come from posterior decoding, which only profiles have.
+    """
 
     start: int
     end: int
@@ -20,6 +25,12 @@ class Domain:
     log10_evalue: float
     alignment: Rows | None
     bias: float
+    envelope_start: int
+    envelope_end: int
+    hmmer_score: float | None  # with `hmmer_bias` taken off
+    hmmer_bias: float | None
+    accuracy: float | None  # the mean posterior probability of the states of the envelope's residues
+    confidence: str | None  # that probability for each column of the alignment, in tenths; * is 0.95 or more
 
     @property
     def evalue(self) -> float:
@@ -50,6 +61,10 @@ class Hit:
     converged: bool
     index: int  # of the target among all of them, from 0
     log10_qvalue: float = 0.0
+    # For a profile's rows that have domains:
+    hmmer_score: float | None = None  # with `hmmer_bias` taken off
+    hmmer_bias: float | None = None
+    regions: Regions | None = None
 
     @property
     def evalue(self) -> float:

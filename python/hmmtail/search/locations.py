@@ -1,6 +1,6 @@
 """Hits in nucleotide sequences of any length: a row for each location, on either strand or in any reading frame.
 
-Overlapping tiles are scored, and the best path through each promising one gives locations. These are masked, and the
+Overlapping tiles are scored, and the domains of each promising one are its locations. These are masked, and the
 tile is tried again. A location is scored in a window of one fixed length, in which the others found so far are masked;
 a shorter target is its own window. A looser cut-off only adds rounds, so it changes no location's score.
 """
@@ -16,7 +16,7 @@ import numpy as np
 from hmmtail.arrays import Bools, Floats, Ints, best_of_each
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
-from hmmtail.models.locator import Domains, Locator
+from hmmtail.search.domains import Located, locate
 from hmmtail.search.hits import Hit
 from hmmtail.search.plan import Search
 from hmmtail.search.rows import hits_of, no_hit, rank
@@ -37,8 +37,8 @@ def window_of(model: Model) -> int | None:
 
 def search_locations(search: Search, chunk: Chunk) -> list[Hit]:
     """In the order of the targets, and then of position."""
-    cutoff = search.cutoff._replace(log10_p=min(search.cutoff.log10_p, _HIGHEST_LOG10_P))
-    search = replace(search, cutoff=cutoff)
+    if not search.cutoff.curated:
+        search = replace(search, cutoff=search.cutoff._replace(log10_p=min(search.cutoff.log10_p, _HIGHEST_LOG10_P)))
     hits: dict[int, list[Hit]] = defaultdict(list)
     others: dict[int, list[Hit]] = defaultdict(list)  # for `everything`, what may stand in for a target's hits
     for pipeline, pieces in zip(search.pipelines, search.view.strands(chunk.batch), strict=True):
@@ -66,15 +66,17 @@ def _search_tiles(search: Search, pipeline: Pipeline, chunk: Chunk, tiles: Tiles
         live = np.union1d(search.candidates(pipeline, predicted, scores[part], lowest[part])[0], on_top[part].nonzero())
         live, masked, forced = part[live], _copied(predicted.take(live)), on_top
         while len(live):
-            domains, windows, offsets = _mask_locations(search, pipeline, masked)
+            located, windows, offsets = _mask_locations(search, pipeline, masked)
+            domains = located.domains
             tile, window_scores = live[domains.sequence], pipeline.score(windows)
             found = pipeline.look_up(windows, window_scores, pipeline.bias(windows, window_scores))
             middles = (domains.start + domains.end) // 2
             passing = search.cutoff.passes(found) & (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile])
+            passing &= located.is_curated(search)
 
             shown = np.flatnonzero(passing | forced[tile])
             pieces = tiles.pieces.cut(tile, offsets, windows.lengths)._replace(batch=windows).take(shown)
-            inside = _in_windows(domains.take(shown), offsets[shown], pieces.batch.lengths)
+            inside = located.take(shown).moved(np.arange(len(shown)), offsets[shown])
             hits = hits_of(search, pipeline, chunk, pieces, found.take(shown), inside)
             yield from zip(hits, passing[shown].tolist(), strict=True)
 
@@ -94,13 +96,14 @@ def _promising(search: Search, pipeline: Pipeline, tiles: Batch, lowest: Floats)
     return search.candidates(pipeline, tiles, search.scores(pipeline, tiles, lowest), lowest)[0]
 
 
-def _mask_locations(search: Search, pipeline: Pipeline, tiles: Batch) -> tuple[Domains, Batch, Ints]:
-    """The locations on each tile's best path, their windows, and where those start. The tiles are changed in place."""
-    model, window = search.model, search.view.window
-    assert isinstance(model, Locator) and window
+def _mask_locations(search: Search, pipeline: Pipeline, tiles: Batch) -> tuple[Located, Batch, Ints]:
+    """Each tile's locations, their windows, and where those start. The tiles are changed in place."""
+    window = search.view.window
+    assert window
     unknown = search.view.alphabet.code("X")  # which is N in DNA
-    domains = model.find_domains(tiles, pipeline.threads)
-    domains = domains.take(np.array([(codes != unknown).any() for codes in domains.within(tiles)], bool))
+    located = locate(search, pipeline, tiles)
+    located = located.take(np.array([(codes != unknown).any() for codes in located.domains.within(tiles)], bool))
+    domains = located.domains
     own = _positions(domains.within(tiles))
     residues = tiles.values[own]
     tiles.values[own] = unknown
@@ -112,12 +115,7 @@ def _mask_locations(search: Search, pipeline: Pipeline, tiles: Batch) -> tuple[D
     places = own - (tiles.starts[domains.sequence] + offsets)[owner]
     fits: Bools = (places >= 0) & (places < lengths[owner])
     windows.values[(windows.starts[owner] + places)[fits]] = residues[fits]
-    return domains, windows, offsets
-
-
-def _in_windows(domains: Domains, offsets: Ints, lengths: Ints) -> Domains:
-    start, end = (np.clip(edge - offsets, 0, lengths) for edge in (domains.start, domains.end))
-    return domains._replace(sequence=np.arange(len(offsets)), start=start, end=end)
+    return located, windows, offsets
 
 
 def _positions(batch: Batch) -> Ints:

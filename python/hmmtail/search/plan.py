@@ -14,6 +14,8 @@ from hmmtail.io.streams import Source, source_name
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Locator
+from hmmtail.models.profile import Profile
+from hmmtail.search.curated import HmmerOptions
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.targets import Targets
 from hmmtail.search.view import View
@@ -21,8 +23,6 @@ from hmmtail.significance.pipeline import Pipeline, PValues, check_null
 
 _DEFAULT_EVALUE = 10
 _FINITE = -1e300  # every possible target scores more, so that no impossible one is a hit
-# A profile's own cut-offs were set on scores that HMMER had filtered and corrected for bias. This stands in for both.
-_CURATED_LOG10_P = -3
 
 
 class Cutoff(NamedTuple):
@@ -30,11 +30,12 @@ class Cutoff(NamedTuple):
 
     log10_p: float = 0.0
     score: float = _FINITE  # on score - bias
-    curated: tuple[float, float] | None = None  # the model's own, for a target and for a domain
+    curated: tuple[float, float] | None = None  # on HMMER's scores of a target and a domain, which decoding gives
+    plain: float = _FINITE  # on the score itself: the least that can meet `curated`
 
     def passes(self, found: PValues) -> Bools:
-        passing = (found.log10_p <= self.log10_p) & (found.score - found.bias >= self.score)
-        return passing & (found.score >= self.curated[0]) if self.curated else passing
+        """All but `curated`."""
+        return (found.log10_p <= self.log10_p) & (found.score - found.bias >= self.score) & (found.score >= self.plain)
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Search:
     fast: bool
     domains: bool
     alignments: bool
+    hmmer: HmmerOptions | None
 
     @property
     def model(self) -> Model:
@@ -58,7 +60,7 @@ class Search:
 
     def lowest_scores(self, pipeline: Pipeline, lengths: Ints) -> Floats:
         """No sequence that scores less can pass. Where the cut-off names a score, this needs no calibration."""
-        lowest = self.cutoff.curated[0] if self.cutoff.curated else self.cutoff.score
+        lowest = max(self.cutoff.plain, self.cutoff.score)
         if lowest > _FINITE or self.cutoff.log10_p >= 0:
             return np.full(len(lengths), lowest)
         scores = pipeline.calibration.lowest_scores(self.cutoff.log10_p, lengths, threads=pipeline.threads)
@@ -99,6 +101,7 @@ class Options:
     fast: bool
     domains: bool
     alignments: bool
+    hmmer: HmmerOptions | None
     calibration: Calibration | Source | None
     seed: int
     threads: int
@@ -120,13 +123,17 @@ class Options:
         elif self.calibration is not None:
             self._shipped = store.read(self.calibration), source_name(self.calibration)
 
-    def plan(self, model: Model, targets: Targets) -> Search:
+    def view(self, model: Model) -> View:
         view = View.of(model, self.genetic_code)
+        return View(view.alphabet) if self.hmmer and self.hmmer.whole else view
+
+    def plan(self, model: Model, targets: Targets) -> Search:
+        view = self.view(model)
         pipelines, log10_trials = self._pipelines(model, view), math.log10(view.trials(targets, self.database_size))
         return Search(
             pipelines=pipelines,
             view=view,
-            cutoff=self._cutoff(model, pipelines[0].calibration.scoring.kind, log10_trials),
+            cutoff=self._cutoff(model, view, pipelines[0].calibration.scoring.kind, log10_trials),
             log10_trials=log10_trials,
             pieces=targets.count * view.pieces_a_target,
             fdr=self.fdr,
@@ -134,6 +141,7 @@ class Options:
             fast=self.fast and isinstance(model, Locator) and model.has_filter,
             domains=self.domains or self.alignments,
             alignments=self.alignments,
+            hmmer=self.hmmer,
         )
 
     def _pipelines(self, model: Model, view: View) -> tuple[Pipeline, ...]:
@@ -149,7 +157,7 @@ class Options:
                 calibrations[1] = Calibration(model, plus.scoring, noise, self.seed)
         return tuple(Pipeline(each, check_null(model, self.null), self.threads) for each in calibrations)
 
-    def _cutoff(self, model: Model, kind: str, log10_trials: float) -> Cutoff:
+    def _cutoff(self, model: Model, view: View, kind: str, log10_trials: float) -> Cutoff:
         if self.fdr is not None:
             return Cutoff(log10_p=math.log10(self.fdr))  # a q-value is at least its p-value
         by_evalue = math.log10(self.evalue or _DEFAULT_EVALUE) - log10_trials
@@ -158,6 +166,9 @@ class Options:
             return Cutoff(log10_p=if_given, score=max(self.score, _FINITE))
         if self.cutoff is not None and (kind != "forward" or getattr(model, "mode", "local") != "local"):
             raise InputError("a profile's own cut-offs were set on local forward scores, and fit no other mode or kind")
-        if self.cutoff and self.cutoff in model.cutoffs:
-            return Cutoff(log10_p=min(if_given, _CURATED_LOG10_P), curated=model.cutoffs[self.cutoff])
-        return Cutoff(log10_p=by_evalue)
+        hmmer = self.hmmer or HmmerOptions()
+        curated = model.cutoffs.get(self.cutoff or "") if hmmer.score is None else (hmmer.score, -math.inf)
+        if curated and isinstance(model, Profile):
+            plain = max(hmmer.lowest_plain_score(model, view, curated[0]), _FINITE)
+            return Cutoff(log10_p=if_given, curated=curated, plain=plain)
+        return Cutoff(log10_p=min(by_evalue, hmmer.weakest_log10_p) if self.hmmer else by_evalue)

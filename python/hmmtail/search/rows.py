@@ -2,8 +2,7 @@
 
 import math
 
-from hmmtail.models.locator import Domains
-from hmmtail.search.domains import describe_domains
+from hmmtail.search.domains import Decoded, Located, best_domains, describe_domains
 from hmmtail.search.hits import Hit
 from hmmtail.search.plan import Search
 from hmmtail.search.targets import Chunk
@@ -12,16 +11,16 @@ from hmmtail.significance.pipeline import Pipeline, PValues
 
 
 def hits_of(
-    search: Search, pipeline: Pipeline, chunk: Chunk, pieces: Pieces, found: PValues, domains: Domains
+    search: Search, pipeline: Pipeline, chunk: Chunk, pieces: Pieces, found: PValues, located: Located
 ) -> list[Hit]:
     """One for each piece."""
     if not len(pieces.target):
         return []
-    places, details = describe_domains(search, pipeline, pieces, domains)
+    best, details = best_domains(pieces, located), describe_domains(search, pipeline, pieces, located)
     strand = ("+" if pieces.step > 0 else "-") if search.view.stranded else None
     hits = []
     for i, (target, (name, description)) in enumerate(zip(pieces.target, chunk.names(pieces.target), strict=True)):
-        start, end = places.get(i, (None, None))
+        start, end, decoded = best.get(i, (None, None, Decoded(None)))
         hit = Hit(
             model=search.model.name,
             target=name,
@@ -39,6 +38,9 @@ def hits_of(
             end=end,
             strand=strand,
             domains=tuple(details.get(i, ())),
+            hmmer_score=decoded.row_score,
+            hmmer_bias=decoded.row_bias,
+            regions=decoded.regions,
         )
         hits.append(hit)
     return hits

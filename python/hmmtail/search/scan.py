@@ -21,6 +21,7 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.base import Model
 from hmmtail.rates.arguments import check_model
 from hmmtail.sampling.mixture import Progress
+from hmmtail.search.curated import HmmerOptions
 from hmmtail.search.hits import Hit
 from hmmtail.search.locations import search_locations
 from hmmtail.search.plan import Options, Search
@@ -61,7 +62,7 @@ class Scan:
     ) -> None:
         if (first := next(models, None)) is None:
             raise InputError("models is empty")
-        view = View.of(first, options.genetic_code)
+        view = options.view(first)
         self.summary, self.stranded = Summary(), view.stranded
         run = _Run(options, self.summary, progress)
         self._results = run.results(itertools.chain([first], models), sequences, view, executor, workers)
@@ -97,6 +98,7 @@ def scan(
     fast: bool = False,
     domains: bool = True,
     alignments: bool = False,
+    hmmer: HmmerOptions | None = None,
     calibration: Calibration | Source | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -108,12 +110,13 @@ def scan(
     `models` is a model, several, or the path of a library. `sequences` is a path, a {name: text} mapping, or a list.
 
     A hit needs an E-value of at most `evalue`, by default 10. Instead, or as well if `evalue` is given, it may need a
-    score less bias of at least `score`, or the model's own `cutoff` ("ga", "tc" or "nc"), or a q-value of at most
-    `fdr`. `all_targets` adds the other targets, and gives all in the order of the file. `database_size` replaces the
-    number of targets in E-values, or for nucleotides the megabases.
+    score less bias of at least `score`, or a q-value of at most `fdr`, or HMMER's score to reach the profile's own
+    `cutoff` ("ga", "tc" or "nc"). `all_targets` adds the other targets, and gives all in the order of the file.
+    `database_size` replaces the number of targets in E-values, or for nucleotides the megabases.
 
     `translate` searches DNA with protein models in six frames, by NCBI's `genetic_code` (by default 1). `fast` uses a
     filter that may lose weak hits. `calibration` is one, or a saved one's path. An `executor` changes no hit.
+    `hmmer` is for the calls of `hmmtail.hmmer`.
     """
     if genetic_code is not None and not translate:
         raise InputError("a genetic code is for a scan that translates its targets")
@@ -135,6 +138,7 @@ def scan(
         fast=fast,
         domains=domains,
         alignments=alignments,
+        hmmer=hmmer,
         calibration=calibration,
         seed=seed,
         threads=inner_threads,

@@ -6,7 +6,7 @@ from operator import attrgetter
 import numpy as np
 
 from hmmtail.arrays import Ints
-from hmmtail.search.domains import find_domains
+from hmmtail.search.domains import locate
 from hmmtail.search.hits import Hit
 from hmmtail.search.plan import Search
 from hmmtail.search.rows import hits_of, rank
@@ -29,11 +29,15 @@ def search_whole(search: Search, chunk: Chunk) -> list[Hit]:
             passing = np.ones(len(pieces.target), bool)
         else:
             continue
-        domains = find_domains(pipeline, pieces.batch, np.flatnonzero(passing))
-        for hit, passes in zip(hits_of(search, pipeline, chunk, pieces, found, domains), passing, strict=True):
+        which = np.flatnonzero(passing)
+        located = locate(search, pipeline, pieces.batch.take(which))
+        located = located.moved(which[located.domains.sequence]).take(located.is_curated(search))
+        if search.cutoff.curated:
+            passing = np.isin(np.arange(len(passing)), located.domains.sequence)
+        for hit, passes in zip(hits_of(search, pipeline, chunk, pieces, found, located), passing, strict=True):
             if passes:
                 rows.append(hit)
-            else:
+            elif search.everything:
                 others[hit.index] = min(others.get(hit.index, hit), hit, key=rank)
     listed = {hit.index for hit in rows}
     return sorted(rows + [hit for index, hit in others.items() if index not in listed], key=attrgetter("index"))
