@@ -24,7 +24,7 @@ _HOMES = {
     "Model": "models.base",
     "Motif": "models.motif",
     "NegativeBinomialDuration": "models.ordinary.durations",
-    "PValues": "significance.pvalues",
+    "PValues": "significance.pipeline",
     "Poisson": "models.ordinary.poisson",
     "Threshold": "rates.thresholds",
     "anomaly_pvalues": "significance.anomaly",
@@ -44,6 +44,7 @@ _HOMES = {
     "segments": "learn.segments",
     "temperature_curve": "rates.paper",
     "threshold": "rates.thresholds",
+    "to_pandas": "columns",
     "true_negative_rate": "rates.rates",
     "true_positive_rate": "rates.rates",
 }
@@ -51,6 +52,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from hmmtail.calibration.calibration import Calibration as Calibration
     from hmmtail.calibration.calibration import calibrate as calibrate
+    from hmmtail.columns import to_pandas as to_pandas
     from hmmtail.errors import InputError as InputError
     from hmmtail.io.backgrounds import load_background as load_background
     from hmmtail.io.hmmlearn import from_hmmlearn as from_hmmlearn
@@ -86,7 +88,7 @@ if TYPE_CHECKING:
     from hmmtail.search.sites import scan_sites as scan_sites
     from hmmtail.significance.anomaly import Anomalies as Anomalies
     from hmmtail.significance.anomaly import anomaly_pvalues as anomaly_pvalues
-    from hmmtail.significance.pvalues import PValues as PValues
+    from hmmtail.significance.pipeline import PValues as PValues
     from hmmtail.significance.pvalues import pvalues as pvalues
 
 __all__ = sorted(_HOMES)

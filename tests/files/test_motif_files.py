@@ -148,3 +148,31 @@ def test_a_meme_background_gives_the_p_values():
         assert float(site["log10_p"]) == pytest.approx(np.log10(p), abs=1e-4)
     Path("bg.txt").write_text(Path("bg.txt").read_text().rpartition("tt")[0])
     assert "bg.txt: has no frequency for TT" in refusal("scan m.txt t.fa --background bg.txt")
+
+
+def test_sites_as_gff3_cut_by_score():
+    Path("m.txt").write_text(f">a;b=c\n{rows(COUNTS)}")
+    Path("t.fa").write_text(">chr#1\nCCTTCACGTCCACGTGCGGA\n")
+    header, *features = run("scan m.txt t.fa -T 5 --gff -").splitlines()
+    assert header == "##gff-version 3"
+    assert [line.split("\t")[:7] for line in features] == [
+        [
+            "chr%231",
+            "hmmtail",
+            "nucleotide_motif",
+            "2",
+            "9",
+            f"{SCORES[range(8), [0, 1, 2, 3, 2, 0, 0, 2]].sum():.4f}",
+            "-",
+        ],
+        [
+            "chr%231",
+            "hmmtail",
+            "nucleotide_motif",
+            "12",
+            "19",
+            f"{SCORES[range(8), [0, 1, 2, 3, 2, 1, 2, 2]].sum():.4f}",
+            "+",
+        ],
+    ]
+    assert ".\tID=site1;Name=a%3Bb%3Dc;pvalue=" in features[0] and features[0].endswith(";sequence=ACGTGAAG")

@@ -85,6 +85,30 @@ def test_several_motifs_give_the_sites_of_each():
     assert list(ht.scan_sites(motifs, targets, pvalue=0.25)) == sorted(apart, key=lambda site: site.start)
 
 
+def test_q_values_and_the_other_cut_offs_against_scipy():
+    from scipy.stats import false_discovery_control
+
+    rng = np.random.default_rng(4)
+    motif = ht.Motif(rng.integers(-9, 9, (7, 4)), both_strands=True)
+    best = motif.alphabet.decode(motif.scores.argmax(axis=1))
+    targets = {
+        f"t{i}": "N" * (i % 3) + random_text(rng, "ACGT" * 9 + "N", 40) + best * (i % 2) + "N*"[: i % 3]
+        for i in range(60)
+    }
+    every = listed_sites(motif, None, {name: text.rstrip("*") for name, text in targets.items()})
+    q = dict(zip(every, false_discovery_control([min(p, 1) for _, p, _ in every.values()]), strict=True))
+
+    def found(**cut):
+        return {(site.target, site.start, site.strand): site.qvalue for site in ht.scan_sites(motif, targets, **cut)}
+
+    # p-values are rounded up to 1e-4 in log10.
+    assert found(fdr=0.2) == pytest.approx({key: value for key, value in q.items() if value <= 0.2}, rel=3e-4)
+    assert len(found(fdr=0.2)) >= 30
+    assert all(value >= q[key] for key, value in found(pvalue=0.01).items())
+    assert found(score=20).keys() == {key for key, (score, _, _) in every.items() if score >= 20}
+    assert found(score=20, pvalue=1e-3).keys() == found(score=20).keys() & found(pvalue=1e-3).keys()
+
+
 @pytest.mark.parametrize(
     ("motifs", "options", "message"),
     [

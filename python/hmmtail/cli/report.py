@@ -5,9 +5,9 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
-from hmmtail import __version__
+from hmmtail import __version__, columns
 from hmmtail.cli import hmmer_tables
 from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
 from hmmtail.models.base import Model
@@ -15,11 +15,7 @@ from hmmtail.sampling.estimate import scientific
 from hmmtail.search.hits import Domain, Hit
 from hmmtail.search.scan import Scan
 
-_HIT_COLUMNS = (
-    "model target length score bias log10_p log10_p_error log10_p_background converged evalue qvalue start end strand "
-    "description"
-)
-_DOMAIN_COLUMNS = "model target domain start end strand model_start model_end model_coverage score bias log10_p evalue"
+_domain_cells = columns.cells_of(columns.DOMAINS)
 _LINE = 100  # columns of an alignment
 
 
@@ -49,13 +45,14 @@ class Report:
             headers = {
                 "tblout": hmmer_tables.line(hmmer_tables.LOCATION_COLUMNS if stranded else hmmer_tables.TARGET_COLUMNS),
                 "domtblout": hmmer_tables.line(hmmer_tables.DOMAIN_COLUMNS),
-                "domains": tsv_line(_DOMAIN_COLUMNS.split()),
+                "domains": tsv_line(columns.names_of(columns.DOMAINS)),
             }
             for name in files.keys() & headers:
                 files[name].write(headers[name])
-            shown = [i for i, name in enumerate(_HIT_COLUMNS.split()) if stranded or name != "strand"]
-            rows = ([row[i] for i in shown] for row in map(_hit_row, self._with_side_files(scan, files)))
-            write_table(table, [_HIT_COLUMNS.split()[i] for i in shown], rows)
+            shown = columns.hit_columns(stranded)
+            write_table(
+                table, columns.names_of(shown), map(columns.cells_of(shown), self._with_side_files(scan, files))
+            )
             for name in files.keys() & {"tblout", "domtblout"}:
                 files[name].write(f"#\n# Program:         hmmtail\n# Version:         {__version__}\n# [ok]\n")
 
@@ -78,33 +75,16 @@ class Report:
         return domain.log10_p + math.log10(hits) <= math.log10(self.domain_evalue)
 
 
-def _hit_row(hit: Hit) -> tuple[Any, ...]:
-    numbers = hit.score, hit.bias, hit.log10_p, hit.log10_p_error, hit.log10_p_background
-    statistics = (
-        *map("{:.4f}".format, numbers),
-        hit.converged,
-        scientific(hit.log10_evalue),
-        scientific(hit.log10_qvalue),
-    )
-    return hit.model, hit.target, hit.length, *statistics, hit.start, hit.end, hit.strand, hit.description
-
-
 def _lines(file: str, model: Model, hit: Hit, reported: list[Domain], hits: int, stranded: bool) -> Iterable[str]:
     if file == "alignments":
         return (line + "\n" for domain in reported for line in _alignment(hit, domain))
     if file == "domains":
-        return (tsv_line(_domain_row(hit, number, domain)) for number, domain in enumerate(reported, 1))
+        return (tsv_line(_domain_cells(row)) for row in columns.domain_rows(hit, reported))
     if file == "domtblout":
         return map(hmmer_tables.line, hmmer_tables.domain_rows(model, hit, reported, hits))
     if stranded:
         return [hmmer_tables.line(hmmer_tables.location_row(model, hit))]
     return [hmmer_tables.line(hmmer_tables.target_row(model, hit, reported, hits))]
-
-
-def _domain_row(hit: Hit, number: int, d: Domain) -> tuple[Any, ...]:
-    places = d.start, d.end, hit.strand, d.model_start, d.model_end, f"{d.model_coverage:.3f}"
-    numbers = map("{:.4f}".format, (d.score, d.bias, d.log10_p))
-    return hit.model, hit.target, number, *places, *numbers, scientific(d.log10_evalue)
 
 
 def _alignment(hit: Hit, domain: Domain) -> Iterator[str]:

@@ -1,57 +1,81 @@
-"""What `hmmtail scan` writes for the sites of motifs: a table, and BED."""
+"""What `hmmtail scan` writes for the sites of motifs: a table, BED and GFF3."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import click
 
+from hmmtail import columns
 from hmmtail.cli import options
 from hmmtail.cli.library import LIBRARY_KEYS
-from hmmtail.cli.tables import open_output, printable, write_table
+from hmmtail.cli.tables import GFF_HEADER, gff_line, open_output, printable, write_table
 from hmmtail.models.base import Model
-from hmmtail.search.sites import Site, scan_sites
+from hmmtail.sampling.estimate import scientific
+from hmmtail.search.sites import DEFAULT_PVALUE, Site, scan_sites
 
 site_options = options.together(
-    click.option("--pvalue", type=float, default=1e-4, show_default=True, help="For motifs: report sites up to this."),
+    click.option("--pvalue", type=float, help="For motifs: report sites up to this.  [default: 1e-4]"),
     click.option("--bed", metavar="FILE", help="For motifs: also write the sites as BED; - writes only that."),
+    click.option("--gff", metavar="FILE", help="For motifs: also write the sites as GFF3."),
 )
-SITE_FILES = ("bed",)
-SITE_KEYS = ("pvalue", *SITE_FILES)
+SITE_FILES = "bed", "gff"
+SITE_KEYS = "pvalue", *SITE_FILES
+_CUTS = {"pvalue": "p <=", "score": "score >=", "fdr": "q <="}
+_SHARED = "models", "sequences", "output", "background", "order", "seed", "threads", "cpu"
 
 
 def report_sites(motifs: Iterable[Model], sequences: str, background: object) -> None:
     """The rest of `hmmtail scan`, for motifs. It takes its options from the command, and refuses the others."""
     given = click.get_current_context().params
-    used = {"models", "sequences", "output", "background", "order", "seed", "threads", "cpu", *LIBRARY_KEYS, *SITE_KEYS}
+    unused = given.keys() - {*_SHARED, *_CUTS, *LIBRARY_KEYS, *SITE_FILES}
     options.refuse_options(
-        given.keys() - used, "the sites of motifs; give --pvalue, or --kind for a row for each target"
+        unused, "the sites of motifs; give --pvalue, -T or --fdr, or --kind for a row for each target"
     )
-    sites = scan_sites(motifs, sequences, pvalue=given["pvalue"], background=background, threads=options.cores(given))
-    count = write_sites(sites, given["output"], given["bed"])
-    click.echo(f"sites with p <= {given['pvalue']:g}: {count:,}", err=True)
+    cuts = {key: given[key] for key in _CUTS if given[key] is not None} or {"pvalue": DEFAULT_PVALUE}
+    sites = scan_sites(motifs, sequences, background=background, threads=options.cores(given), **cuts)
+    of_protein = sites.motifs[0].alphabet.molecule == "protein"
+    count = _write(sites, given["output"], given["bed"], given["gff"], of_protein)
+    click.echo(f"sites with {' and '.join(f'{_CUTS[key]} {cut:g}' for key, cut in cuts.items())}: {count:,}", err=True)
 
 
-def write_sites(sites: Iterable[Site], output: str | None, bed: str | None) -> int:
+def _write(sites: Iterable[Site], output: str | None, bed: str | None, gff: str | None, of_protein: bool) -> int:
     """Returns how many there were. Files appear only if the whole scan succeeds."""
     count = 0
     with contextlib.ExitStack() as stack:
-        bed_file = stack.enter_context(open_output(bed)) if bed else None
+        bed_file, gff_file = (stack.enter_context(open_output(path)) if path else None for path in (bed, gff))
+        if gff_file:
+            gff_file.write(GFF_HEADER)
 
-        def rows() -> Iterator[tuple[Any, ...]]:
+        def passing() -> Iterator[Site]:
             nonlocal count
             for site in sites:
                 count += 1
                 if bed_file:
                     bed_file.write(_bed_line(site))
-                yield *site[:5], f"{site.score:.4f}", f"{site.log10_p:.4f}", f"{site.log10_p_error:.4f}", site.match
+                if gff_file:
+                    gff_file.write(_gff_line(site, count, of_protein))
+                yield site
 
-        if bed == "-" and output in (None, "-"):
-            return sum(1 for _ in rows())
-        write_table(stack.enter_context(open_output(output)), Site._fields, rows())
+        if "-" in (bed, gff) and output is None:
+            return sum(1 for _ in passing())
+        rows = map(columns.cells_of(columns.SITES), passing())
+        write_table(stack.enter_context(open_output(output)), columns.names_of(columns.SITES), rows)
     return count
 
 
 def _bed_line(site: Site) -> str:
     score = min(round(-10 * site.log10_p), 1000)
     return f"{printable(site.target)}\t{site.start - 1}\t{site.end}\t{printable(site.model)}\t{score}\t{site.strand}\n"
+
+
+def _gff_line(site: Site, number: int, of_protein: bool) -> str:
+    statistics = {"pvalue": scientific(site.log10_p), "qvalue": scientific(site.log10_qvalue)}
+    return gff_line(
+        site.target,
+        "polypeptide_motif" if of_protein else "nucleotide_motif",
+        start=site.start,
+        end=site.end,
+        score=f"{site.score:.4f}",
+        strand="." if of_protein else site.strand,
+        attributes={"ID": f"site{number}", "Name": site.model, **statistics, "sequence": site.match},
+    )

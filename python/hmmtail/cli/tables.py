@@ -3,14 +3,18 @@
 import contextlib
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any
+from urllib.parse import quote
 
 from hmmtail.io.output import json_text, replacing
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|inf)\Z"
 _FORMULA = re.compile(rf"(?!{_NUMBER}) *[=+@-].*\w")
+_GFF_NAME, _GFF_VALUE = ":^*$@!+?|", " !\"#$'()*+/:<>?@[\\]^`{|}"  # what may stand unescaped, besides words
+
+GFF_HEADER = "##gff-version 3\n"
 
 
 @contextlib.contextmanager
@@ -42,6 +46,16 @@ def write_tsv(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any
 
 def tsv_line(cells: Iterable[Any]) -> str:
     return "\t".join(map(_tsv_cell, cells)) + "\n"
+
+
+def gff_line(
+    target: str, kind: str, *, start: int, end: int, score: str, strand: str, attributes: Mapping[str, object]
+) -> str:
+    """A feature of GFF3, whose `kind` is a term of the Sequence Ontology. Text is escaped as that format asks."""
+    pairs = (f"{key}={quote(str(value), safe=_GFF_VALUE)}" for key, value in attributes.items())
+    return (
+        f"{quote(target, safe=_GFF_NAME)}\thmmtail\t{kind}\t{start}\t{end}\t{score}\t{strand}\t.\t{';'.join(pairs)}\n"
+    )
 
 
 def write_aligned(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

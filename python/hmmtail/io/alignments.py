@@ -10,7 +10,7 @@ from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 from typing import IO, Any, TextIO, cast
 
-from pyhmmer.easel import MSAFile, TextMSA
+from pyhmmer.easel import MSA, MSAFile, TextMSA
 
 from hmmtail.errors import InputError, escaped, one_of
 from hmmtail.io.formats import Format
@@ -64,8 +64,11 @@ def of_records(name: str, records: Sequence[Record]) -> TextMSA:
     return msa
 
 
-def profile_hmm(msa: TextMSA, alphabet: Alphabet | None = None, *, hand: bool = False) -> Any:
+def profile_hmm(alignment: MSA | MultipleAlignment, alphabet: Alphabet | None = None, *, hand: bool = False) -> Any:
     """`build_hmm` for an alignment that a user gave, which is checked first. Its alphabet is by default guessed."""
+    msa: Any = alignment.to_pyhmmer() if isinstance(alignment, MultipleAlignment) else alignment.copy()
+    msa = msa if isinstance(msa, TextMSA) else msa.textize()
+    msa.name = msa.name or "alignment"
     records = [Record(name, "", row) for name, row in zip(msa.names, msa.alignment, strict=True)]
     alphabet = alphabet or guess_molecule(msa.alignment).alphabet
     where = f"alignment {msa.name}"

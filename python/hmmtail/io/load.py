@@ -5,7 +5,7 @@ import os
 import pkgutil
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from hmmtail.errors import InputError
 from hmmtail.io.documents import parse_json
@@ -49,7 +49,7 @@ def load(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = T
     whole model, part of the sequence) or `global` (the whole of both).
     """
     names, chosen = [], None
-    where = "" if _is_hmm(source) else f"{source_name(cast(Source, source))}: "
+    where = _prefix(source)
     for entry in _entries(source, mode, multihit):
         names.append(entry.name)
         if is_called(entry, name) if name is not None else len(names) == 1:
@@ -73,6 +73,11 @@ def load_all(
         yield entry.build()
 
 
+def as_model(model: Any) -> Any:
+    """The profile of a `pyhmmer.plan7.HMM` or of an alignment. Anything else stays as it is."""
+    return load(model) if _in_memory(model) else model
+
+
 def called(names: Collection[str] | None, models: Iterable[Named], source: Any) -> Iterable[Named]:
     """Those with one of these names or accessions, or all for None. A name that none has is refused before any work."""
     if names is None:
@@ -81,9 +86,7 @@ def called(names: Collection[str] | None, models: Iterable[Named], source: Any) 
     chosen = [model for model in models if any(is_called(model, name) for name in names)]
     for name in names:
         if not any(is_called(model, name) for model in chosen):
-            raise InputError(
-                f"{source.name if _is_hmm(source) else source_name(source)}: holds no model called {name!r}"
-            )
+            raise InputError(f"{_prefix(source)}holds no model called {name!r}")
     return chosen
 
 
@@ -97,8 +100,13 @@ def library_path(source: Source) -> Source:
     return f"{source}.h3m" if absent and os.path.exists(f"{source}.h3m") else source
 
 
-def _is_hmm(source: object) -> bool:
-    return hasattr(source, "match_emissions")
+def _in_memory(source: object) -> bool:
+    """Whether it is pyhmmer's HMM, or pyhmmer's or our alignment."""
+    return any(hasattr(source, mark) for mark in ("match_emissions", "mark_fragments", "to_pyhmmer"))
+
+
+def _prefix(source: Any) -> str:
+    return "" if _in_memory(source) else f"{source_name(source)}: "
 
 
 def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
@@ -108,8 +116,11 @@ def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
         with naming(opened) if opened else contextlib.nullcontext():
             return Profile(parse(), mode=mode, multihit=multihit)
 
-    if _is_hmm(source):
-        yield _Entry(source.name, source.accession or "", partial(profile, None, lambda: source))
+    if _in_memory(source):
+        from hmmtail.io.alignments import profile_hmm
+
+        parse = source.copy if hasattr(source, "match_emissions") else partial(profile_hmm, source)
+        yield _Entry(source.name, getattr(source, "accession", None) or "", partial(profile, None, parse))
         return
     for opened, kind in open_each(library_path(source), MODELS, EXPECTED):
         with naming(opened):

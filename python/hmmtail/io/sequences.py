@@ -1,8 +1,12 @@
 """Sequence files: FASTA, FASTQ, GenBank and EMBL, read one record at a time."""
 
+import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
+
+import numpy as np
 
 from hmmtail.errors import InputError
 from hmmtail.io.formats import SEQUENCES, Format, file_kind, wrong_kind
@@ -10,6 +14,7 @@ from hmmtail.io.streams import Source, head, open_text, source_name
 from hmmtail.models.alphabet import Alphabet, UnknownSymbolError
 from hmmtail.models.batch import Batch
 from hmmtail.models.molecule import guess_molecule
+from hmmtail.models.objects import description_of, named, text_of
 
 _BLOCK = 1 << 18  # characters read at once
 _RESIDUES = re.compile(r"^[A-Za-z*-]{20,}\s*$", re.MULTILINE)
@@ -49,6 +54,27 @@ def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
             yield from _read_fasta(file, "\n" if plain else "")
         else:
             yield from {Format.FASTQ: _read_fastq, Format.FLAT: _read_flat}[kind](file, name)
+
+
+def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Record]]:
+    """What messages call them, and the records of a path or of sequences in memory.
+
+    Those are a mapping or a pandas Series by name, or any number of texts, (name, text) pairs, or Biopython's or
+    pyhmmer's sequences.
+    """
+    if isinstance(sequences, str | os.PathLike):
+        return source_name(sequences), read_records(sequences, plain=plain)
+    if hasattr(sequences, "columns"):
+        raise InputError("sequences is a whole table; give the column that holds them")
+    if text_of(sequences) is None and not np.iterable(sequences):
+        raise InputError(f"sequences must be a path or a list of sequences, not {type(sequences).__name__}")
+
+    def record(name: object, item: Any) -> Record:
+        if (text := text_of(item)) is None:
+            raise InputError(f"sequence {name} must be a string or a (name, string), not {type(item).__name__}")
+        return Record(" ".join(str(name).split()), " ".join(description_of(item).split()), text)
+
+    return "sequences", itertools.starmap(record, named(sequences))
 
 
 def in_chunks(records: Iterable[Record], characters: int = 1 << 24) -> Iterator[list[Record]]:

@@ -1,7 +1,7 @@
 """Alphabets: between what users write and the codes that the engine reads."""
 
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, overload
 
@@ -13,6 +13,7 @@ from hmmtail.arrays import Floats
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, SequenceError
 from hmmtail.models.batch import Batch
+from hmmtail.models.objects import text_of
 
 _DROPPED, _UNKNOWN = 254, 255  # in the table of _core.encode_text
 _STOP = "*"
@@ -99,6 +100,10 @@ class Alphabet(Sequence[str]):
     def code(self, symbol: str) -> int | None:
         return self._codes.get(symbol)
 
+    def has_codes_of(self, other: "Alphabet") -> bool:
+        """Whether sequences have the same codes in both, as in DNA and RNA."""
+        return [self.code(symbol) for symbol in other.all_symbols] == list(range(len(self.all_symbols)))
+
     def plain_code(self, field: str, symbol: str) -> int:
         """For a model's own tables, which may not name an ambiguous residue."""
         code = self.code(symbol)
@@ -164,23 +169,22 @@ class Alphabet(Sequence[str]):
         return table
 
     def _itemize(self, sequences: object) -> tuple[list[Any], bool]:
-        if isinstance(sequences, str | bytes):
-            return [sequences], True
         if isinstance(sequences, np.ndarray) and sequences.dtype.kind in "biuf" and sequences.shape[1:] in ((), (1,)):
             return [sequences.reshape(-1)], True
+        if (text := text_of(sequences)) is not None:
+            return [text], True
+        if hasattr(sequences, "columns"):  # iterating would give the names of the columns
+            raise InputError("sequences is a whole table; give the column that holds them")
         if not np.iterable(sequences):
             raise InputError(f"sequences must be a sequence or a list of them, not {type(sequences).__name__}")
-        if hasattr(sequences, "upper"):  # string-like, as Biopython's Seq is: iterating would give its letters
-            return [str(getattr(sequences, "seq", sequences))], True
-        items = list(sequences)
+        items = list(sequences.values() if isinstance(sequences, Mapping) else sequences)
         flat = bool(items) and (np.isscalar(items[0]) and (self.has_words or not isinstance(items[0], str | bytes)))
-        return ([items], True) if flat else (items, False)
+        if flat:
+            return [items], True
+        return [item if type(item) is str or (text := text_of(item)) is None else text for item in items], False
 
     def _encode_one(self, index: int, item: Any) -> NDArray[Any]:
-        if isinstance(item, bytes):
-            item = item.decode("latin-1")
-        if hasattr(item, "upper"):
-            text = str(getattr(item, "seq", item))
+        if (text := text_of(item)) is not None:
             item = text.split() if self.has_words else [symbol for symbol in text if symbol not in self._dropped]
             while self.molecule and item and item[-1] == _STOP:
                 item.pop()

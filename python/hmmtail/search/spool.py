@@ -1,20 +1,19 @@
 """A list that is kept on disk."""
 
 import pickle
-import tempfile
 from collections.abc import Iterator
 from typing import Generic, Self, TypeVar
 
-T = TypeVar("T")
+from hmmtail.io.output import scratch_file
 
-_IN_MEMORY = 1 << 25  # bytes, beyond which the file is a real one
+T = TypeVar("T")
 
 
 class Spool(Generic[T]):
     """All but the last item are pickled into an unnamed file, so a single item costs nothing. Close it."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115  # see close
+        self._file = scratch_file()
         self._offsets: list[int] = []
         self._last: list[T] = []
 

@@ -3,9 +3,8 @@
 E-values need the number of targets before the first row can be judged, and a pipe cannot be read again for each model.
 """
 
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +12,7 @@ from numpy.typing import NDArray
 
 from hmmtail.arrays import Ints
 from hmmtail.errors import InputError
-from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, read_records
-from hmmtail.io.streams import source_name
+from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, records_of
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.batch import Batch
 from hmmtail.search.spool import Spool
@@ -73,10 +71,9 @@ class Targets(Spool[Chunk]):
 
 
 def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[list[Record], Batch]]:
-    """A chunk at a time. `sequences` is a path, a {name: text} mapping, or an iterable of texts or of (name, text)."""
-    is_file = isinstance(sequences, str | os.PathLike)
-    source, empty = source_name(sequences) if is_file else "sequences", True
-    records = read_records(sequences, plain=alphabet.molecule is None) if is_file else _records_of(sequences)
+    """A chunk at a time. `sequences` is whatever `records_of` takes."""
+    source, records = records_of(sequences, plain=alphabet.molecule is None)
+    empty = True
     for chunk in in_chunks(records, _CHUNK):
         if empty:
             check_molecule(chunk, alphabet, source)
@@ -85,13 +82,3 @@ def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Ite
         yield chunk, batch
     if empty:
         raise InputError(f"{source}: holds no residues")
-
-
-def _records_of(sequences: Any) -> Iterator[Record]:
-    if not isinstance(sequences, Iterable):
-        raise InputError(f"sequences must be a path or a list of sequences, not {type(sequences).__name__}")
-    for number, item in enumerate(sequences.items() if isinstance(sequences, Mapping) else sequences, 1):
-        name, text = item if isinstance(item, tuple) and len(item) == 2 else (getattr(item, "id", number), item)
-        if not hasattr(text, "upper") or isinstance(text, bytes):
-            raise InputError(f"sequence {number} must be a string or a (name, string), not {type(text).__name__}")
-        yield Record(" ".join(str(name).split()), "", str(getattr(text, "seq", text)))

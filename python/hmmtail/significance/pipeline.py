@@ -1,21 +1,25 @@
 """Score, adjust, look up: the one way from sequences to p-values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from hmmtail import limits
 from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.calibration.calibration import Calibration
+from hmmtail.columns import to_pandas
 from hmmtail.errors import InputError, one_of
 from hmmtail.models import log_odds
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.significance.adjusted import adjusted_scores
 from hmmtail.significance.predictor import Predicted, predictor_for
+
+if TYPE_CHECKING:
+    import pandas
 
 NULLS = ("background", "composition")
 _PREDICTED_AT_ONCE = 1 << 23  # residues x symbols, at 4 bytes each
@@ -36,9 +40,14 @@ class PValues:
     log10_p_background: Floats
     bias: Floats
     converged: Bools
+    target: Any = None  # from `pvalues`: each sequence's name, or its number from 1
+    length: Any = None
 
     def take(self, which: Ints | Bools | int) -> Self:
-        return replace(self, **{field.name: getattr(self, field.name)[which] for field in fields(self)})
+        return replace(self, **{name: values[which] for name, values in vars(self).items() if values is not None})
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self)
 
 
 def check_null(model: Model, null: str | None) -> str:

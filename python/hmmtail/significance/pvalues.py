@@ -1,13 +1,19 @@
 """A p-value for each sequence, at its own length."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hmmtail.calibration.calibration import Calibration, calibrate
 from hmmtail.errors import InputError
+from hmmtail.io.load import as_model
 from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
-from hmmtail.significance.pipeline import Pipeline, check_null
-from hmmtail.significance.pipeline import PValues as PValues
+from hmmtail.models.objects import named, text_of
+from hmmtail.significance.pipeline import Pipeline, PValues, check_null
 
 
 def pvalues(
@@ -28,6 +34,7 @@ def pvalues(
     explain. That is the default for profiles and queries.
     `calibration` is a Calibration of this model, whose kind, background and seed then hold, or a saved one's path.
     """
+    model = as_model(model)
     if not isinstance(calibration, Calibration):
         calibration = calibrate(
             model, kind=kind, temperature=temperature, background=background, file=calibration, seed=seed
@@ -42,6 +49,18 @@ def pvalues(
     ):
         raise InputError("calibration was made for another kind, temperature or background")
     pipeline = Pipeline(calibration, check_null(model, null), threads)
+    sequences = list(sequences) if isinstance(sequences, Iterator) else sequences
     batch, single = model.encode(sequences, threads)
-    found = pipeline.run(batch)
+    found = replace(
+        pipeline.run(batch),
+        target=_names(sequences, len(batch), single or bool(model.length_shape)),
+        length=batch.lengths,
+    )
     return found.take(0) if single else found
+
+
+def _names(sequences: Any, count: int, unnamed: bool) -> NDArray[Any]:
+    """A list of symbols, an array of numbers or a pair has no name of its own."""
+    if text_of(sequences) is None and (unnamed or isinstance(sequences, np.ndarray)):
+        return np.arange(1, count + 1)
+    return np.fromiter((name for name, _ in named(sequences)), object, count)
