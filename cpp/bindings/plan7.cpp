@@ -3,6 +3,7 @@
 #include "bindings/common.hpp"
 #include "plan7/align.hpp"
 #include "plan7/domains.hpp"
+#include "plan7/prepared.hpp"
 #include "plan7/ungapped.hpp"
 
 namespace hmmtail::bindings {
@@ -12,6 +13,7 @@ namespace {
 struct Plan7Arrays {
   Array<double> transitions, emissions;
   Plan7 view;
+  std::unique_ptr<PreparedPlan7> prepared;
 };
 
 Plan7Arrays make(const Array<double>& transitions, const Array<double>& emissions, Mode mode, bool multihit,
@@ -19,14 +21,16 @@ Plan7Arrays make(const Array<double>& transitions, const Array<double>& emission
   require(transitions.ndim() == 2 && emissions.ndim() == 2 && transitions.shape(1) == Move::count, "bad profile shape");
   const int nodes = transitions.shape(0), symbols = emissions.shape(1);
   require(nodes >= 1 && emissions.shape(0) == nodes && symbols <= Plan7::max_symbols, "bad profile shape");
-  return {transitions, emissions, {nodes, symbols, transitions.data(), emissions.data(), {mode, multihit, beta}}};
+  const Plan7 view{nodes, symbols, transitions.data(), emissions.data(), {mode, multihit, beta}};
+  return {transitions, emissions, view, std::make_unique<PreparedPlan7>(view)};
 }
 
 Array<double> score(const Plan7Arrays& profile, Reduction reduction, const py::object& batch, const Engine& engine) {
   const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
   const auto sequences = codes.view();
-  return results_of(engine, sequences.count,
-                    [&](Job& job, double* results) { score_plan7(profile.view, reduction, sequences, job, results); });
+  return results_of(engine, sequences.count, [&](Job& job, double* results) {
+    score_plan7(*profile.prepared, reduction, sequences, job, results);
+  });
 }
 
 Array<double> average(const Plan7Arrays& profile, const Array<double>& compositions, const Array<std::int64_t>& lengths,
@@ -36,8 +40,9 @@ Array<double> average(const Plan7Arrays& profile, const Array<double>& compositi
   require(all_within(lengths.data(), count, 0, INT64_MAX), "bad length");
   const double* const rows = compositions.data();
   const std::int64_t* const sizes = lengths.data();
-  return results_of(engine, count,
-                    [&](Job& job, double* results) { average_plan7(profile.view, rows, sizes, count, job, results); });
+  return results_of(engine, count, [&](Job& job, double* results) {
+    average_plan7(*profile.prepared, rows, sizes, count, job, results);
+  });
 }
 
 Array<std::int64_t> domains(const Plan7Arrays& profile, const py::object& batch, const Engine& engine) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #if defined(__AVX2__)
 #include <immintrin.h>
@@ -90,6 +91,46 @@ inline bool any(Ints mask) {
   const Words words = bit_cast<Words>(mask);
   return (words[0] | words[1]) != 0;
 #endif
+}
+
+// `vector` moved up by `Count` lanes, with lanes of `fill` entering at the bottom.
+template <int Count, class Vector, int... Lane>
+inline Vector shift_up(Vector vector, Vector fill, std::integer_sequence<int, Lane...>) {
+  constexpr int lanes = sizeof...(Lane);
+#if defined(__clang__)
+  return __builtin_shufflevector(fill, vector, (lanes + Lane - Count)...);
+#else
+  return __builtin_shuffle(fill, vector, decltype(vector < vector){(lanes + Lane - Count)...});
+#endif
+}
+
+template <int Count, class Vector>
+inline Vector shift_up(Vector vector, Vector fill = Vector{}) {
+  return shift_up<Count>(vector, fill, std::make_integer_sequence<int, sizeof vector / sizeof vector[0]>{});
+}
+
+// The sum of the lanes, added by halves.
+inline float sum_of_lanes(Floats x) {
+  using Four = float __attribute__((vector_size(16)));
+#if defined(__AVX512F__)
+  const __m256 eight = _mm512_maskz_extractf32x8_ps(0xff, x, 0) + _mm512_maskz_extractf32x8_ps(0xff, x, 1);
+  Four four = _mm256_castps256_ps128(eight) + _mm256_extractf128_ps(eight, 1);
+#elif defined(__AVX2__)
+  Four four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
+#else
+  Four four = x;
+#endif
+  four += Four{four[2], four[3], four[2], four[3]};
+  return four[0] + four[1];
+}
+
+// Keeps the compiler from loading or multiplying a value again for each of its uses.
+template <class Vector>
+inline Vector in_register(Vector value) {
+#if defined(__x86_64__)
+  asm("" : "+v"(value));
+#endif
+  return value;
 }
 
 // The most symbols that one permutation can look up.

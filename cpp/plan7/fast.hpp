@@ -1,14 +1,4 @@
-// The tables of the fast Plan7 kernel.
-//
-// It stores each node's states multiplied by constants, chosen so that three transitions and the exit become 1. With
-// w(k) the weight of all ways from M(k) to E in local mode, and 1 otherwise:
-//
-//   m(k)   = M(k) w(k)                  = emission(k, x) * (p(k-1) of the last row + B entry(k))
-//   p(k)   = onward(k) w(k) / tMM(k)    = m(k) + i(k) insert_out(k) + d(k) delete_out(k)
-//   i(k)   = I(k) w(k) / tMI(k)           becomes m(k) + i(k) insert_loop(k) for the next row
-//   d(k+1) = D(k+1) w(k) / tMD(k)       = m(k) + d(k) delete_on(k)
-//
-// E is the sum of m(k) in local mode, and otherwise the d after the last node.
+// The kernel in floats for many sequences in any mode, and its tables. The recurrence is that of scaled.hpp.
 #pragma once
 
 #include "plan7/plan7.hpp"

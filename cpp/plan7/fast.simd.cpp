@@ -1,4 +1,4 @@
-// The fast Plan7 kernel: one sequence in each lane, cells in floats, the recurrence of fast.hpp.
+// The fast Plan7 kernel: one sequence in each lane, cells in floats, the recurrence of scaled.hpp.
 //
 // Range. Across one glocal row, values span thousands of bits, but they change smoothly from node to node. So each
 // block of nodes has its own power of two in each lane, and is rescaled when the d that leaves it drifts from 1.
@@ -205,14 +205,6 @@ class Sweep {
       }
       if (drifted(lowest, highest, 0x1p32f)) rescale();
     }
-  }
-
-  // Keeps the compiler from loading or multiplying a value again for each of its uses.
-  static Floats in_register(Floats value) {
-#if defined(__x86_64__)
-    asm("" : "+v"(value));
-#endif
-    return value;
   }
 
   static bool drifted(Floats lowest, Floats highest, float limit) {

@@ -45,14 +45,16 @@ struct LiftedPlan7 {
   Wiring wiring;
 };
 
+class PreparedPlan7;
+
 // One result for each sequence, in nats, without the null model's term.
-void score_plan7(const Plan7& profile, Reduction reduction, const Sequences<std::uint8_t>& sequences, Job& job,
+void score_plan7(const PreparedPlan7& prepared, Reduction reduction, const Sequences<std::uint8_t>& sequences, Job& job,
                  double* results);
 
 // log Z(T) for each pair of a length and a row of `compositions` (count x profile.symbols), which the match
 // emissions are averaged over (Eq 12).
-void average_plan7(const Plan7& profile, const double* compositions, const std::int64_t* lengths, std::size_t count,
-                   Job& job, double* results);
+void average_plan7(const PreparedPlan7& prepared, const double* compositions, const std::int64_t* lengths,
+                   std::size_t count, Job& job, double* results);
 
 // Over SumProduct, for one vector of doubles from sequence `first` on. False if it lost range.
 HMMTAIL_KERNEL(bool sweep_plan7_scaled(const LiftedPlan7&, Group<std::uint8_t>&, int first, Job&))

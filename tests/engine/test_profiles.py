@@ -1,5 +1,7 @@
 """Plan7: against HMMER's published scores, against the general graph, and on each instruction set."""
 
+import platform
+
 import numpy as np
 import pyhmmer
 import pytest
@@ -7,7 +9,7 @@ import pytest
 import hmmtail as ht
 from hmmtail import _core
 from hmmtail._core import Reduction
-from hmmtail.engine import engine
+from hmmtail.engine import INSTRUCTION_SETS, engine
 from hmmtail.models.base import Tilt
 from hmmtail.models.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
 from support import data
@@ -129,3 +131,31 @@ def test_the_filter_finds_the_best_ungapped_run(nodes, isa):
             best = max(best, runs.max())
         expected.append(best / 8)
     assert model.tilted(Tilt()).ungapped(model.encode(rows)[0], engine(2)).tolist() == expected
+
+
+@pytest.mark.parametrize("nodes", [1, 3, 16, 17, 33, 130, 700])
+@pytest.mark.parametrize("gaps", [0.02, 0.6])
+def test_few_sequences_score_as_the_reference(nodes, gaps, isa, monkeypatch):
+    """They take the striped kernel. With many gaps, delete chains cross its lanes."""
+    rng = np.random.default_rng(nodes)
+    model = Profile(random_hmm(rng, nodes, sharpness=2, gaps=gaps))
+    consensus = model.emission_scores[:-1, :20].argmax(axis=1)
+    bridged = np.append(consensus[: nodes // 6], consensus[-nodes // 6 :])
+    rows = [rng.integers(20, size=90), np.tile(consensus[:60], 4), bridged, consensus[:0], rng.integers(20, size=1)]
+    alone, together = [model.score([codes])[0] for codes in rows], model.score(rows)
+    monkeypatch.setenv("HMMTAIL_ISA", "reference")
+    np.testing.assert_allclose([alone, together], [model.score(rows)] * 2, 1e-7, 5e-5)
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("local", "forward"), ("local", "max"), ("glocal", "forward")])
+@pytest.mark.parametrize("vectors", list(INSTRUCTION_SETS)[1:])
+def test_the_kernels_in_floats_serve_ordinary_input(mode, kind, vectors, monkeypatch):
+    """A build that always fell back on doubles would give the right scores, several times more slowly."""
+    if (mode, vectors, platform.machine()) == ("glocal", "baseline", "x86_64"):
+        pytest.skip("glocal mode in floats needs a fused multiply-add")
+    monkeypatch.setenv("HMMTAIL_ISA", vectors)
+    model, proteins = ht.load(data.THIOESTERASE, mode=mode), list(data.read_fasta(data.PROTEOME).values())[:200]
+    before = np.array(_core.fallback_counts())
+    model.score(proteins, kind=kind)
+    tried, lost = _core.fallback_counts() - before
+    assert tried == len(proteins) and lost <= 0.2 * tried * (mode == "glocal")

@@ -18,6 +18,7 @@ from hmmtail.models.base import Length, Locality, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.locator import Domains, Locator, Rows
+from hmmtail.models.prepared import prepared
 
 _FILTER_RATE = 0.05  # the share of noise that the prefilter lets through
 _ENVELOPE = 5  # residues to spare on each side of a domain
@@ -75,9 +76,13 @@ class Profile(GraphModel, Locator):
 
     def tilted(self, tilt: Tilt, codes: int | None = None) -> _core.Plan7:
         """For the engine, with the emissions of the first `codes` codes (by default, all)."""
-        transitions = scale_scores(self.transition_scores, tilt.transition)
-        mode = _core.Mode.__members__[self.mode]
-        return _core.Plan7(transitions, self.emission_weights(tilt)[:-1, :codes], mode, self.multihit, tilt.transition)
+
+        def make() -> _core.Plan7:
+            transitions = scale_scores(self.transition_scores, tilt.transition)
+            emissions, mode = self.emission_weights(tilt)[:-1, :codes], getattr(_core.Mode, self.mode)
+            return _core.Plan7(transitions, emissions, mode, self.multihit, tilt.transition)
+
+        return prepared((self.fingerprint, tilt, codes), self.nodes, make)
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self.tilted(tilt).score(reduction, batch, engine(threads))
