@@ -1,0 +1,48 @@
+"""Selecting as HMMER does: by its bias-corrected score, among the targets that its filters would let through."""
+
+import math
+from dataclasses import dataclass
+
+from hmmtail.models.decoding import longest_hit
+from hmmtail.models.profile import Profile
+from hmmtail.search.view import View
+
+# Bits by which HMMER's score can pass the plain one, since it gives the flanks of an envelope other weights: under 1.3
+# in a whole target. In a window the unaligned bases, which nhmmer does not charge for, add up to 3 nats.
+_WHOLE_SLACK, _WINDOW_SLACK = 2, 5
+_F3 = {"protein": 1e-5, "nucleotide": 3e-5}  # the p-values of HMMER's last filter
+_USUAL_TAIL = (-4.0, math.log(2))  # the location and slope of a STATS LOCAL FORWARD line, for a profile without one
+# HMMER's filters leave about this share of real, unrelated proteins, whatever -E says, and pipelines rely on that.
+_WEAKEST_P = 1e-3
+
+
+@dataclass(frozen=True, kw_only=True)
+class HmmerOptions:
+    """What HMMER's command lines can ask of a scan, beyond its own options."""
+
+    score: float | None = None  # -T: a cut-off on HMMER's score
+    null2: bool = True
+    filter_p: float | None = None  # --F3, or 1 for --max
+    longest_hit: int | None = None  # nhmmer's --w_length
+    length_tail: float | None = None  # nhmmer's --w_beta
+    whole: bool = False  # whether a nucleotide target is scored whole and on one strand, as hmmsearch scores it
+
+    @property
+    def weakest_log10_p(self) -> float:
+        """No row that is selected by its E-value has a higher p-value."""
+        return math.log10(max(_WEAKEST_P, self.filter_p or 0))
+
+    def hit_length(self, profile: Profile) -> int:
+        return self.longest_hit or longest_hit(profile, self.length_tail)
+
+    def lowest_plain_score(self, profile: Profile, view: View, bits: float) -> float:
+        """Below this, a target cannot have so many of HMMER's bits, or would fail its Forward filter.
+
+        That filter decides where a cut-off is very low, as some curated ones are.
+        """
+        stated, p = profile.hmm.evalue_parameters, self.filter_p or _F3[str(profile.alphabet.molecule)]
+        location, slope = (stated.f_tau, stated.f_lambda) if stated.f_lambda else _USUAL_TAIL
+        bar = location - math.log(p) / slope if p < 1 else -math.inf
+        if view.window is None or view.genetic_code is not None:
+            return max(bits - _WHOLE_SLACK, bar)
+        return max(bits - _WINDOW_SLACK, bar) - max(math.log2(view.window / self.hit_length(profile)), 0)
