@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "bindings/common.hpp"
+#include "trellis/stays.hpp"
 
 namespace hmmtail::bindings {
 namespace {
@@ -69,6 +70,15 @@ Observed observe_poissons(const Array<double>& means, const Array<double>& log_m
   });
 }
 
+// `components` has the same batch, and a state for each entry of `log_shares`.
+Observed observe_mixtures(const py::object& components, const Array<double>& log_shares, double power,
+                          const py::object& batch) {
+  const Observations& inner = *components.cast<const Observed&>().observations;
+  require(log_shares.ndim() == 2 && log_shares.size() == inner.states(), "bad mixture shape");
+  return {std::make_unique<Mixtures>(log_shares.shape(0), inner, log_shares.data(), power), batch,
+          py::make_tuple(components, log_shares)};
+}
+
 template <class T>
 Array<T> zeros(std::vector<py::ssize_t> shape) {
   return py::module_::import("numpy").attr("zeros")(shape, py::dtype::of<T>());
@@ -118,6 +128,23 @@ class Problem {
     return py::make_tuple(scores([&](Job& job, double* out) { decoder(trellis_, evidence_, job, out, data); }), path);
   }
 
+  using Lengths = std::tuple<std::int64_t, std::int64_t, double, std::vector<double>, bool>;  // as StayLengths
+
+  py::tuple decode_stays(const std::vector<Lengths>& lengths, const Array<double>& initial, const Array<double>& moves,
+                         const Array<double>& final) const {
+    require(int(lengths.size()) == states() && initial.size() == states() && final.size() == states() &&
+                moves.size() == initial.size() * states(),
+            "bad semi-Markov shape");
+    SemiMarkov model{{}, initial.data(), moves.data(), final.data()};
+    for (const auto& [copies, looping, stay, listed, cut] : lengths) {
+      require(listed.empty() ? looping >= 1 && looping <= copies : std::int64_t(listed.size()) == copies, "bad stays");
+      model.lengths.push_back({copies, looping, stay, listed, cut});
+    }
+    auto path = zeros<std::int32_t>({positions_});
+    std::int32_t* const data = path.mutable_data();
+    return py::make_tuple(scores([&](Job& job, double* out) { best_stays(model, evidence_, job, out, data); }), path);
+  }
+
   py::tuple posteriors() const {
     auto table = zeros<double>({positions_, states()});
     double* const data = table.mutable_data();
@@ -164,12 +191,14 @@ void bind_trellis(py::module_& module) {
   py::class_<Observed>(module, "Observed")
       .def_static("symbols", &observe_symbols)
       .def_static("gaussians", &observe_gaussians)
-      .def_static("poissons", &observe_poissons);
+      .def_static("poissons", &observe_poissons)
+      .def_static("mixtures", &observe_mixtures);
   py::class_<Problem>(module, "TrellisProblem")
       .def(py::init<const py::object&, const Observed&, double, std::optional<Array<std::int32_t>>, const Engine&>(),
            py::keep_alive<1, 3>())
       .def("score", &Problem::score)
       .def("decode", &Problem::decode)
+      .def("decode_stays", &Problem::decode_stays)
       .def("posteriors", &Problem::posteriors)
       .def("forward", &Problem::forward)
       .def("count", &Problem::count);

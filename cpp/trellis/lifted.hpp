@@ -23,6 +23,8 @@ class LiftedTrellis {
   // The evidence has `positions` in all.
   LiftedTrellis(const Trellis&, const Layout&, const Evidence&, std::int64_t positions, Arithmetic, Isa);
 
+  bool in_range() const { return in_range_; }
+
   // False if it lost range.
   bool run(Sweep& sweep, Job& job) const;
 

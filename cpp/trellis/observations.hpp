@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace hmmtail {
 
@@ -63,18 +64,24 @@ class CodedSymbols final : public Symbols {
 
   void tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
              double* statistics) const override {
-    for (std::int64_t i = 0; i < count; ++i, posteriors += stride) {
-      double* const counts = statistics + std::size_t(codes_[position + i]) * states_;
-      for (int k = 0; k < states_; ++k) counts[k] += posteriors[k];
-    }
+    const Code* const codes = codes_ + position;
+    const auto add = [&](auto states) {
+      for (std::int64_t i = 0; i < count; ++i, posteriors += stride) {
+        double* __restrict const counts = statistics + std::size_t(codes[i]) * states;
+        for (int k = 0; k < states; ++k) counts[k] += posteriors[k];
+      }
+    };
+    states_ == 2 ? add(std::integral_constant<int, 2>{}) : add(states_);  // a loop of two is mostly overhead
   }
 
  private:
   const Code* codes_;
 };
 
-// Rows of `features` numbers. A state's statistics are its weight, then the weighted sums of x - mean, then those of
-// their squares; or, if `full`, of all their products. Moments about the mean do not cancel.
+// Rows of `features` numbers, where NaN is a missing one and is integrated out.
+//
+// A state's statistics are its weight; then for each feature the weight with which it was seen; then the weighted sums
+// of x - mean; then those of their squares or, if `full`, of all their products. Moments about the mean do not cancel.
 class Numbers : public Observations {
  public:
   struct Data {
@@ -83,15 +90,22 @@ class Numbers : public Observations {
     const double* means;  // states x features
   };
 
+  void weigh(std::int64_t position, double* weights) const final { weigh_row(row(position), weights); }
   void tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
              double* statistics) const override;
-  std::size_t statistics() const override { return states_ * (1 + features_ + second_moments()); }
+  std::size_t statistics() const override { return states_ * (1 + 2 * features_ + second_moments()); }
+
+  virtual void weigh_row(const double* x, double* weights) const = 0;
+  const double* row(std::int64_t position) const { return values_ + position * features_; }
 
  protected:
   Numbers(const Data& data, bool full)
       : Observations(data.states), features_(data.features), values_(data.values), means_(data.means), full_(full) {}
 
   std::size_t second_moments() const { return full_ ? features_ * features_ : features_; }
+
+  // Adds to state k's sums, which follow its weight. Here the features are independent.
+  virtual void add_moments(const double* x, int k, double posterior, double* sums) const;
 
   std::size_t features_;
   const double *values_, *means_;
@@ -104,9 +118,11 @@ class Gaussians final : public Numbers {
   Gaussians(const Data& data, bool full, const double* whiteners, const double* peaks)
       : Numbers(data, full), whiteners_(whiteners), peaks_(peaks) {}
 
-  void weigh(std::int64_t position, double* weights) const override;
+  void weigh_row(const double* x, double* weights) const override;
 
  private:
+  void add_moments(const double* x, int k, double posterior, double* sums) const override;
+
   const double *whiteners_, *peaks_;
 };
 
@@ -115,10 +131,33 @@ class Poissons final : public Numbers {
  public:
   Poissons(const Data& data, const double* log_means) : Numbers(data, false), log_means_(log_means) {}
 
-  void weigh(std::int64_t position, double* weights) const override;
+  void weigh_row(const double* x, double* weights) const override;
 
  private:
   const double* log_means_;
 };
+
+// Each state is the sum, over as many consecutive states of `components` as fall to it, of (share x weight)^power.
+// The statistics are the components'.
+class Mixtures final : public Observations {
+ public:
+  Mixtures(int states, const Observations& components, const double* log_shares, double power)
+      : Observations(states), components_(components), log_shares_(log_shares), power_(power) {}
+
+  void weigh(std::int64_t position, double* weights) const override;
+  void tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
+             double* statistics) const override;
+  std::size_t statistics() const override { return components_.statistics(); }
+
+ private:
+  // Also gives each component's fraction of its state's weight, until the thread's next call.
+  double* split(std::int64_t position, double* weights) const;
+
+  const Observations& components_;
+  const double* log_shares_;
+  double power_;
+};
+
+double log_factorial(double n);
 
 }  // namespace hmmtail

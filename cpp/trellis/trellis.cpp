@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 
+#include "trellis/bundles.hpp"
 #include "trellis/lifted.hpp"
 
 namespace hmmtail {
@@ -39,19 +40,51 @@ class Driver {
   }
 
   // Sweeps every sequence. aim(task, sequence, Sweep&) says where its results go, and take(task, Posteriors) gets
-  // those.
+  // those. Scores and counts are first tried in bundles.
   template <class Aim, class Take>
-  void run(Goal goal, std::size_t tasks, Aim aim, Take take) {
+  void run(Goal goal, std::size_t tasks, Aim aim, Take take, bool counting = false) {
+    std::optional<Bundles> bundles;
+    if (plain_ && plain_->in_range() && (goal == Goal::score || counting) && Bundles::suit(trellis_, evidence_)) {
+      bundles.emplace(trellis_, layout, evidence_, counting, job_);
+    }
+    const std::size_t units = bundles ? bundles->size() : evidence_.count;
+    const auto members = [&](std::size_t unit) { return bundles ? (*bundles)[unit] : Members{nullptr, unit, 1}; };
+    std::vector<std::int64_t> done(units + 1);  // positions before each unit
+    for (std::size_t unit = 0; unit < units; ++unit) {
+      done[unit + 1] = done[unit];
+      for (int j = 0; j < members(unit).count; ++j) done[unit + 1] += evidence_.lengths[members(unit)[j]];
+    }
+    const auto first_of = [&](std::size_t task) -> std::size_t {  // tasks get equal shares of the positions
+      if (task == tasks) return units;
+      return std::lower_bound(done.begin(), done.end(), std::int64_t(positions() * task / tasks)) - done.begin();
+    };
+
     job_.for_each(tasks, [&](std::size_t task) {
       auto take_in_task = [&](const Posteriors& posteriors) { take(task, posteriors); };
-      Reader<decltype(take_in_task)> reader(*this, take_in_task);
-      Pulse pulse(job_);
-      for (std::size_t i = first_of(task, tasks), end = first_of(task + 1, tasks); i < end; ++i) {
-        Sweep sweep{goal, &reader, evidence_.lengths[i], nullptr, nullptr, nullptr, trellis_.nodes, 0};
+      std::vector<Reader<decltype(take_in_task)>> readers(Bundle::capacity, {*this, take_in_task});
+      const auto sweep_of = [&](std::size_t i) {
+        Sweep sweep{goal, &readers[0], evidence_.lengths[i], nullptr, nullptr, nullptr, trellis_.nodes, 0};
         aim(task, i, sweep);
-        if (sweep.length > 0 && !(plain_ && reader.run(*plain_, i, sweep))) reader.run(*exact_, i, sweep);
-        scores_[i] = sweep.result;
-        pulse(sweep.length * (layout.source.size() + 1) + 100);
+        return sweep;
+      };
+      Pulse pulse(job_);
+      for (std::size_t unit = first_of(task), end = first_of(task + 1); unit < end; ++unit) {
+        const Members each = members(unit);
+        pulse((done[unit + 1] - done[unit]) * (layout.source.size() + 1) + 100);
+        if (each.count > 1) {
+          Track* tracks[Bundle::capacity];
+          for (int j = 0; j < each.count; ++j) tracks[j] = &readers[j].turn_to(*plain_, each[j]);
+          if (bundles->run(each, tracks, sweep_of(each[0]).flows, scores_)) continue;
+        }
+        for (int j = 0; j < each.count; ++j) {
+          Sweep sweep = sweep_of(each[j]);
+          const auto run_in = [&](const LiftedTrellis& lifted) {
+            readers[0].turn_to(lifted, each[j]);
+            return lifted.run(sweep, job_);
+          };
+          if (sweep.length > 0 && !(plain_ && run_in(*plain_))) run_in(*exact_);
+          scores_[each[j]] = sweep.result;
+        }
       }
     });
   }
@@ -79,10 +112,10 @@ class Driver {
    public:
     Reader(const Driver& driver, Take& take) : driver_(driver), take_(take) {}
 
-    bool run(const LiftedTrellis& lifted, std::size_t sequence, Sweep& sweep) {
+    Track& turn_to(const LiftedTrellis& lifted, std::size_t sequence) {
       if (lifted_ != &lifted) space_.clear();  // its padding is another semiring's zero
       lifted_ = &lifted, sequence_ = sequence;
-      return lifted.run(sweep, driver_.job_);
+      return *this;
     }
 
     double emissions(std::int64_t begin, std::int64_t count, const double** rows) override {
@@ -112,13 +145,6 @@ class Driver {
     std::size_t sequence_ = 0;
     std::vector<double> space_, merged_;
   };
-
-  // Tasks get equal shares of the positions.
-  std::size_t first_of(std::size_t task, std::size_t tasks) const {
-    if (task == tasks) return evidence_.count;
-    return std::lower_bound(offsets_.begin(), offsets_.end(), std::int64_t(positions() * task / tasks)) -
-           offsets_.begin();
-  }
 
   const Trellis& trellis_;
   const Evidence& evidence_;
@@ -188,7 +214,8 @@ void expected_counts(const Trellis& trellis, const Evidence& evidence, bool best
           add(p.nodes + (p.count - 1) * p.stride, trellis.nodes, part + last);
         }
         observations.tally(evidence.starts[p.sequence] + p.begin, p.count, p.states, p.stride, part + statistics);
-      });
+      },
+      true);
   for (std::size_t task = 0; task < tasks; ++task) {
     const double* const part = &parts[task * size];
     for (std::size_t e = 0; e < trellis.edges; ++e) counts.edges[e] += part[driver.layout.slot[e]];

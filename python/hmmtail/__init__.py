@@ -13,8 +13,9 @@ _HOMES = {
     "CustomBackground": "models.custom",
     "Estimate": "sampling.estimate",
     "ExplicitDuration": "models.ordinary.durations",
-    "Fit": "learn.fit",
+    "Fit": "learn.trainer",
     "Gaussian": "models.ordinary.gaussian",
+    "GaussianMixture": "models.ordinary.mixture",
     "Grammar": "models.grammar",
     "HMM": "models.ordinary.hmm",
     "Hit": "search.hits",
@@ -60,9 +61,9 @@ if TYPE_CHECKING:
     from hmmtail.io.load import load_all as load_all
     from hmmtail.io.motifs import load_motifs as load_motifs
     from hmmtail.io.queries import load_queries as load_queries
-    from hmmtail.learn.fit import Fit as Fit
     from hmmtail.learn.fit import fit as fit
     from hmmtail.learn.segments import segments as segments
+    from hmmtail.learn.trainer import Fit as Fit
     from hmmtail.models.alignment import Alignment as Alignment
     from hmmtail.models.background import MarkovBackground as MarkovBackground
     from hmmtail.models.base import Model as Model
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from hmmtail.models.ordinary.durations import NegativeBinomialDuration as NegativeBinomialDuration
     from hmmtail.models.ordinary.gaussian import Gaussian as Gaussian
     from hmmtail.models.ordinary.hmm import HMM as HMM
+    from hmmtail.models.ordinary.mixture import GaussianMixture as GaussianMixture
     from hmmtail.models.ordinary.poisson import Poisson as Poisson
     from hmmtail.rates.paper import temperature_curve as temperature_curve
     from hmmtail.rates.rates import false_negative_rate as false_negative_rate

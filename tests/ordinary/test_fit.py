@@ -130,7 +130,7 @@ def test_baum_welch_recovers_durations():
 )
 def test_a_state_count_is_enough_to_recover_a_model(emissions, options):
     truth = ht.HMM([0.5, 0.5], [[0.95, 0.05], [0.15, 0.85]], emissions)
-    fitted = ht.fit(2, truth.sample(1000, count=20), restarts=2, **options)
+    fitted = ht.fit(2, truth.sample(1000, count=20), **options)
     order = np.argsort(-np.diag(fitted.model.transitions))
     assert fitted.converged
     np.testing.assert_allclose(fitted.model.transitions[order][:, order], truth.transitions, atol=0.02)
@@ -190,3 +190,62 @@ def test_degenerate_data_gives_a_finite_fit(family, data):
 def test_bad_training_data_is_named(arguments, message):
     with pytest.raises(ht.InputError, match=message):
         ht.fit(ht.HMM([1, 0], [[0.5, 0.5], [0, 1]], np.eye(2), "ab"), **arguments)
+
+
+@pytest.mark.parametrize(("family", "states"), [("categorical", 2), ("poisson", 3), ("diagonal", 13)])
+def test_sequences_side_by_side_count_as_they_do_alone(isa, family, states):
+    """Alone, a sequence takes the kernel that the tests above check. The outlier costs its bundle the range."""
+    model = random_model(np.random.default_rng(7), family, states, ends=True, zeros=0.2)
+    sequences = [model.sample(length, seed=length) for length in (*range(120, 140), 1, 2, 2, 3, 64, 65, 900)]
+    if family != "categorical":
+        sequences[3][70] = 3000
+
+    def counts(part):
+        return model.dynamics.trellis.on(model.emissions.observe(model.encode(part)[0]), 1).count(False)
+
+    (logs, *together), alone = counts(sequences), [counts([sequence]) for sequence in sequences]
+    np.testing.assert_allclose(logs, [each[0][0] for each in alone], rtol=1e-12)
+    for found, parts in zip(together, list(zip(*alone, strict=True))[1:], strict=True):
+        np.testing.assert_allclose(found, np.sum(parts, axis=0), rtol=1e-9, atol=1e-9)
+
+
+def restless_chains():
+    noisy, after_two = [[0.9, 0.1], [0.1, 0.9]], [[[0.1, 0.9], [0.9, 0.1]], [[0.9, 0.1], [0.1, 0.9]]]
+    yield ht.HMM([0.5, 0.5], [[0.1, 0.9], [0.9, 0.1]], noisy)
+    yield ht.HMM(np.full(3, 1 / 3), 0.02 + 0.94 * np.roll(np.eye(3), 1, 1), [noisy[0], *noisy])
+    yield ht.HMM(np.full((2, 2), 0.25), after_two, noisy)
+
+
+@pytest.mark.parametrize("truth", list(restless_chains()))
+def test_default_training_finds_chains_that_do_not_stay(truth):
+    data = truth.sample(300, count=8)
+    fitted = ht.fit(len(truth.states), data, order=truth.order)
+    assert fitted.log_likelihoods[-1] > truth.log_likelihood(data).sum() - 3
+
+
+def test_a_model_of_one_recording_can_start_in_any_state():
+    truth = ht.HMM([1, 0], [[0.9, 0.1], [0.3, 0.7]], ht.Gaussian([0, 8], [1, 1]))
+    np.testing.assert_allclose(np.sort(ht.fit(2, truth.sample(4000)).model.initial), [0.25, 0.75], atol=0.04)
+
+
+def test_fixed_parts_keep_their_values_and_count_for_no_parameter():
+    start = random_model(np.random.default_rng(8), "mixture", 2, ends=True)
+    data, sizes = start.sample(50, count=4), {"initial": 1, "transitions": 4, "weights": 2, "means": 8, "variances": 8}
+
+    def parts(model):
+        return {"initial": model.initial, "transitions": model.transitions, **model.emissions.parameters}
+
+    for part, size in sizes.items():
+        fitted = ht.fit(start, data, fixed=[part], iterations=2, restarts=2)
+        assert [name for name, p in parts(fitted.model).items() if np.array_equal(p, parts(start)[name])] == [part]
+        free, total = sum(sizes.values()) - size, fitted.model.log_likelihood(data).sum()
+        assert (fitted.aic, fitted.bic) == pytest.approx((2 * free - 2 * total, np.log(200) * free - 2 * total))
+
+
+def test_a_viterbi_step_counts_the_best_stays():
+    start = random_model(np.random.default_rng(9), "diagonal", durations=DURATIONS)
+    data = start.sample(300)
+    found, expected = (
+        ht.fit(start, data, iterations=1, **way) for way in ({"method": "viterbi"}, {"labels": start.decode(data)})
+    )
+    assert found.model.describe() == expected.model.describe()

@@ -3,6 +3,7 @@
 import itertools
 import json
 import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,16 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import hmmtail as ht
-from support.hmms import FAMILIES, casino, every_path, log_emissions, path_probability, random_model
+from support.hmms import (
+    FAMILIES,
+    casino,
+    distributions,
+    every_path,
+    log_emissions,
+    path_probability,
+    random_model,
+    stay_probability,
+)
 
 MIXED = {0: ht.MinimumDuration(3), 1: ht.NegativeBinomialDuration(2), 2: ht.ExplicitDuration([0.2, 0, 0.5, 0.3])}
 SHAPES = {
@@ -35,9 +45,7 @@ def assert_matches_enumeration(model, sequence, cut_last_stay=True, rtol=1e-11):
     np.testing.assert_allclose(model.posteriors(sequence), expected, atol=1e-9)
     assert (model.decode(sequence, method="posterior") == expected.argmax(axis=1)).all()
     (found,) = logs[(paths == model.decode(sequence)).all(axis=1)]
-    # Negative binomial copies split a path of states into several, and Viterbi finds the best of those.
-    if not any(isinstance(d, ht.NegativeBinomialDuration) for d in model.durations.values()):
-        assert found == pytest.approx(logs.max(), rel=rtol)
+    assert found == pytest.approx(logs.max(), rel=rtol)
     return expected
 
 
@@ -215,6 +223,7 @@ def saved_models():
     rng = np.random.default_rng(8)
     yield from (random_model(rng, family, **SHAPES[shape]) for shape, family in zip(SHAPES, itertools.cycle(FAMILIES)))
     yield casino(background=ht.MarkovBackground.fit("1234566543211", order=2))
+    yield random_model(rng, "mixture", columns=["heat", "load"])
     yield casino(background=dict.fromkeys("123456", 1 / 6))
     yield random_model(rng, "diagonal", background=ht.Gaussian([[0, 1]], [[2, 3]]))
 
@@ -260,12 +269,12 @@ def test_a_bad_model_is_refused_by_field(change, message):
 @pytest.mark.parametrize(
     ("emissions", "sequences", "message"),
     [
-        (ht.Gaussian(0, 1), [[1], [], [2, np.nan]], "sequence 3: nan at position 2"),
+        (ht.Gaussian(0, 1), [[1], [], [2, np.inf]], "sequence 3: inf at position 2"),
         (ht.Gaussian(0, 1), [1e300], "at most 1e\\+60"),
         (ht.Gaussian(0, 1), "123", "must be numbers"),
         (ht.Poisson(1), [1, 2.5], "2.5 at position 2 is not a count"),
         (ht.Poisson([[1, 1]]), np.ones((4, 3)), "expected length x 2"),
-        ([[1]], [np.array([0]), np.array([0, 256])], "sequence 2: 256 at position 2"),
+        ([[1]], [np.array([0]), np.array([0, -256])], "sequence 2: -256 at position 2"),
     ],
 )
 def test_a_bad_sequence_is_refused_by_position(emissions, sequences, message):
@@ -279,3 +288,50 @@ def test_a_bad_sequence_is_refused_by_position(emissions, sequences, message):
 def test_a_bad_covariance_is_refused(variances):
     with pytest.raises(ht.InputError, match="variances"):
         ht.Gaussian([[0, 0]], variances)
+
+
+def best_stays(model, emitted):
+    """The log probability of the best path of states, by trying every length of every stay."""
+    length, count = emitted.shape
+    stays = np.array([[stay_probability(model, k, m) for m in range(1, 4 * length)] for k in range(count)])
+    moves = model.transitions * (1 - np.eye(count)) / (1 - np.diag(model.transitions))[:, None]
+    with np.errstate(divide="ignore"):
+        entries, whole, cut, moves = (
+            [np.log(model.initial)],
+            *map(np.log, (stays, stays[:, ::-1].cumsum(1)[:, ::-1], moves)),
+        )
+    for end in range(1, length + 1):
+        lengths = (cut if end == length else whole)[:, :end].T
+        exits = (np.array(entries[::-1]) + emitted[:end][::-1].cumsum(axis=0) + lengths).max(axis=0)
+        entries.append((exits[:, None] + moves).max(axis=0))
+    return exits.max()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_decoding_finds_the_best_stays_of_a_long_sequence(seed):
+    rng = np.random.default_rng(seed)
+    durations = {0: ht.NegativeBinomialDuration(4), 1: ht.NegativeBinomialDuration(2), 2: MIXED[seed % 3]}
+    transitions = np.full((4, 4), 0.1) + 0.6 * np.eye(4)
+    transitions[2] = [0.3, 0.3, 0, 0.4] if seed % 3 == 2 else transitions[2]
+    model = ht.HMM(np.full(4, 0.25), transitions, distributions(rng, (4, 3), 0.15 * (seed % 2)), durations=durations)
+    sequence = model.sample(150, seed=seed)
+    path, emitted = model.decode(sequence), log_emissions(model, sequence)
+    found = np.log(path_probability(model, tuple(path))) + emitted[range(150), path].sum()
+    assert found == pytest.approx(best_stays(model, emitted), rel=1e-9)
+
+
+def test_an_outlier_does_not_disturb_the_stays_after_it():
+    model = ht.HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], ht.Gaussian([0, 1], [1, 4]), durations={0: MIXED[1], 1: MIXED[1]})
+    paths = [model.decode(np.insert(model.sample(200), 50, outlier)) for outlier in (100, 1e12, 1e60)]
+    assert paths[0].tolist() == paths[1].tolist() == paths[2].tolist()
+
+
+def test_a_dense_model_over_the_limit_is_refused_before_it_is_copied():
+    transitions = np.broadcast_to(1 / 5000, (5000, 5000))
+    tracemalloc.start()
+    for make in (lambda: ht.HMM(transitions[0], transitions, np.ones((5000, 1))), lambda: ht.fit(5000, "ab")):
+        with pytest.raises(ht.InputError, match="25,000,000, above the limit"):
+            make()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6

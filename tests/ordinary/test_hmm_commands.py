@@ -40,11 +40,13 @@ def test_sampled_files_score_and_train_as_the_python_calls_do(family, model):
     assert header == ["target", "length", "score"]
     np.testing.assert_allclose(np.array(rows, float), np.c_[[1, 2, 3], [130] * 3, model.score(sequences)], atol=1e-4)
 
+    columns = None if model.alphabet else ["x1", "x2"]
     run(f"train data --states {','.join(model.states)} --emissions {family} --labels labels -o known.json")
-    expected = ht.fit(model.states, sequences, labels=states, emissions=family.replace("words", "categorical"))
+    expected = ht.fit(model.states, sequences, labels=states, emissions=family, columns=columns)
     assert ht.load("known.json").describe() == expected.model.describe()
     run("train data --model m.json --iterations 3 --restarts 1 -o hidden.json")
-    assert ht.load("hidden.json").describe() == ht.fit(model, sequences, iterations=3, restarts=1).model.describe()
+    expected = ht.fit(model, sequences, iterations=3, restarts=1, columns=columns)
+    assert ht.load("hidden.json").describe() == expected.model.describe()
 
 
 def test_decode_writes_bed_for_dna_and_counts_from_one_otherwise(folder):
@@ -130,16 +132,15 @@ def test_single_columns_and_rows(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("x,y\n1,2\n3,\n", "line 3: column y has no value"),
-        ("x,y\n1,\n3,4\n5,6\n", "line 2: column y has no value"),
+        ("x,y\n1,2\n3\n4,5\n", "line 3 has 1 cell, but"),
+        ("x y\n1\n3 4\n5 6\n", "line 2 has 1 cell, but"),
         ("1.2x\n3\n4\n", "line 1: column 1 has '1.2x'"),
-        ("x\nNA\n3\n", "line 2: column x has 'NA'"),
+        ("x\n#DIV/0!\n3\n", "line 2: column x has '#DIV/0!'"),
         ("x,y\n1,2\n3,4\n5,6,7\n", "line 4 has 3 cells"),
         ("x;y\n1,234;2\n", "may have a decimal comma or group thousands"),
         ("x;y\n1,5;2.5\n", "where the decimal mark is ','"),
         ("level\n1,5\n2,25\n", "give --decimal"),
         ("id,x\na,1\n,2\n", "line 3 does not name its sequence"),
-        ('x\n1\n""\n2\n', "line 3: column x"),
         ("x\nabout 1.5\n2\n", "line 2: column x has 'about 1.5'"),
         ("id,x\na,1\nTotal,1\n", "line 3 is a row of 'Total'"),
         ("sensor,x\na,1\n", "column sensor holds text"),
@@ -149,3 +150,56 @@ def test_single_columns_and_rows(folder):
 def test_a_doubtful_table_is_refused(folder, text, message):
     with pytest.raises(ht.InputError, match=message):
         read(folder, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n,\n1,\n,\n,4\n5,6\n,\n",
+        "x;y\nNA;#N/A\n1;nan\n-;?\nnull;4\n5;6\n",
+        "Pump 7,,\ntime,x,y\n9:00,,\n9:01,1,\n9:02,,\n,,\n9:03,,4\n9:04,5,6\n",
+        "nan nan\n1 nan\nnan nan\nnan 4\n5 6\n",
+    ],
+)
+def test_an_empty_cell_is_a_missing_value(folder, text):
+    gap = np.nan
+    np.testing.assert_equal(read(folder, text), {"1": [[gap, gap], [1, gap], [gap, gap], [gap, 4], [5, 6]]})
+
+
+def test_a_model_finds_its_columns_by_name():
+    run("train - --states 1 --emissions gaussian -o m.json", "heat,load\n1,100\n2,300\n3,200\n")
+    model = ht.load("m.json")
+    expected = f"{model.score(np.array([[2.5, 150]])):.4f}"
+    assert model.columns == ("heat", "load")
+    for options, table in [
+        ("", "Load,note,heat\n150,ok,2.5\n"),
+        ("", "2.5,150\n"),
+        ("--columns load,heat", "load,heat\n150,2.5\n"),
+        ("--columns b,a", "a,b\n150,2.5\n"),
+    ]:
+        assert run(f"score m.json - {options}", table)[1][2] == expected
+    assert "has no column 'heat', which the model was trained on" in run("score m.json -", "a,b\n1,2\n", 1)
+
+
+@pytest.mark.parametrize("separator", [" ", ",", ", ", ";", "\t", "\n"])
+def test_events_read_the_same_however_they_are_separated(separator):
+    events = ["on", "off", "off", "idle"] * 30
+    run("train - --states 1 --emissions words -o m.json", separator.join(events))
+    model = ht.load("m.json")
+    assert list(model.alphabet) == ["idle", "off", "on"]
+    assert run("score m.json - --kind max", separator.join(events))[1][:2] == ["1", "120"]
+    assert "emissions as words" in run("train - --states 1 --emissions categorical", separator.join(events), 1)
+
+
+def test_a_header_above_a_column_of_events_is_not_learned():
+    assert "if it is a header" in run("train - --states 2 --emissions words", "event\n" + "on\noff\n" * 40, 1)
+
+
+def test_train_chooses_the_number_of_states_and_holds_parts():
+    truth = ht.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], ht.Poisson([1, 9]))
+    truth.save("truth.json")
+    run("sample truth.json --length 600 -o data")
+    run("train data --states 1-3 --emissions poisson -o best.json")
+    assert len(ht.load("best.json").states) == 2
+    run("train data --model truth.json --fixed emissions,initial -o held.json")
+    assert ht.load("held.json").emissions.describe() == truth.emissions.describe()

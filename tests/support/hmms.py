@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 from scipy import stats
+from scipy.special import logsumexp
 
 import hmmtail as ht
 
@@ -22,6 +23,10 @@ def random_emissions(rng, family, states):
         return distributions(rng, (states, 3))
     if family == "poisson":
         return ht.Poisson(rng.uniform(0.5, 9, (states, 2)))
+    if family == "mixture":
+        return ht.GaussianMixture(
+            distributions(rng, (states, 2)), rng.normal(0, 2, (states, 2, 2)), rng.uniform(0.5, 2, (states, 2, 2))
+        )
     means, variances = rng.normal(0, 2, (states, 2)), rng.uniform(0.5, 2, (states, 2))
     return ht.Gaussian(means, variances if family == "diagonal" else [np.diag(v) + 0.4 for v in variances])
 
@@ -42,14 +47,28 @@ def random_model(rng, family="categorical", count=3, *, order=1, ends=False, zer
     )
 
 
+def log_gaussians(means, variances, sequence):
+    """length x Gaussians, each of the features that are present."""
+    rows = np.reshape(sequence, (len(sequence), -1)).astype(float)
+    logs = np.zeros((len(rows), len(means)))
+    for kept in np.unique(~np.isnan(rows), axis=0):
+        alike = (np.isnan(rows) != kept).all(axis=1)
+        for k, (mean, variance) in enumerate(zip(means, variances, strict=True) if kept.any() else ()):
+            covariance = (np.diag(variance) if variance.ndim == 1 else variance)[kept][:, kept]
+            logs[alike, k] = stats.multivariate_normal(mean[kept], covariance).logpdf(rows[alike][:, kept])
+    return logs
+
+
 def log_emissions(model, sequence):
     """length x states, by scipy."""
     given = model.emissions
     if isinstance(given, ht.Poisson):
-        return stats.poisson.logpmf(np.reshape(sequence, (len(sequence), 1, -1)), given.rates).sum(axis=2)
+        return np.nansum(stats.poisson.logpmf(np.reshape(sequence, (len(sequence), 1, -1)), given.rates), axis=2)
     if isinstance(given, ht.Gaussian):
-        pairs = zip(given.means, given.variances, strict=True)
-        return np.column_stack([stats.multivariate_normal(m, v).logpdf(sequence) for m, v in pairs])
+        return log_gaussians(given.means, given.variances, sequence)
+    if isinstance(given, ht.GaussianMixture):
+        states = zip(given.weights, given.means, given.variances, strict=True)
+        return np.column_stack([logsumexp(log_gaussians(m, v, sequence), axis=1, b=w) for w, m, v in states])
     with np.errstate(divide="ignore"):
         return np.log(given.probabilities[:, sequence].T)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hmmtail import limits
 from hmmtail.arrays import derive_seed
 from hmmtail.cli import options, ordinary
-from hmmtail.cli.tables import open_output
+from hmmtail.cli.tables import open_output, tsv_line
 from hmmtail.errors import InputError, whole_number
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.ordinary.hmm import HMM
@@ -56,7 +56,7 @@ def _line(alphabet: Alphabet, codes: NDArray[Any]) -> str:
 def _write(file: IO[str], model: HMM, number: int, values: NDArray[Any]) -> None:
     if model.alphabet is None:
         if number == 1:
-            file.write("sequence" + "".join(f"\tx{f + 1}" for f in range(values.shape[1])) + "\n")
+            file.write(tsv_line(["sequence", *(model.columns or (f"x{f + 1}" for f in range(values.shape[1])))]))
         rows = model.emissions.decode(values).reshape(values.shape)
         file.writelines("\t".join(map(str, [number, *row.tolist()])) + "\n" for row in rows)
     elif model.alphabet.molecule:

@@ -12,6 +12,7 @@ from hmmtail.models.ordinary.durations import Duration
 from hmmtail.models.ordinary.emissions import Emissions
 from hmmtail.models.ordinary.gaussian import Gaussian
 from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.mixture import GaussianMixture
 from hmmtail.models.ordinary.poisson import Poisson
 from hmmtail.schema import convert
 
@@ -33,6 +34,12 @@ class _Gaussian(_Strict, tag="gaussian"):
     variances: list[Any] | float
 
 
+class _Mixture(_Strict, tag="gaussian-mixture"):
+    weights: list[Any]
+    means: list[Any]
+    variances: list[Any]
+
+
 class _Poisson(_Strict, tag="poisson"):
     rates: list[Any] | float
 
@@ -42,10 +49,11 @@ class _Description(_Strict, kw_only=True):
     name: str = "hmm"
     states: list[str] | None = None
     alphabet: list[str] | str | None = None
+    columns: list[str] | None = None
     initial: list[Any]
     transitions: list[Any]
     ends: list[float] | None = None
-    emissions: _Categorical | _Gaussian | _Poisson
+    emissions: _Categorical | _Gaussian | _Mixture | _Poisson
     durations: dict[str, Duration] | None = None
     cut_last_stay: bool = True
     background: _Categorical | _Chain | _Gaussian | _Poisson | None = None
@@ -67,11 +75,14 @@ def read_hmm(document: dict[str, Any]) -> HMM:
         ends=d.ends,
         durations=d.durations,
         cut_last_stay=d.cut_last_stay,
+        columns=d.columns,
         name=d.name,
     )
 
 
-def _numeric(given: _Gaussian | _Poisson) -> Emissions:
+def _numeric(given: _Gaussian | _Mixture | _Poisson) -> Emissions:
+    if isinstance(given, _Mixture):
+        return GaussianMixture(given.weights, given.means, given.variances)
     return Poisson(given.rates) if isinstance(given, _Poisson) else Gaussian(given.means, given.variances)
 
 

@@ -6,14 +6,15 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmtail.arrays import Floats
 from hmmtail.errors import InputError
-from hmmtail.io.streams import Source, file_kind, head, open_text, source_name, wrong_kind
+from hmmtail.io.formats import file_kind, wrong_kind
+from hmmtail.io.streams import Source, head, open_text, source_name
 
 # Headers, in lower case, of a column that names the sequence, and of columns that hold no observation.
 _NAMING = ("sequence", "target", "trace", "series", "id", "name")
@@ -22,10 +23,15 @@ _TOTALS = {"total", "totals", "grand total"}
 
 _HEAD_LINES = 200
 _NUMBER = re.compile(r"[+\u2212-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?\Z")
-_MISSING = re.compile(r"(?:[+-]?(?:nan|inf|infinity)|#?n/?a|null|none|#.+[!?]|[-?.])\Z", re.IGNORECASE)
+_MISSING = re.compile(r"(?:[+-]?nan|#?n/?a|<na>|null|none|[-?.]|)\Z", re.IGNORECASE)
+_FAULT = re.compile(r"(?:[+-]?(?:inf|infinity)|#.+[!?])\Z", re.IGNORECASE)  # where a number was meant
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d+)?\Z") for mark in ".,"}
 
-_Row = tuple[int, list[str]]  # a line number and its cells
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]  # up to the last that is not empty
+    width: int  # with the empty ones
 
 
 @dataclass(frozen=True)
@@ -45,17 +51,22 @@ class Layout:
 class Table(NamedTuple):
     sequences: dict[str, Floats]  # each length x features, by name
     columns: list[str]  # that were read
+    named: bool  # whether the header gives each a name of its own
 
 
-def read_numbers(source: Source, layout: Layout) -> Table:
-    """Cells may be separated by tabs, semicolons, commas or spaces. Titles and empty rows are skipped."""
+def read_numbers(source: Source, layout: Layout, features: Sequence[str] = ()) -> Table:
+    """Cells may be separated by tabs, semicolons, commas or spaces. Titles are skipped, and an empty cell is NaN.
+
+    `features` names a model's columns, which a table with a header must have.
+    """
     name = source_name(source)
     with open_text(source) as file:
         start = head(file)
         if file_kind(start) or not start.strip():
             raise wrong_kind(name, start, "a table of numbers")
         try:
-            return (_read_rows if layout.rows else _read_columns)(_split(file, layout), layout)
+            rows = _split(file, layout)
+            return _read_rows(rows, layout) if layout.rows else _read_columns(rows, layout, features)
         except (InputError, csv.Error) as error:
             raise InputError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None
 
@@ -78,12 +89,12 @@ def _split(file: Iterable[str], layout: Layout) -> Iterator[_Row]:
         cells = [" ".join(cell.split()) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
-            yield reader.line_num, cells
+        if cells or len(row) > 1:
+            yield _Row(reader.line_num, cells, len(row))
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.match(cell) or _MISSING.match(cell))
+    return bool(cell and (_NUMBER.match(cell) or _MISSING.match(cell) or _FAULT.match(cell)))
 
 
 def _read_rows(rows: Iterator[_Row], layout: Layout) -> Table:
@@ -91,7 +102,9 @@ def _read_rows(rows: Iterator[_Row], layout: Layout) -> Table:
     if layout.columns or layout.by:
         raise InputError("--rows goes with neither --columns nor --by")
     parser, sequences = _Parser(layout.decimal), {}
-    for line, cells in itertools.dropwhile(lambda row: not any(map(_is_number, row[1])), rows):
+    for line, cells, _ in itertools.dropwhile(lambda row: not any(map(_is_number, row.cells)), rows):
+        if not cells:
+            continue
         name = str(line) if _is_number(cells[0]) or not cells[0] else cells.pop(0)
         if name in sequences:
             raise InputError(f"line {line} repeats the name {name!r}")
@@ -99,26 +112,33 @@ def _read_rows(rows: Iterator[_Row], layout: Layout) -> Table:
     if not sequences:
         raise InputError("holds no numbers")
     parser.finish()
-    return Table(sequences, ["each row"])
+    return Table(sequences, ["each row"], False)
 
 
-def _read_columns(rows: Iterator[_Row], layout: Layout) -> Table:
+def _read_columns(rows: Iterator[_Row], layout: Layout, features: Sequence[str]) -> Table:
     first = list(itertools.islice(rows, _HEAD_LINES))
     begin, header = _find_header(first, layout)
-    by, chosen = _choose_columns(header, layout)
+    by, chosen = _choose_columns(header, _matching(layout, header, features))
     for column in () if layout.columns else chosen:
-        texts = [cell for _, cells in first[begin:] for cell in _cells_at(cells, [column]) if cell]
+        texts = [cell for row in first[begin:] for cell in _cells_at(row.cells, [column]) if cell]
         if texts and not any(map(_is_number, texts)):
             raise InputError(
                 f"column {header[column]} holds text; choose with --columns, or give --by if it names sequences"
             )
-    parser = _Parser(layout.decimal)
+    parser, empty_rows = _Parser(layout.decimal), 0
     groups: dict[str, array[float]] = {}
     wanted = [(column, f"column {header[column] or column + 1}") for column in chosen]
-    for line, cells in itertools.chain(first[begin:], rows):
-        if len(cells) > len(header):
-            raise InputError(f"line {line} has {len(cells)} cells, but the table has {len(header)} columns")
-        if begin and cells == first[begin - 1][1]:
+    indexed = by is not None or any(cell.casefold() in _COUNTING for cell in header)
+    for line, cells, width in itertools.chain(first[begin:], rows):
+        if not cells:  # a step that is wholly missing, unless steps have a time or a name, or nothing follows
+            empty_rows += not indexed
+            continue
+        if len(cells) > len(header) or width <= max(chosen):
+            count = len(cells) if len(cells) > len(header) else width
+            raise InputError(
+                f"line {line} has {count} cell{'s' * (count > 1)}, but the table has {len(header)} columns"
+            )
+        if begin and cells == first[begin - 1].cells:
             continue  # of files joined end to end
         cells += [""] * (len(header) - len(cells))
         name = "1" if by is None else cells[by]
@@ -128,36 +148,62 @@ def _read_columns(rows: Iterator[_Row], layout: Layout) -> Table:
             if name.casefold() in _TOTALS:
                 raise InputError(f"line {line} is a row of {name!r}, which is no observation; remove it")
             groups[name] = array("d")
+        if empty_rows:
+            groups[name].extend([np.nan] * (empty_rows * len(chosen)))
+            empty_rows = 0
         groups[name].extend([parser.parse(cells[column], line, where) for column, where in wanted])
     parser.finish()
     sequences = {name: np.frombuffer(values).reshape(-1, len(chosen)) for name, values in groups.items()}
-    return Table(sequences, [header[column] for column in chosen])
+    names = [header[column] for column in chosen]
+    return Table(sequences, names, len(set(filter(_is_name, names))) == len(names))
+
+
+def _is_name(cell: str) -> bool:
+    return bool(cell) and not cell.isdecimal()
+
+
+def _matching(layout: Layout, header: list[str], features: Sequence[str]) -> Layout:
+    """Chooses the model's columns by name, unless the table has no names or the user has chosen others."""
+    keys, given = {name.casefold() for name in features}, {name.strip().casefold() for name in layout.columns}
+    if not features or not any(map(_is_name, header)) or (given and given != keys):
+        return layout
+    if lacking := [name for name in features if name.casefold() not in map(str.casefold, header)]:
+        raise InputError(
+            f"has no column {lacking[0]!r}, which the model was trained on, only {', '.join(header)[:200]}; "
+            "to use others in the model's order, give --columns"
+        )
+    return replace(layout, columns=features)
 
 
 def _find_header(rows: list[_Row], layout: Layout) -> tuple[int, list[str]]:
     """Where the data begins, and the columns' names, which are their numbers if the file gives none."""
-    shapes = [tuple(i for i, cell in enumerate(cells) if _is_number(cell)) for _, cells in rows]
+    shapes = [tuple(i for i, cell in enumerate(row.cells) if _is_number(cell)) for row in rows]
     if not any(shapes):
         raise InputError("holds no numbers")
     usual = Counter(shape for shape in reversed(shapes) if shape).most_common(1)[0][0]
-    begin = shapes.index(usual)
-    width = len(rows[begin][1])
-    # Rows with a gap or a slip are data too, so that they are refused rather than skipped.
-    while begin > 0 and any(
-        re.match(r"[+-]?\.?\d\S*\Z|.* -?\d+[.,]\d+\Z", cell) for cell in _cells_at(rows[begin - 1][1], usual)
-    ):
-        begin -= 1
-    if rows[begin][1] == ["", *map(str, range(width - 1))]:  # how pandas heads unnamed columns
-        return begin + 1, rows[begin][1]
-    line, above = rows[begin - 1] if begin else (0, [])
+    begin = top = shapes.index(usual)
+    width = len(rows[begin].cells)
+    # Rows with a slip are data too, so that they are refused rather than skipped. So are gaps, if a header is above.
+    while top > 0:
+        cells = _cells_at(rows[top - 1].cells, usual)
+        if any(re.match(r"[+-]?\.?\d\S*\Z|.* -?\d+[.,]\d+\Z", cell) for cell in cells):
+            begin = top - 1
+        elif not all(map(_MISSING.match, cells)):
+            break
+        elif shapes[top - 1]:
+            begin = top - 1
+        top -= 1
+    if (cells := rows[begin].cells) == ["", *map(str, range(len(cells) - 1))]:  # how pandas heads unnamed columns
+        return begin + 1, cells
+    line, above, _ = rows[top - 1] if top else _Row(0, [], 0)
     if len(above) >= width:
-        return begin, above
-    if len(above) == 1 and layout.decimal is None and all(_could_be_one_number(cells) for _, cells in rows[begin:]):
+        return top, above
+    if len(above) == 1 and layout.decimal is None and all(_could_be_one_number(row.cells) for row in rows[begin:]):
         raise InputError(
             f"line {line} heads one column, but the rows have two; give --decimal , if they are single numbers with a "
             "decimal comma, or else --decimal ."
         )
-    return begin, [str(column + 1) for column in range(width)]
+    return begin, [str(column + 1) for column in range(max(len(row.cells) for row in rows[begin:]))]
 
 
 def _cells_at(cells: list[str], columns: Iterable[int]) -> list[str]:
@@ -206,8 +252,9 @@ class _Parser:
         except InputError:
             raise
         except ValueError:
-            found = f"has {cell[:30]!r}, which is not a number" if cell else "has no value"
-            raise InputError(f"line {line}: {where} {found}") from None
+            if _MISSING.match(cell):
+                return np.nan
+            raise InputError(f"line {line}: {where} has {cell[:30]!r}, which is not a number") from None
 
     def _with_point(self, cell: str, line: int) -> str:
         if not _NUMBER.match(cell) or not (marks := re.findall(r"[.,]", cell)):

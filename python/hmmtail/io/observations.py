@@ -1,18 +1,20 @@
 """A file of sequences, in whichever form its model takes: symbols or numbers."""
 
 import contextlib
+import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hmmtail.arrays import Floats
 from hmmtail.errors import InputError, SequenceError
-from hmmtail.io.numbers import Layout, read_numbers
-from hmmtail.io.sequences import check_molecule, encode_records, in_chunks, read_records
+from hmmtail.io.numbers import Layout, Table, read_numbers
+from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, read_records
 from hmmtail.io.streams import Source, source_name
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.numeric import Numeric
+from hmmtail.models.ordinary.symbols import Symbols
 
 
 class Chunk(NamedTuple):
@@ -22,28 +24,67 @@ class Chunk(NamedTuple):
 
 def read_observations(source: Source, model: Model, layout: Layout, threads: int | None) -> Iterator[Chunk]:
     """Symbols come a part of the file at a time. A table comes whole, since its sequences may be interleaved."""
-    name = source_name(source)
-    if isinstance(model, HMM) and isinstance(model.emissions, Numeric):
-        sequences = read_features(source, layout, model.emissions.features)
+    name, alphabet = source_name(source), model.alphabet
+    if alphabet is None:
+        assert isinstance(model, HMM)
+        sequences = read_features(source, layout, model).sequences
         with naming_records(source, list(sequences)):
             batch, _ = model.encode(list(sequences.values()))
         yield Chunk(list(sequences), batch)
         return
     refuse_layout(layout)
-    assert model.alphabet is not None
+    if isinstance(alphabet, Symbols) and alphabet.molecule is None:
+        for chunk in in_chunks(read_events(source, alphabet)):
+            names = [record.name for record in chunk]
+            with naming_records(source, names):
+                batch, _ = alphabet.encode([alphabet.split(record.text) for record in chunk], threads)
+            yield Chunk(names, batch)
+        return
     for chunk in in_chunks(read_records(source, plain=True)):
-        check_molecule(chunk, model.alphabet, name)
-        yield Chunk([record.name for record in chunk], encode_records(chunk, model.alphabet, name, threads))
+        check_molecule(chunk, alphabet, name)
+        yield Chunk([record.name for record in chunk], encode_records(chunk, alphabet, name, threads))
 
 
-def read_features(source: Source, layout: Layout, features: int) -> dict[str, Floats]:
-    sequences, columns = read_numbers(source, layout)
-    if len(columns) != features:
-        raise InputError(
-            f"{source_name(source)}: the model takes {features} column{'s' * (features > 1)}, not {len(columns)} "
-            f"({', '.join(columns)[:100]}); choose with --columns and --by, or give --rows if a line is a sequence"
+def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False) -> Iterator[Record]:
+    """A sequence on each line or in each FASTA record; but a column, with one symbol on each line, is one sequence.
+
+    Without an alphabet, `words` says whether a symbol may be longer than a character.
+    """
+
+    def is_one(record: Record) -> bool:
+        text = record.text.strip()
+        if alphabet is None:
+            return len(text) == 1 or (words and not re.search(r"[\s,;]", text))
+        return (
+            len(text) == 1 or (alphabet.has_words and len(alphabet.split(text)) == 1) or alphabet.code(text) is not None
         )
-    return sequences
+
+    records = read_records(source, plain=True)
+    column = []
+    for record in records:
+        column.append(record)
+        if not (record.name.isdecimal() and is_one(record)):
+            return itertools.chain(column, records)
+    if len(column) < 2:
+        return iter(column)
+    texts = [record.text.strip() for record in column]
+    unknown = alphabet.code(texts[0]) is None if alphabet else len(texts) > 10 * len(set(texts))
+    if unknown and texts.count(texts[0]) == 1:
+        raise InputError(
+            f"{source_name(source)}: {texts[0][:30]!r} occurs only on the first line; if it is a header, remove it"
+        )
+    return iter([Record("1", "", "\n".join(texts))])
+
+
+def read_features(source: Source, layout: Layout, model: HMM) -> Table:
+    assert isinstance(model.emissions, Numeric)
+    table, features = read_numbers(source, layout, model.columns or ()), model.emissions.features
+    if len(table.columns) != features:
+        raise InputError(
+            f"{source_name(source)}: the model takes {features} column{'s' * (features > 1)}, not {len(table.columns)} "
+            f"({', '.join(table.columns)[:100]}); choose with --columns and --by, or --rows if a line is a sequence"
+        )
+    return table
 
 
 def refuse_layout(layout: Layout) -> None:

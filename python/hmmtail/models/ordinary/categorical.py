@@ -1,6 +1,6 @@
 """Emissions of symbols."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,12 +12,12 @@ from hmmtail._core import Reduction
 from hmmtail.arrays import Bools, Floats, as_distributions, frozen, log, normalized, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, whole_number
-from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies, context_table
 from hmmtail.models.base import Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler, fold_chain, symbol_sampler
 from hmmtail.models.ordinary.emissions import Emissions, divide_out
+from hmmtail.models.ordinary.symbols import Symbols
 from hmmtail.models.ordinary.trellis import Trellis
 
 _MANY = 16  # sequences of like length, from which a vector lane for each is quicker than a lane for each state
@@ -29,24 +29,25 @@ class Categorical(Emissions):
     Without an alphabet the symbols are the indexes 0, 1, ... An ambiguous residue is any of those it stands for.
     """
 
-    alphabet: Alphabet
+    alphabet: Symbols
+    tag = "categorical"
 
     def __init__(self, probabilities: Any, alphabet: Iterable[str] | None = None) -> None:
         if alphabet is not None and not isinstance(alphabet, Iterable):
             raise InputError(f"alphabet must be a string or a list of strings, not {type(alphabet).__name__}")
-        given = alphabet if alphabet is None or isinstance(alphabet, Alphabet) else Alphabet(alphabet)
+        given = alphabet if alphabet is None or isinstance(alphabet, Symbols) else Symbols(alphabet)
         if isinstance(probabilities, list | tuple) and {isinstance(row, Mapping) for row in probabilities} == {True}:
-            given = given or Alphabet(dict.fromkeys(symbol for row in probabilities for symbol in row))
+            given = given or Symbols(dict.fromkeys(symbol for row in probabilities for symbol in row))
             check_size(len(probabilities), len(given))
             probabilities = [
                 Frequencies.of(given, row, f"row {k} of emissions").frequencies for k, row in enumerate(probabilities)
             ]
         self.probabilities = frozen(as_distributions("emissions", probabilities))
         if self.probabilities.ndim != 2 or not self.probabilities.size:
-            raise InputError("emissions must be a states x symbols matrix, a Gaussian or a Poisson")
+            raise InputError("emissions must be a states x symbols matrix, a Gaussian, a GaussianMixture or a Poisson")
         check_size(*self.probabilities.shape)
         symbols = self.probabilities.shape[1]
-        self.named, self.alphabet = given is not None, given or Alphabet(map(str, range(symbols)))
+        self.alphabet = given or Symbols(map(str, range(symbols)), named=False)
         if len(self.alphabet) != symbols:
             raise InputError(f"emissions has {symbols} columns, but the alphabet has {len(self.alphabet)} symbols")
 
@@ -60,11 +61,15 @@ class Categorical(Emissions):
     def parameters(self) -> dict[str, Floats]:
         return {"probabilities": self.probabilities}
 
+    @property
+    def free_parameters(self) -> dict[str, int]:
+        return {"probabilities": int(np.count_nonzero(self.probabilities)) - len(self)}
+
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
         return self.alphabet.encode(sequences, threads)
 
     def decode(self, values: NDArray[Any]) -> Any:
-        return self.alphabet.decode(values) if self.named else values.astype(np.int64)
+        return self.alphabet.decode(values) if self.alphabet.named else values.astype(np.int64)
 
     def _log_by_code(self, probabilities: Floats) -> Floats:
         """From rows x symbols to codes x rows."""
@@ -76,6 +81,9 @@ class Categorical(Emissions):
 
     def observe(self, batch: Batch) -> _core.Observed:
         return _core.Observed.symbols(self._logs, batch)
+
+    def missing(self, values: NDArray[Any]) -> Bools:
+        return np.asarray((values >= len(self.alphabet)) & (values != self.alphabet.unseen))
 
     def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         codes = np.empty(len(states), self.alphabet.dtype)
@@ -153,22 +161,27 @@ class Categorical(Emissions):
         low, high = trellis.tilted(tilt.transition).on(observed, 1).score(reduction)
         return low, high
 
-    def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
-        by_code, members = statistics.reshape(-1, len(self)).T, self.alphabet.membership
-        counts, ambiguous = np.hsplit(by_code, [len(self.alphabet)])
+    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
+        by_code, members = statistics.reshape(-1, len(self)).T, self.alphabet.membership[1:]
+        counts, _, ambiguous = np.hsplit(by_code, [self.alphabet.missing, self.alphabet.missing + 1])
         # An ambiguous residue counts for each of its symbols, by that symbol's share of it.
         totals = self.probabilities @ members.T
         counts = counts + self.probabilities * (ambiguous / np.maximum(totals, 1e-290) @ members)
         fitted = normalized(np.where(self.probabilities > 0, counts + pseudocount, 0), self.probabilities)
-        return self._with(fitted), counts.sum(axis=1), np.zeros(len(self), bool)
+        return self if "probabilities" in fixed else self._with(fitted), by_code.sum(axis=1), np.zeros(len(self), bool)
 
     def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
-        counts = np.bincount(values, minlength=len(self.alphabet))[: len(self.alphabet)] + 1
-        weights = counts * (rng.exponential(size=self.probabilities.shape) + 0.1)
-        return self._with(normalized(weights * (self.probabilities > 0), 0))
+        """Half of the starts deal the symbols out to the states, so that their order in the data shows at once."""
+        states, symbols = self.probabilities.shape
+        weights = rng.exponential(size=(states, symbols)) + 0.1
+        if rng.random() < 0.5:
+            dealt = (np.arange(states)[:, None] - rng.permutation(symbols)) % min(states, symbols) == 0
+            weights = np.sqrt(weights) + 5 * dealt
+        counts = np.bincount(values, minlength=symbols)[:symbols] + 1
+        return self._with(normalized(counts * weights * (self.probabilities > 0), 0))
 
     def _with(self, probabilities: ArrayLike) -> Self:
-        return type(self)(probabilities, self.alphabet if self.named else None)
+        return type(self)(probabilities, self.alphabet)
 
 
 def check_size(states: int, symbols: int) -> None:

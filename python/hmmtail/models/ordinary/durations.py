@@ -24,22 +24,22 @@ class _Copies(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "copies", whole_number("copies", self.copies, 1, limits.GRAPH_STATES))
 
-    def _looping(self) -> int:
+    def looping(self) -> int:
         """How many of the last copies can loop."""
         raise NotImplementedError
 
     def ladder(self, stay: float) -> Floats:
         ladder = np.zeros((self.copies, 3))
-        ladder[-self._looping() :, LOOP] = stay
+        ladder[-self.looping() :, LOOP] = stay
         ladder[:-1, ADVANCE], ladder[-1, LEAVE] = 1 - ladder[:-1, LOOP], 1 - stay
         return ladder
 
     def mean(self, stay: float) -> float:
-        return self.copies + self._looping() * stay / (1 - stay) if stay < 1 else np.inf
+        return self.copies + self.looping() * stay / (1 - stay) if stay < 1 else np.inf
 
     def refit(self, counts: Floats, pseudocount: float, stay: float) -> tuple[Self, float]:
         """The likeliest duration and `stay`, for these uses of the ladder's steps."""
-        counts = counts[-self._looping() :]
+        counts = counts[-self.looping() :]
         loops, total = counts[:, LOOP].sum() + pseudocount, counts.sum() + 2 * pseudocount
         return self, loops / total if 0 < stay < 1 and total > 0 else stay
 
@@ -47,14 +47,14 @@ class _Copies(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class MinimumDuration(_Copies, frozen=True, tag="minimum"):
     """A chain of copies, of which only the last loops: a stay lasts `copies` steps, and then geometrically more."""
 
-    def _looping(self) -> int:
+    def looping(self) -> int:
         return 1
 
 
 class NegativeBinomialDuration(_Copies, frozen=True, tag="negative-binomial"):
     """n copies that each loop with probability p: a stay lasts m steps with chance C(m-1, n-1) (1-p)^n p^(m-n)."""
 
-    def _looping(self) -> int:
+    def looping(self) -> int:
         return self.copies
 
 

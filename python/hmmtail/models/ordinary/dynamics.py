@@ -3,7 +3,9 @@
 A context is a string of up to `order` states. Each context is a node, and a state with a duration has further copies.
 """
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +16,11 @@ from hmmtail import limits
 from hmmtail.arrays import Floats, as_distributions, as_floats, frozen, log, normalized
 from hmmtail.errors import InputError, whole_number
 from hmmtail.models.background import context_table
-from hmmtail.models.ordinary.durations import ADVANCE, LEAVE, LOOP, Duration, ExplicitDuration
+from hmmtail.models.ordinary.durations import ADVANCE, LEAVE, LOOP, Duration, ExplicitDuration, MinimumDuration
 from hmmtail.models.ordinary.trellis import Trellis
+
+# Of a random start: each state tends to last, has no tendency, leads to the next, or each context leads somewhere.
+STYLES = ("sticky", "flat", "cyclic", "arbitrary")
 
 
 class Dynamics:
@@ -31,11 +36,13 @@ class Dynamics:
         cut_last_stay: bool = True,
     ) -> None:
         self.states, self.cut_last_stay, count = tuple(states), bool(cut_last_stay), len(states)
+        if isinstance(transitions, np.ndarray):
+            _check_edges(int(np.count_nonzero(transitions)))  # before it is copied
         transitions = as_floats("transitions", transitions)
         self.order = transitions.ndim - 1
         if self.order < 1 or set(transitions.shape) != {count}:
             raise InputError(f"transitions must be {count} x {count} for {count} states, not {_shape(transitions)}")
-        check_size(count, self.order)
+        check_size(count, self.order, int(np.count_nonzero(transitions)))
 
         initial = as_floats("initial", initial)
         if initial.shape != transitions.shape[1:]:
@@ -109,8 +116,7 @@ class Dynamics:
 
         loops, advances, leaving = (np.flatnonzero(ladder[:, step]) for step in (LOOP, ADVANCE, LEAVE))
         possible = self._exits[:, :-1] > 0
-        edges = possible.sum(axis=1)[context[leaving]].sum()
-        whole_number("the transitions of the states and their copies", edges, 0, limits.GRAPH_EDGES)
+        _check_edges(possible.sum(axis=1)[context[leaving]].sum())
         which, next_state = np.nonzero(possible[context[leaving]])
         leaves = leaving[which]
         source = np.concatenate([leaves, loops, advances])
@@ -130,8 +136,8 @@ class Dynamics:
         self.trellis = Trellis(state, log(initial), log(final), source[order], target[order], weights[order])
 
     @cached_property
-    def occupancy(self) -> Floats:
-        """The share of a long run that each state takes, where a sequence that ends is followed by another."""
+    def _visits(self) -> Floats:
+        """The share of a long run that each context takes, where a sequence that ends is followed by another."""
         contexts = len(self._exits)
         start = np.append(self._first, np.zeros(contexts - len(self._first)))
         moves = np.outer(self._exits[:, -1], start)
@@ -141,10 +147,59 @@ class Dynamics:
         # The visits in a run of about 1e12 steps. Unlike an eigenvector, they suit reducible and periodic chains too.
         np.fill_diagonal(moves, 0)
         visits = np.linalg.solve((np.diag(moves.sum(axis=1) + 1e-12) - moves).T, start)
-        # No state gets nothing, or what only that state emits would have infinite log-odds.
-        return normalized(np.maximum(np.bincount(self._last, visits / visits.sum()), 1e-15), 0)
+        return np.asarray(visits / visits.sum())
 
-    def refit(self, edges: Floats, first: Floats, last: Floats, pseudocount: float) -> "Dynamics":
+    @cached_property
+    def occupancy(self) -> Floats:
+        """The same for each state. None gets nothing, or what only that state emits would have infinite log-odds."""
+        return normalized(np.maximum(np.bincount(self._last, self._visits), 1e-15), 0)
+
+    def midway(self) -> "Dynamics":
+        """For scoring a stretch from anywhere in a long run: its trellis starts as the run is spread over the nodes."""
+        shares = np.maximum(self._visits, 0)[self._context]
+        for k, duration in self.durations.items():
+            ladder = duration.ladder(min(self._steps[k, k], 1 - 1e-15))
+            moving = 1 - ladder[:, LOOP]
+            shares[self._copies[k]] *= normalized(np.cumprod([1, *(ladder[:, ADVANCE] / moving)[:-1]]) / moving, 0)
+        midway = copy.copy(self)
+        midway.trellis = replace(self.trellis, initial=log(shares), final=np.zeros(len(shares)))
+        return midway
+
+    @property
+    def splits_paths(self) -> bool:
+        """Whether one path of states is several paths of the trellis."""
+        return any(not isinstance(d, ExplicitDuration) and d.looping() > 1 for d in self.durations.values())
+
+    def semi_markov(self) -> tuple[list[tuple[int, int, float, list[float], bool]], Floats, Floats, Floats]:
+        """A first-order model as whole stays, for `TrellisProblem.decode_stays`."""
+        lengths, exits, final = [], self._steps.copy(), np.ones(len(self.states))
+        np.fill_diagonal(exits, 0)
+        exits = normalized(exits, 0)
+        for k, stay in enumerate(np.diagonal(self._steps)):
+            duration = self.durations.get(k, MinimumDuration(1))
+            cut = k not in self.durations or not self._must_leave[k]
+            if isinstance(duration, ExplicitDuration):
+                lengths.append((duration.copies, 0, 0.0, log(duration.probabilities).tolist(), cut))
+            else:
+                lengths.append((duration.copies, duration.looping(), stay, [], cut))
+            if self.ends is not None:
+                final[k] = self.ends[k] if cut else exits[k, -1]
+        return lengths, log(self._first), log(exits[:, :-1]), log(final)
+
+    @property
+    def free_parameters(self) -> dict[str, int]:
+        """How many probabilities of each part training can set."""
+        explicit = [d.probabilities for d in self.durations.values() if isinstance(d, ExplicitDuration)]
+        rows = np.count_nonzero(self.transitions, axis=-1)
+        return {
+            "initial": int(np.count_nonzero(self.initial)) - 1,
+            "transitions": int(np.maximum(rows - 1, 0).sum() + np.count_nonzero(self._ending % 1)),
+            "durations": int(sum(np.count_nonzero(probabilities) - 1 for probabilities in explicit)),
+        }
+
+    def refit(
+        self, edges: Floats, first: Floats, last: Floats, pseudocount: float, fixed: Collection[str]
+    ) -> "Dynamics":
         """The likeliest dynamics for these uses of the trellis's edges, first nodes and last nodes.
 
         What is impossible stays so, copies keep sharing their probabilities, and what was never used keeps its own.
@@ -166,16 +221,36 @@ class Dynamics:
         totals = np.bincount(self._last, steps.sum(axis=1))
         ending = np.divide(np.bincount(self._last, steps[:, -1]), totals, self._ending.copy(), where=totals > 0)
         opening = normalized(np.where(self._first > 0, first[:count] + pseudocount, 0), self._first)
-        return self._with(opening, normalized(steps[:, :-1], self._onward), ending, durations)
+        return self._with(opening, normalized(steps[:, :-1], self._onward), ending, durations, fixed)
 
-    def randomized(self, rng: np.random.Generator) -> "Dynamics":
-        """Another start for training, with the same zeros and ends. States tend to last, by a random amount."""
-        weights = rng.exponential(size=self._onward.shape) + 0.1
-        weights[np.arange(len(weights)), self._last] += len(self.states) * 20 * rng.random() ** 2
+    def entries(self, edges: Floats) -> Floats:
+        """How often these uses of the edges enter each context of full length."""
+        return np.bincount(self._context[self.trellis.target], edges, len(self._exits))[-self.initial.size :].astype(
+            float
+        )
+
+    def starting_as(self, entries: Floats) -> "Dynamics":
+        initial = normalized(entries + 1e-3, 0).reshape(self.initial.shape)
+        return Dynamics(self.states, initial, self.transitions, self.ends, self.durations, self.cut_last_stay)
+
+    def randomized(self, rng: np.random.Generator, style: str, fixed: Collection[str]) -> "Dynamics":
+        """Another start for training, with the same zeros and ends. `style` is one of STYLES."""
+        (contexts, count), weights = self._onward.shape, rng.exponential(size=self._onward.shape) + 0.1
+        if style == "flat":
+            weights = weights**0.1
+        else:
+            favoured = {
+                "sticky": self._last,
+                "cyclic": (self._last + 1) % count,
+                "arbitrary": rng.integers(count, size=contexts),
+            }
+            weights[np.arange(contexts), favoured[style]] += count * (2 + 20 * rng.random() ** 2)
         onward = normalized(weights * (self._onward > 0), 0)
-        return self._with(normalized(1.0 * (self._first > 0), 0), onward, self._ending, self.durations)
+        return self._with(normalized(1.0 * (self._first > 0), 0), onward, self._ending, self.durations, fixed)
 
-    def _with(self, initial: Floats, onward: Floats, ending: Floats, durations: Mapping[int, Duration]) -> "Dynamics":
+    def _with(
+        self, initial: Floats, onward: Floats, ending: Floats, durations: Mapping[int, Duration], fixed: Collection[str]
+    ) -> "Dynamics":
         count = len(self.states)
         for _ in range(1, self.order):
             opening, onward = onward[: initial.size], onward[initial.size :]
@@ -183,20 +258,26 @@ class Dynamics:
         transitions = onward * (1 - np.resize(ending, len(onward)))[:, None]
         return Dynamics(
             self.states,
-            initial.reshape((count,) * self.order),
-            transitions.reshape(self.transitions.shape),
-            None if self.ends is None else ending,
-            durations,
+            self.initial if "initial" in fixed else initial.reshape((count,) * self.order),
+            self.transitions if "transitions" in fixed else transitions.reshape(self.transitions.shape),
+            self.ends if "transitions" in fixed or self.ends is None else ending,
+            self.durations if "durations" in fixed else durations,
             self.cut_last_stay,
         )
 
 
-def check_size(states: int, order: int) -> None:
+def _check_edges(count: int) -> None:
+    whole_number("the transitions of the states and their copies", count, 0, limits.GRAPH_EDGES)
+
+
+def check_size(states: int, order: int, transitions: int) -> None:
+    """`transitions` counts those that are possible."""
     if states**order > limits.HMM_CONTEXTS:
         raise InputError(
             f"{states:,} states at order {order} make {states**order:,} contexts, above the limit of "
             f"{limits.HMM_CONTEXTS:,}"
         )
+    _check_edges(transitions)
 
 
 def _shape(array: Floats) -> str:

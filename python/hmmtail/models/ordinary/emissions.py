@@ -1,6 +1,7 @@
 """The visible half of an ordinary HMM: what each state emits."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ class Emissions(ABC):
     """One distribution for each state. `against` is the background that an HMM's scores are log-odds against."""
 
     alphabet: Alphabet | None = None
+    tag: str  # its `type` in the JSON form
 
     @abstractmethod
     def __len__(self) -> int:
@@ -32,9 +34,14 @@ class Emissions(ABC):
     def parameters(self) -> dict[str, Floats]:
         """By their names in the JSON form."""
 
+    @property
+    @abstractmethod
+    def free_parameters(self) -> dict[str, int]:
+        """How many numbers of each of the `parameters` training can set."""
+
     def describe(self) -> dict[str, Any]:
         """The JSON form."""
-        return {"type": type(self).__name__.lower()} | {name: p.tolist() for name, p in self.parameters.items()}
+        return {"type": self.tag} | {name: p.tolist() for name, p in self.parameters.items()}
 
     @abstractmethod
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
@@ -47,6 +54,10 @@ class Emissions(ABC):
     @abstractmethod
     def observe(self, batch: Batch) -> _core.Observed:
         """The batch with its log probabilities in each state."""
+
+    @abstractmethod
+    def missing(self, values: NDArray[Any]) -> Bools:
+        """Which of the encoded values are not known exactly."""
 
     @abstractmethod
     def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
@@ -87,8 +98,11 @@ class Emissions(ABC):
     # Training.
 
     @abstractmethod
-    def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
-        """The likeliest emissions for the engine's statistics, each state's visits, and which states collapsed."""
+    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
+        """The likeliest emissions for the engine's statistics, each state's visits, and which states collapsed.
+
+        The parameters named in `fixed` keep their values.
+        """
 
     @abstractmethod
     def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:

@@ -1,13 +1,13 @@
 """Emissions of real numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import _core, limits
-from hmmtail.arrays import Bools, Floats, as_floats, frozen
+from hmmtail.arrays import Bools, Floats, as_floats, frozen, normalized
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
@@ -25,6 +25,7 @@ class Gaussian(Numeric):
     `variances` has the same shape, for independent features, or is states x features x features, for full covariance.
     """
 
+    tag = "gaussian"
     expected = f"a number of at most {_LARGEST:g} in size"
 
     def __init__(self, means: ArrayLike, variances: ArrayLike) -> None:
@@ -60,6 +61,11 @@ class Gaussian(Numeric):
     def parameters(self) -> dict[str, Floats]:
         return {"means": self.means, "variances": self.variances}
 
+    @property
+    def free_parameters(self) -> dict[str, int]:
+        size = self.means.size
+        return {"means": size, "variances": size * (self.features + 1) // 2 if self.full else size}
+
     @staticmethod
     def allows(values: Floats) -> Bools:
         return np.abs(values) <= _LARGEST
@@ -83,7 +89,7 @@ class Gaussian(Numeric):
         variances = np.tensordot(occupancy, spreads, 1)[None]
         return Independent(Gaussian(mean[None], self._floored(variances, np.zeros(self.features))[0]))
 
-    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Draw] | None:
+    def tempered(self, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
         """Precisions add, and so do their pulls on the mean. The integral is the peak's height times its width."""
         full = self.full or any(other.full for _, other in others)
         shape = (-1, 1, self.features, 1) if full else (-1, self.features, 1, 1)
@@ -106,17 +112,20 @@ class Gaussian(Numeric):
         )
         return log_heights + log_widths, tempered.draw
 
-    def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
-        visits, visited, shift, second = self._moments(statistics)
+    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
+        visits, seen, shift, second = self._moments(statistics)
+        shift = shift * ("means" not in fixed)
         means, second = np.clip(self.means + shift, -_LARGEST, _LARGEST), second.reshape(self.variances.shape)
-        variances = second - self._squares(shift)
-        shares = visits / visits.sum()
-        overall = shares @ (self._diagonals(variances) + (means - shares @ means) ** 2)
+        if "variances" in fixed:
+            return type(self)(means, self.variances), visits, np.zeros(len(self), bool)
+        variances = np.where(self._squares(np.sign(seen)), second - self._squares(shift), self.variances)
+        shares = normalized(seen.T, 0).T
+        middle = (shares * means).sum(axis=0)
+        overall = (shares * (self._diagonals(variances) + (means - middle) ** 2)).sum(axis=0)
         # After a long move of the mean the subtraction leaves mostly rounding error. The next step is accurate.
         floor = np.maximum(_COLLAPSED * overall, 1e-13 * (shift**2).max(axis=0))
-        variances[~visited] = self.variances[~visited]
-        variances, collapsed = self._floored(variances, np.maximum(floor, (1e-14 * (shares @ means)) ** 2))
-        return type(self)(means, variances), visits, collapsed & visited
+        variances, collapsed = self._floored(variances, np.maximum(floor, (1e-14 * middle) ** 2))
+        return type(self)(means, variances), visits, collapsed & seen.any(axis=1)
 
     def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
         means, within = cluster(values, len(self), rng)

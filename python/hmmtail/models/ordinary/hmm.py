@@ -20,7 +20,8 @@ from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
 from hmmtail.models.ordinary.dynamics import Dynamics
 from hmmtail.models.ordinary.emissions import Emissions
-from hmmtail.models.ordinary.numeric import Independent
+from hmmtail.models.ordinary.numeric import Independent, Numeric
+from hmmtail.models.ordinary.rows import by_name
 from hmmtail.models.ordinary.trellis import Indexes
 
 FORMAT = "hmmtail-hmm/1"
@@ -30,7 +31,8 @@ DECODERS = ("viterbi", "posterior")
 class HMM(Model):
     """An HMM from probabilities. Its `score` is the log-odds against the background, in nats.
 
-    `emissions` is a states x symbols matrix over `alphabet`, a `Gaussian` or a `Poisson`. `states` names the states.
+    `emissions` is a states x symbols matrix over `alphabet`, a `Gaussian`, a `GaussianMixture` or a `Poisson`.
+    `states` names the states, and `columns` the features, which data frames and tables are then matched by.
     For order n, `transitions` has n + 1 axes, the next state's last, and `initial` has n: the first n states' joint
     distribution. With `ends`, a sequence ends after a state with that probability, and a row of `transitions` sums to
     the rest. `durations` maps states to their durations; the end of a sequence cuts the last stay short, unless
@@ -49,6 +51,7 @@ class HMM(Model):
         ends: ArrayLike | None = None,
         durations: Mapping[Any, Duration] | None = None,
         cut_last_stay: bool = True,
+        columns: Iterable[str] | None = None,
         name: str = "hmm",
     ) -> None:
         if not isinstance(emissions, Emissions):
@@ -59,17 +62,22 @@ class HMM(Model):
         if len(names) != len(emissions):
             raise InputError(f"states has {len(names)} names, but there are emissions for {len(emissions)} states")
         own = None if background is None else emissions.check_background(background, against=True)
-        self._assemble(Dynamics(names, initial, transitions, ends, durations, cut_last_stay), emissions, own, str(name))
+        self._given_background, self.name = own, str(name)
+        self._assemble(Dynamics(names, initial, transitions, ends, durations, cut_last_stay), emissions, columns)
 
-    def _assemble(self, dynamics: Dynamics, emissions: Emissions, background: Background | None, name: str) -> None:
-        self.dynamics, self.emissions, self._given_background, self.name = dynamics, emissions, background, name
+    def _assemble(self, dynamics: Dynamics, emissions: Emissions, columns: Iterable[str] | None) -> None:
+        self.dynamics, self.emissions = dynamics, emissions
+        self.columns = None if columns is None else _distinct_names("columns", columns)
+        if self.columns and not (isinstance(emissions, Numeric) and emissions.features == len(self.columns)):
+            raise InputError("columns must have a name for each feature of numeric emissions")
         self.alphabet, self.states, self.order = emissions.alphabet, dynamics.states, dynamics.order
         self.initial, self.transitions, self.ends = dynamics.initial, dynamics.transitions, dynamics.ends
 
-    def with_parts(self, dynamics: Dynamics, emissions: Emissions) -> Self:
-        """A model of the same name, and of the same background if one was given."""
+    def with_parts(self, dynamics: Dynamics, emissions: Emissions, columns: Iterable[str] | None = None) -> Self:
+        """A model of the same name and by default columns, and of the same background if one was given."""
         model = object.__new__(type(self))
-        model._assemble(dynamics, emissions, self._given_background, self.name)
+        model._given_background, model.name = self._given_background, self.name
+        model._assemble(dynamics, emissions, columns or self.columns)
         return model.freeze()
 
     @property
@@ -127,12 +135,13 @@ class HMM(Model):
 
     def describe(self) -> dict[str, Any]:
         """The JSON form."""
-        named = isinstance(self.emissions, Categorical) and self.emissions.named
+        named = isinstance(self.emissions, Categorical) and self.emissions.alphabet.named
         fields = {
             "format": FORMAT,
             "name": self.name,
             "states": self.states,
             "alphabet": list(self.alphabet) if self.alphabet and named else None,
+            "columns": self.columns,
             "initial": self.initial.tolist(),
             "transitions": self.transitions.tolist(),
             "ends": None if self.ends is None else self.ends.tolist(),
@@ -154,7 +163,9 @@ class HMM(Model):
 
     def decode_batch(self, batch: Batch, method: str, threads: int | None) -> Indexes:
         viterbi = one_of("method", method, DECODERS) == "viterbi"
-        logs, states = self.dynamics.trellis.on(self.emissions.observe(batch), threads).decode(viterbi)
+        problem = self.dynamics.trellis.on(self.emissions.observe(batch), threads)
+        by_stays = viterbi and self.dynamics.splits_paths
+        logs, states = problem.decode_stays(*self.dynamics.semi_markov()) if by_stays else problem.decode(viterbi)
         require_possible(logs)
         return states
 
@@ -187,7 +198,7 @@ class HMM(Model):
     # The seam.
 
     def encode(self, sequences: Any, threads: int | None = 1) -> tuple[Batch, bool]:
-        return self.emissions.encode(sequences, threads)
+        return self.emissions.encode(by_name(sequences, self.columns) if self.columns else sequences, threads)
 
     def check_background(self, background: object) -> Background:
         if background is None or isinstance(background, CustomBackground):
@@ -221,11 +232,15 @@ def state_names(states: object) -> tuple[str, ...]:
     """From the names, or from their number."""
     if not isinstance(states, Iterable):
         return tuple(map(str, range(whole_number("the number of states", states, 1, limits.HMM_CONTEXTS))))
-    names = tuple(states)
+    return _distinct_names("states", states)
+
+
+def _distinct_names(field: str, given: Iterable[str]) -> tuple[str, ...]:
+    names = tuple(given) if isinstance(given, Iterable) else ()
     if not names or not all(isinstance(name, str) and name.strip() for name in names):
-        raise InputError("states must be a list of non-empty strings")
+        raise InputError(f"{field} must be a list of non-empty strings")
     if len(set(names)) < len(names):
-        raise InputError(f"states repeats the name {next(name for name in names if names.count(name) > 1)!r}")
+        raise InputError(f"{field} repeats the name {next(name for name in names if names.count(name) > 1)!r}")
     return tuple(map(str, names))
 
 

@@ -1,14 +1,14 @@
-"""What Gaussian and Poisson emissions share: sequences of numbers, and backgrounds of one state."""
+"""What all emissions of numbers share: sequences of numbers, and backgrounds of one state."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hmmtail import limits
+from hmmtail import _core, limits
 from hmmtail._core import Reduction
 from hmmtail.arrays import Bools, Floats, as_floats, derive_seed, digest, frozen
 from hmmtail.errors import InputError, SequenceError, whole_number
@@ -17,16 +17,18 @@ from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler
 from hmmtail.models.ordinary.emissions import UNVISITED, Emissions, divide_out
+from hmmtail.models.ordinary.rows import encode_numbers
 from hmmtail.models.ordinary.trellis import ONE_STATE, Trellis
 
 Draw = Callable[[NDArray[Any], np.random.Generator], Floats]  # as Emissions.draw
 
 
 class Numeric(Emissions):
-    """Each observation is a row of `features` numbers."""
+    """Each observation is a row of `features` numbers, in which NaN is a missing one."""
 
-    means: Floats  # states x features
+    means: Floats  # by state first, and by feature last
     expected: str  # what an observation must be
+    background_type: "type[Numeric] | None" = None  # if not its own
 
     def __len__(self) -> int:
         return len(self.means)
@@ -36,7 +38,7 @@ class Numeric(Emissions):
 
     @property
     def features(self) -> int:
-        return self.means.shape[1]
+        return self.means.shape[-1]
 
     @staticmethod
     @abstractmethod
@@ -44,7 +46,7 @@ class Numeric(Emissions):
         """Which numbers can be observed."""
 
     @abstractmethod
-    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Draw] | None:
+    def tempered(self, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
         """Each state's density to the power `beta`, times those of other single states to their own powers.
 
         Gives the log of each product's integral and a way to draw from them, or None if one diverges.
@@ -52,7 +54,7 @@ class Numeric(Emissions):
 
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
         batch, single = encode_numbers(sequences, self.features)
-        wrong = np.argwhere(~self.allows(batch.values))
+        wrong = np.argwhere(~(self.allows(batch.values) | np.isnan(batch.values)))
         if wrong.size:
             row, feature = wrong[0]
             index = int(np.searchsorted(batch.starts, row, "right")) - 1
@@ -63,11 +65,15 @@ class Numeric(Emissions):
     def decode(self, values: NDArray[Any]) -> Any:
         return values[:, 0] if self.features == 1 else values
 
+    def missing(self, values: NDArray[Any]) -> Bools:
+        return np.asarray(np.isnan(values))
+
     def check_background(self, background: object, *, against: bool) -> Background:
         one = background.emissions if isinstance(background, Independent) else background
-        if not isinstance(one, type(self)) or one.means.shape != (1, self.features):
+        kind = self.background_type or type(self)
+        if not isinstance(one, kind) or one.means.shape != (1, self.features):
             shape = "" if self.features == 1 else f", whose means are 1 x {self.features}"
-            raise InputError(f"background must be a {type(self).__name__} of one state{shape}")
+            raise InputError(f"background must be a {kind.__name__} of one state{shape}")
         return Independent(one)
 
     def evaluate(
@@ -79,8 +85,15 @@ class Numeric(Emissions):
         against: Background | None,
         threads: int | None,
     ) -> Floats:
-        scores = trellis.tilted(tilt.transition).on(self.observe(batch), threads, beta=tilt.emission).score(reduction)
+        scores = self._problem(trellis.tilted(tilt.transition), batch, reduction, tilt.emission, threads).score(
+            reduction
+        )
         return scores if against is None else divide_out(scores, against, batch, tilt, threads)
+
+    def _problem(
+        self, trellis: Trellis, batch: Batch, reduction: Reduction, beta: float, threads: int | None
+    ) -> _core.TrellisProblem:
+        return trellis.on(self.observe(batch), threads, beta=beta)
 
     def sampler(self, trellis: Trellis, tilt: Tilt, length: int, against: Background, noise: Background) -> Sampler:
         assert isinstance(against, Independent) and isinstance(noise, Independent)
@@ -89,7 +102,7 @@ class Numeric(Emissions):
         return self.tempered_sampler(trellis, tilt, length, others)
 
     def tempered_sampler(
-        self, trellis: Trellis, tilt: Tilt, length: int, others: Sequence[tuple[float, Self]]
+        self, trellis: Trellis, tilt: Tilt, length: int, others: Sequence[tuple[float, Any]]
     ) -> Sampler:
         """Draws a path by the integrals of the `tempered` densities (Eq 12), and then values from those (Eq 13)."""
         tempered = self.tempered(tilt.emission, others)
@@ -101,12 +114,13 @@ class Numeric(Emissions):
             paths.log_z, lambda count, seed, threads: _emit(draw, paths.draw_rows(count, seed, threads), seed)
         )
 
-    def _moments(self, statistics: Floats) -> tuple[Floats, Bools, Floats, Floats]:
-        """Each state's visits, whether it has any, and its first and second moments about its present mean."""
-        statistics = statistics.reshape(len(self), -1)
-        visits, visited = statistics[:, 0], statistics[:, 0] > UNVISITED
-        moments = np.where(visited[:, None], statistics[:, 1:] / np.maximum(visits, UNVISITED)[:, None], 0)
-        return visits, visited, moments[:, : self.features], moments[:, self.features :]
+    def _moments(self, statistics: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each state's visits; its visits at which each feature was present; and its first and second moments about
+        its present mean. The last three are 0 for a feature that it never saw."""
+        visits, seen, first, second = np.hsplit(statistics.reshape(len(self), -1), 1 + self.features * np.arange(3))
+        seen = np.where(seen > UNVISITED, seen, 0)
+        inverse = np.divide(1, seen, np.zeros_like(seen), where=seen > 0)
+        return visits[:, 0], seen, first * inverse, second * np.tile(inverse, second.shape[1] // self.features)
 
 
 class Independent(Background):
@@ -150,44 +164,8 @@ def as_means(field: str, values: ArrayLike, low: float, high: float) -> Floats:
     return frozen(means)
 
 
-def encode_numbers(sequences: Any, features: int | None) -> tuple[Batch, bool]:
-    """Rows of numbers, and whether `sequences` was one sequence. Without `features`, the first sequence sets them."""
-    is_array = hasattr(sequences, "__array__")
-    if isinstance(sequences, str | bytes) or not (np.ndim(sequences) if is_array else isinstance(sequences, Iterable)):
-        raise InputError(f"sequences must be numbers, or a list of sequences of them, not {type(sequences).__name__}")
-    items: Any = np.asarray(sequences) if is_array else list(sequences)
-    if np.ma.is_masked(sequences):
-        raise InputError("sequences must have no missing values")
-    if is_array and not len(items):
-        single = items.ndim < 3
-    else:
-        first = _as_numbers(0, items[0]) if len(items) else np.empty((0, 0))
-        # A list of rows is one multivariate sequence; for one feature, only an array's single column is.
-        of_rows = features not in (1, None) or (is_array and (features is None or first.size == 1))
-        single = first.ndim == 0 or (first.ndim == 1 and of_rows and first.size > 0)
-    if is_array and not single and items.size and items.ndim > 1:  # sequences of one length are read as one
-        rows, _ = encode_numbers([items.reshape(-1, *items.shape[2:])], features)
-        return Batch.of_rows(rows.values.reshape(*items.shape[:2], -1)), False
-    arrays = []
-    for index, item in enumerate([items] if single else items):
-        values = _as_numbers(index, item)
-        features = features or (values.shape[1] if values.ndim == 2 else 1)
-        if values.ndim == 1 and (features == 1 or not values.size):
-            values = values.reshape(-1, features)
-        if values.shape[1:] != (features,):
-            raise SequenceError(index, f"has the shape {values.shape}; expected length x {features}")
-        arrays.append(values)
-    return Batch.of_arrays(arrays or [np.empty((0, features or 1))]).take(slice(len(arrays))), single
-
-
-def _as_numbers(index: int, item: Any) -> Floats:
-    try:
-        values = np.asarray(item)
-        if values.dtype.kind in "biufO" and not np.ma.is_masked(item):
-            return values.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise SequenceError(index, "must be numbers, in rows of equal length and with none missing")
+def nearest(points: Floats, centres: Floats) -> NDArray[np.intp]:
+    return np.asarray(np.argmin((centres**2).sum(axis=1) - 2 * points @ centres.T, axis=1))
 
 
 def cluster(values: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -195,12 +173,12 @@ def cluster(values: Floats, count: int, rng: np.random.Generator) -> tuple[Float
     middle, scale = values.mean(axis=0), values.std(axis=0)
     scale[scale == 0] = 1
     points = (values - middle) / scale
-    centres, nearest = np.empty((count, points.shape[1])), np.full(len(points), np.inf)
+    centres, gaps = np.empty((count, points.shape[1])), np.full(len(points), np.inf)
     for k in range(count):
-        centres[k] = points[rng.choice(len(points), p=nearest / nearest.sum() if k and nearest.any() else None)]
-        nearest = np.minimum(nearest, ((points - centres[k]) ** 2).sum(axis=1))
+        centres[k] = points[rng.choice(len(points), p=gaps / gaps.sum() if k and gaps.any() else None)]
+        gaps = np.minimum(gaps, ((points - centres[k]) ** 2).sum(axis=1))
     for _ in range(5):
-        members = np.argmin((centres**2).sum(axis=1) - 2 * points @ centres.T, axis=1)
+        members = nearest(points, centres)
         for k in np.unique(members):
             centres[k] = points[members == k].mean(axis=0)
     return middle + scale * centres, scale**2 * ((points - centres[members]) ** 2).mean(axis=0)

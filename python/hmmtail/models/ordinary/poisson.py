@@ -1,14 +1,14 @@
 """Emissions of counts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import _core, limits
-from hmmtail.arrays import Bools, Floats, log, log_sum, scale_scores
+from hmmtail.arrays import Bools, Floats, log, log_sum, normalized, scale_scores
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
@@ -21,6 +21,7 @@ _NEGLIGIBLE = 40  # nats below the mode
 class Poisson(Numeric):
     """`rates` is one mean count for each state, or states x features for several independent counts."""
 
+    tag = "poisson"
     expected = f"a count: a whole number from 0 to {limits.COUNT:g}"
 
     def __init__(self, rates: ArrayLike) -> None:
@@ -29,6 +30,10 @@ class Poisson(Numeric):
     @property
     def parameters(self) -> dict[str, Floats]:
         return {"rates": self.rates}
+
+    @property
+    def free_parameters(self) -> dict[str, int]:
+        return {"rates": int(np.count_nonzero(self.rates))}
 
     @staticmethod
     def allows(values: Floats) -> Bools:
@@ -54,7 +59,7 @@ class Poisson(Numeric):
             raise InputError("background has a rate of 0 where a state has a positive one")
         return checked
 
-    def tempered(self, beta: float, others: Sequence[tuple[float, Self]]) -> tuple[Floats, Draw] | None:
+    def tempered(self, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
         """With others, the powers must sum to 1. Then one x! is left, and the rates' powers multiply to a new rate."""
         if not others and beta != 1:
             return _tabulate(self.rates, beta) if beta > 0 else None
@@ -65,13 +70,14 @@ class Poisson(Numeric):
         rates = np.exp(log_rates)
         return (rates - sum(power * p.rates for power, p in factors)).sum(axis=1), Poisson(rates).draw
 
-    def refit(self, statistics: Floats, pseudocount: float) -> tuple[Self, Floats, Bools]:
+    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
         """The pseudocount is so many further observations at the data's mean."""
-        visits, visited, shift, _ = self._moments(statistics)
-        rates, weights = np.maximum(self.rates + shift, 0), np.where(visited, visits, 1)[:, None]
-        prior = pseudocount * visited[:, None] * (self.rates > 0)
-        rates = (weights * rates + prior * (visits @ rates / visits.sum())) / (weights + prior)
-        return type(self)(np.minimum(rates, limits.COUNT)), visits, np.zeros(len(self), bool)
+        visits, seen, shift, _ = self._moments(statistics)
+        rates, weights = np.maximum(self.rates + shift, 0), np.where(seen > 0, seen, 1)
+        prior = pseudocount * (seen > 0) * (self.rates > 0)
+        rates = (weights * rates + prior * (normalized(seen.T, 0).T * rates).sum(axis=0)) / (weights + prior)
+        fitted = self if "rates" in fixed else type(self)(np.minimum(rates, limits.COUNT))
+        return fitted, visits, np.zeros(len(self), bool)
 
     def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
         """Clusters the square roots, whose spread does not depend on the rate."""
