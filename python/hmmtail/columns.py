@@ -54,6 +54,17 @@ DOMAINS = (
     *_columns("model_coverage", "float64", "domain.", digits=3),
     *_columns("score bias log10_p", "float64", "domain."),
     _small("evalue", "domain."),
+    *_columns("envelope_start envelope_end", "int64", "domain."),
+    *_columns("hmmer_score accuracy", "float64", "domain.", digits=2),
+)
+ANNOTATIONS = (
+    *_columns("target model", "string"),
+    *_columns("start end", "int64"),
+    *_columns("score", "float64", digits=1),
+    _small("evalue"),
+    *_columns("accession clan", "string"),
+    *_columns("envelope_start envelope_end model_start model_end model_length length", "int64"),
+    *_columns("description", "string"),
 )
 SITES = (
     *_columns("model target", "string"),
@@ -95,14 +106,14 @@ def cells_of(columns: Sequence[Column]) -> Callable[[Any], list[Any]]:
     def cells(row: Any) -> list[Any]:
         found = list(values(row))
         for i, text in texts:
-            found[i] = text(found[i])
+            found[i] = None if found[i] is None else text(found[i])
         return found
 
     return cells
 
 
 def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
-    """A table with the command line's columns: of a scan or a list of its hits, of sites, or of what `pvalues` gave.
+    """A table with the command line's columns: of a scan or a list of its hits, of sites, annotations or p-values.
 
     With `domains`, a row is a domain of a hit. It needs the `pandas` extra.
     """
@@ -113,10 +124,12 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
         columns, values = PVALUES, [_flat(getattr(results, column.path)) for column in PVALUES]
     else:
         rows = list(results)
-        if rows and not hasattr(rows[0], "log10_qvalue"):
-            raise InputError(f"to_pandas takes hits, sites or p-values, not {type(rows[0]).__name__}")
+        if rows and not (hasattr(rows[0], "log10_qvalue") or hasattr(rows[0], "clan")):
+            raise InputError(f"to_pandas takes hits, sites, annotations or p-values, not {type(rows[0]).__name__}")
         if hasattr(results, "motifs") or (rows and hasattr(rows[0], "match")):
             columns = SITES
+        elif rows and hasattr(rows[0], "clan"):
+            columns = ANNOTATIONS
         elif domains:
             columns, rows = DOMAINS, list(itertools.chain.from_iterable(domain_rows(h, h.domains) for h in rows))
         else:

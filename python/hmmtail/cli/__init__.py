@@ -21,6 +21,10 @@ from hmmtail.errors import InputError, escaped
 COMMANDS = {
     "demo": "See it work on made-up data.",
     "scan": "Search a database with models, with a p-value for each hit.",
+    "hmmsearch": "Take the command line of HMMER's hmmsearch, and write its output.",
+    "hmmscan": "The same for hmmscan.",
+    "nhmmer": "The same for nhmmer.",
+    "shims": "Write programs of those three names, for a pipeline's PATH.",
     "score": "Score sequences with a model.",
     "rate": "How often noise, or a signal, reaches a threshold.",
     "threshold": "The score for a wanted false positive rate.",

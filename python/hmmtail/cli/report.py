@@ -1,22 +1,26 @@
 """A scan's outputs: its table, HMMER's two tables, a table of domains, and readable alignments."""
 
 import contextlib
-import math
+import itertools
 import os
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from hmmtail import __version__, columns
-from hmmtail.cli import hmmer_tables
+from hmmtail import columns
 from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
-from hmmtail.models.base import Model
+from hmmtail.hmmer.output import Run, Tables
+from hmmtail.hmmer.report import alignment_lines
+from hmmtail.hmmer.results import Match, Result, Thresholds
 from hmmtail.sampling.estimate import scientific
-from hmmtail.search.hits import Domain, Hit
+from hmmtail.search.by_target import Entry
+from hmmtail.search.hits import Hit
 from hmmtail.search.scan import Scan
 
 _domain_cells = columns.cells_of(columns.DOMAINS)
-_LINE = 100  # columns of an alignment
+_LINE = 120  # columns of an alignment
+_ROWS_AT_ONCE = 10_000  # of a scan that lists every target
 
 
 @dataclass
@@ -35,73 +39,62 @@ class Report:
     def needs_domains(self) -> bool:
         return any([self.tblout, self.domtblout, self.domains, self.alignments])
 
-    def write(self, scan: Scan) -> None:
+    def write(self, scan: Scan, models: str, sequences: str) -> None:
         """Every file appears only if the whole scan succeeds."""
-        stranded = scan.stranded
         with contextlib.ExitStack() as stack:
             paths = {name: getattr(self, name) for name in ("tblout", "domtblout", "domains", "alignments")}
             files = {name: stack.enter_context(open_output(path)) for name, path in paths.items() if path}
             table = stack.enter_context(open_output(self.output or (os.devnull if "-" in paths.values() else None)))
-            headers = {
-                "tblout": hmmer_tables.line(hmmer_tables.LOCATION_COLUMNS if stranded else hmmer_tables.TARGET_COLUMNS),
-                "domtblout": hmmer_tables.line(hmmer_tables.DOMAIN_COLUMNS),
-                "domains": tsv_line(columns.names_of(columns.DOMAINS)),
-            }
-            for name in files.keys() & headers:
-                files[name].write(headers[name])
-            shown = columns.hit_columns(stranded)
-            write_table(
-                table, columns.names_of(shown), map(columns.cells_of(shown), self._with_side_files(scan, files))
+            if self.domains:
+                files["domains"].write(tsv_line(columns.names_of(columns.DOMAINS)))
+            tables = Tables({name: files[name] for name in files.keys() & {"tblout", "domtblout"}})
+            shown, hits = (
+                columns.hit_columns(scan.stranded),
+                self._with_side_files(scan, tables, files) if files else scan,
             )
-            for name in files.keys() & {"tblout", "domtblout"}:
-                files[name].write(f"#\n# Program:         hmmtail\n# Version:         {__version__}\n# [ok]\n")
+            write_table(table, columns.names_of(shown), map(columns.cells_of(shown), hits))
+            tables.finish(Run(query_file=models, target_file=sequences, command=" ".join(["hmmtail", *sys.argv[1:]])))
 
-    def _with_side_files(self, scan: Scan, files: dict[str, IO[str]]) -> Iterator[Hit]:
+    def _with_side_files(self, scan: Scan, tables: Tables, files: dict[str, IO[str]]) -> Iterator[Hit]:
+        for result in self._results(scan):
+            tables.add(result)
+            for match in result.matches:
+                domains = [domain for domain, _ in match.domains]
+                if self.domains:
+                    rows = columns.domain_rows(match.hit, domains)
+                    files["domains"].writelines(tsv_line(_domain_cells(row)) for row in rows)
+                if self.alignments:
+                    files["alignments"].writelines(f"{line}\n" for line in _alignments(match))
+                yield match.hit
+
+    def _results(self, scan: Scan) -> Iterator[Result]:
+        """As in HMMER, --domE is an E-value among a model's hits, not among all the targets."""
+        highest = self.domain_evalue if self.domain_score is None else sys.float_info.max
+        thresholds = Thresholds(domain_evalue=highest, cutoff=self.cutoff)
         for model, found in scan.by_model():
-            hits = found if self.everything else list(found)
-            count = len(hits) if isinstance(hits, list) else scan.summary.targets
-            for hit in hits:
-                reported = [each for each in hit.domains if scan.stranded or self._is_reported(model, each, count)]
-                for name, file in files.items():
-                    file.writelines(_lines(name, model, hit, reported, count, scan.stranded))
-                yield hit
+            query, more = Entry.of(model), True
+            while more:
+                hits = list(itertools.islice(found, _ROWS_AT_ONCE if self.everything else None))
+                count, more = scan.summary.targets if self.everything else len(hits), self.everything and bool(hits)
+                yield Result(
+                    program="nhmmer" if scan.stranded else "hmmsearch",
+                    query=query,
+                    matches=[self._by_score(thresholds.match(query, hit, count)) for hit in hits],
+                    targets=scan.summary.targets,
+                    size=scan.summary.residues,
+                    domain_database_size=count,
+                )
 
-    def _is_reported(self, model: Model, domain: Domain, hits: int) -> bool:
-        """As in HMMER, a domain's E-value is here among the hits, not among all the targets."""
-        if self.cutoff and self.cutoff in model.cutoffs:
-            return domain.score >= model.cutoffs[self.cutoff][1]
-        if self.domain_score is not None:
-            return domain.score - domain.bias >= self.domain_score
-        return domain.log10_p + math.log10(hits) <= math.log10(self.domain_evalue)
-
-
-def _lines(file: str, model: Model, hit: Hit, reported: list[Domain], hits: int, stranded: bool) -> Iterable[str]:
-    if file == "alignments":
-        return (line + "\n" for domain in reported for line in _alignment(hit, domain))
-    if file == "domains":
-        return (tsv_line(_domain_cells(row)) for row in columns.domain_rows(hit, reported))
-    if file == "domtblout":
-        return map(hmmer_tables.line, hmmer_tables.domain_rows(model, hit, reported, hits))
-    if stranded:
-        return [hmmer_tables.line(hmmer_tables.location_row(model, hit))]
-    return [hmmer_tables.line(hmmer_tables.target_row(model, hit, reported, hits))]
+    def _by_score(self, match: Match) -> Match:
+        """--domT is on the adjusted score, as -T is."""
+        if (lowest := self.domain_score) is None:
+            return match
+        return match._replace(domains=[pair for pair in match.domains if pair[0].score - pair[0].bias >= lowest])
 
 
-def _alignment(hit: Hit, domain: Domain) -> Iterator[str]:
-    assert domain.alignment is not None
-    model, target = printable(hit.model), printable(hit.target)
-    place = f"{domain.start}-{domain.end}" + (f" ({hit.strand})" if hit.strand else "")
-    yield f">> {model}  {target}  {place}  score {domain.score:.1f}  E-value {scientific(domain.log10_evalue, 2)}"
-    step, width = -1 if hit.strand == "-" else 1, max(len(model), len(target))
-    frames = (
-        (domain.end - domain.start + 1) // len(domain.alignment.target.replace("-", "")) if hit.strand else 1
-    )  # 3 for codons
-    node, residue = domain.model_start, domain.start if step > 0 else domain.end
-    for first in range(0, len(domain.alignment.model), _LINE):
-        top, between, bottom = (row[first : first + _LINE] for row in domain.alignment)
-        nodes, residues = sum(letter not in ".-" for letter in top), frames * (len(bottom) - bottom.count("-"))
-        yield f"  {model:>{width}} {node:>9} {top} {node + nodes - 1}"
-        yield f"  {'':>{width}} {'':>9} {between}"
-        yield f"  {target:>{width}} {residue:>9} {bottom} {residue + step * (residues - 1)}"
-        yield ""
-        node, residue = node + nodes, residue + step * residues
+def _alignments(match: Match) -> Iterator[str]:
+    hit, model, target = match.hit, printable(match.hit.model), printable(match.hit.target)
+    for domain, _ in match.domains:
+        place = f"{domain.start}-{domain.end}" + (f" ({hit.strand})" if hit.strand else "")
+        yield f">> {model}  {target}  {place}  score {domain.score:.1f}  E-value {scientific(domain.log10_evalue, 2)}"
+        yield from alignment_lines(match, domain, model, target, _LINE)

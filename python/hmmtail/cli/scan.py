@@ -98,7 +98,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
             progress=report_progress,
             **given,
         )
-        report.write(found)
+        report.write(found, models, sequences)
     click.echo(printable(_describe(found.summary, given["cutoff"])), err=True)
 
 

@@ -39,6 +39,7 @@ class Paths:
     model_end: Ints
     states: Batch  # for each residue: k for node k's match state, from 1; -k for its insert state; 0 outside the hit
     confidence: Batch  # for each residue, the posterior probability of that state
+    shifts: Floats  # for each code, the nats that were added to its match emissions
 
     def take(self, which: Ints | Bools) -> Self:
         columns = (getattr(self, field.name) for field in fields(self))
@@ -191,7 +192,7 @@ def readable(profile: Profile, batch: Batch, decoding: Decoding) -> list[tuple[R
         rows = np.empty((4, domains.model_end[index] - first + inserted.sum()), np.uint8)
         rows[:] = np.frombuffer(b". -.", np.uint8)[:, None]
         rows[0, np.delete(np.arange(rows.shape[1]), columns[inserted])] = consensus[first : domains.model_end[index]]
-        between = np.where(profile.emission_scores[nodes, codes] > 0, ord("+"), ord(" "))
+        between = np.where(profile.emission_scores[nodes, codes] + paths.shifts[index, codes] > 0, ord("+"), ord(" "))
         between = np.where(letters[codes] | _LOWER_CASE == consensus[nodes] | _LOWER_CASE, consensus[nodes], between)
         rows[1, columns] = np.where(inserted, ord(" "), between)
         rows[2, columns] = letters[codes] | np.where(inserted, _LOWER_CASE, 0)
@@ -232,6 +233,7 @@ def _align(
         accuracy=found["accuracy"] / np.maximum(batch.lengths, 1),
         states=Batch(states, starts, batch.lengths),
         confidence=Batch(confidence, starts, batch.lengths),
+        shifts=shifts,
     )
 
 

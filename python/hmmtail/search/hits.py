@@ -1,6 +1,7 @@
 """What a scan finds. Coordinates count from 1, are inclusive, and have start <= end on either strand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from hmmtail.models.decoding import Regions
 from hmmtail.models.locator import Rows
@@ -70,6 +71,11 @@ class Hit:
     def evalue(self) -> float:
         """0 below about 1e-324, where only `log10_evalue` has the range."""
         return 10**self.log10_evalue
+
+    def among(self, log10_trials: float) -> Self:
+        """With E-values that count so many trials."""
+        domains = tuple(replace(each, log10_evalue=each.log10_p + log10_trials) for each in self.domains)
+        return replace(self, log10_evalue=self.log10_p + log10_trials, domains=domains)
 
     @property
     def qvalue(self) -> float:

@@ -1,0 +1,113 @@
+"""The three searches. Each takes models and sequences as `scan` does, and gives a result for each query in turn."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from hmmtail.errors import InputError, one_of
+from hmmtail.hmmer.results import Result, Thresholds
+from hmmtail.models.profile import Profile
+from hmmtail.search.by_target import Entry, by_target, profiles_of
+from hmmtail.search.curated import HmmerOptions
+from hmmtail.search.scan import each_model, scan
+
+_USUAL, _DEFAULT_OPTIONS = Thresholds(), HmmerOptions()
+_SHORTEST_LOCATION = 8  # bases; nhmmer drops shorter alignments
+
+
+def hmmsearch(
+    profiles: Any,
+    sequences: Any,
+    thresholds: Thresholds = _USUAL,
+    options: HmmerOptions = _DEFAULT_OPTIONS,
+    *,
+    alignments: bool = True,
+    threads: int | None = None,
+) -> Iterator[Result]:
+    """Each profile against the sequences."""
+    how = _scan_options(thresholds, replace(options, whole=True))
+    found = scan(_checked(profiles, "hmmsearch", thresholds), sequences, alignments=alignments, threads=threads, **how)
+    for model, hits in found.by_model():
+        query = Entry.of(model)
+        yield Result(
+            program="hmmsearch",
+            query=query,
+            matches=thresholds.select((query, hit) for hit in hits),
+            targets=found.summary.targets,
+            size=found.summary.residues,
+            database_size=thresholds.database_size,
+            domain_database_size=thresholds.domain_database_size,
+        )
+
+
+def hmmscan(
+    profiles: Any,
+    sequences: Any,
+    thresholds: Thresholds = _USUAL,
+    options: HmmerOptions = _DEFAULT_OPTIONS,
+    *,
+    alignments: bool = True,
+    threads: int | None = None,
+) -> Iterator[Result]:
+    """Each sequence against the profiles. E-values count the profiles."""
+    how = _scan_options(thresholds, replace(options, whole=True))
+    library = _checked(profiles, "hmmscan", thresholds)
+    for found in by_target(library, sequences, alignments=alignments, threads=threads, **how):
+        yield Result(
+            program="hmmscan",
+            query=found.target,
+            matches=thresholds.select(found.hits),
+            targets=found.models,
+            size=found.nodes,
+            database_size=thresholds.database_size,
+            domain_database_size=thresholds.domain_database_size,
+        )
+
+
+def nhmmer(
+    profiles: Any,
+    sequences: Any,
+    thresholds: Thresholds = _USUAL,
+    options: HmmerOptions = _DEFAULT_OPTIONS,
+    *,
+    strand: str | None = None,
+    alignments: bool = True,
+    threads: int | None = None,
+) -> Iterator[Result]:
+    """Each nucleotide profile against both strands, or one `strand` ("+" or "-"). `database_size` is in megabases."""
+    strands = 2 if strand is None else len(one_of("strand", strand, ("+", "-")))
+    how = _scan_options(replace(thresholds, evalue=thresholds.evalue * (2 / strands)), options)
+    library = _checked(profiles, "nhmmer", thresholds, "nucleotide")
+    found = scan(library, sequences, alignments=alignments, threads=threads, **how)
+    for model, hits in found.by_model():
+        query = Entry.of(model)
+        wanted = (
+            (query, hit.among(hit.log10_evalue - hit.log10_p + math.log10(strands / 2)))
+            for hit in hits
+            if strand in (None, hit.strand) and hit.domains[0].end - hit.domains[0].start + 1 >= _SHORTEST_LOCATION
+        )
+        yield Result(
+            program="nhmmer",
+            query=query,
+            matches=thresholds.select(wanted),
+            targets=found.summary.targets,
+            size=found.summary.residues * strands,
+            database_size=thresholds.database_size,
+        )
+
+
+def _scan_options(thresholds: Thresholds, options: HmmerOptions) -> dict[str, Any]:
+    return {
+        "evalue": thresholds.evalue if thresholds.by_evalue else None,
+        "cutoff": thresholds.cutoff,
+        "database_size": thresholds.database_size,
+        "hmmer": replace(options, score=thresholds.score),
+    }
+
+
+def _checked(profiles: Any, program: str, thresholds: Thresholds, molecule: str | None = None) -> Iterator[Profile]:
+    for profile in profiles_of(each_model(profiles), program, molecule):
+        if thresholds.cutoff and thresholds.cutoff not in profile.cutoffs:
+            raise InputError(f"profile {profile.name} has no {thresholds.cutoff.upper()} line")
+        yield profile
