@@ -12,9 +12,10 @@ import time
 import numpy as np
 
 import hmmtail as ht
-from hmmtail import plot
 from hmmtail.demo import random_profile
 from hmmtail.models.profile import Profile
+from hmmtail.plot.curves import draw_estimates
+from hmmtail.plot.figure import new_axes, save
 
 LENGTH, TOP = 200, 250
 
@@ -44,9 +45,11 @@ def figure_3(model, path):
                 f"log10 {found[np.searchsorted(nats, 100)].log10:.1f} at 100 nats",
                 flush=True,
             )
-    figure = plot.plot_rates(model, LENGTH, nats, rates)
-    figure.axes[0].set_xlabel("threshold (raw nats)")
-    plot.save(figure, path)
+    figure, (axes,) = new_axes(f"{model.name}, length {LENGTH}", "threshold (raw nats)", "log10 rate")
+    for label, estimates in rates.items():
+        draw_estimates(axes, nats, estimates, label=label, linestyle="--" if "true" in label else "-")
+    axes.legend(frameon=False, loc="lower left")
+    save(figure, path)
 
 
 def the_papers_recipe(model):

@@ -13,6 +13,7 @@ _HOMES = {
     "CustomBackground": "models.custom",
     "Estimate": "sampling.estimate",
     "ExplicitDuration": "models.ordinary.durations",
+    "Family": "family.iterating",
     "Fit": "learn.trainer",
     "Gaussian": "models.ordinary.gaussian",
     "GaussianMixture": "models.ordinary.mixture",
@@ -24,16 +25,20 @@ _HOMES = {
     "MinimumDuration": "models.ordinary.durations",
     "Model": "models.base",
     "Motif": "models.motif",
+    "MultipleAlignment": "models.msa",
     "NegativeBinomialDuration": "models.ordinary.durations",
     "PValues": "significance.pipeline",
     "Poisson": "models.ordinary.poisson",
     "Threshold": "rates.thresholds",
+    "align": "family.aligning",
     "anomaly_pvalues": "significance.anomaly",
+    "build": "family.building",
     "calibrate": "calibration.calibration",
     "false_negative_rate": "rates.rates",
     "false_positive_rate": "rates.rates",
     "fit": "learn.fit",
     "from_hmmlearn": "io.hmmlearn",
+    "iterate": "family.iterating",
     "load": "io.load",
     "load_all": "io.load",
     "load_background": "io.backgrounds",
@@ -51,10 +56,15 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from hmmtail import plot as plot
     from hmmtail.calibration.calibration import Calibration as Calibration
     from hmmtail.calibration.calibration import calibrate as calibrate
     from hmmtail.columns import to_pandas as to_pandas
     from hmmtail.errors import InputError as InputError
+    from hmmtail.family.aligning import align as align
+    from hmmtail.family.building import build as build
+    from hmmtail.family.iterating import Family as Family
+    from hmmtail.family.iterating import iterate as iterate
     from hmmtail.io.backgrounds import load_background as load_background
     from hmmtail.io.hmmlearn import from_hmmlearn as from_hmmlearn
     from hmmtail.io.load import load as load
@@ -70,6 +80,7 @@ if TYPE_CHECKING:
     from hmmtail.models.custom import CustomBackground as CustomBackground
     from hmmtail.models.grammar import Grammar as Grammar
     from hmmtail.models.motif import Motif as Motif
+    from hmmtail.models.msa import MultipleAlignment as MultipleAlignment
     from hmmtail.models.ordinary.durations import ExplicitDuration as ExplicitDuration
     from hmmtail.models.ordinary.durations import MinimumDuration as MinimumDuration
     from hmmtail.models.ordinary.durations import NegativeBinomialDuration as NegativeBinomialDuration
@@ -97,10 +108,12 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return importlib.import_module("hmmtail.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'hmmtail' has no attribute {name!r}")
     return getattr(importlib.import_module(f"hmmtail.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "plot"]

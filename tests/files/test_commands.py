@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -241,11 +242,13 @@ def test_a_saved_calibration_goes_with_its_model():
     assert "m.json: holds no calibration" in refusal("scan m.hmm t.fa --calibration m.json --mode glocal")
 
 
-@pytest.mark.parametrize("what", ["rates", "roc", "temperature", "calibration"])
+@pytest.mark.parametrize("what", ["rates", "roc", "temperature", "calibration", "scores"])
 def test_plots_show_the_models_name_as_text(what):
-    Path("odd.json").write_text(Path("coin.json").read_text().replace("counter", r"$\\frac$"))
-    run(f"plot odd.json --length 70 --what {what} --down-to -8 --points 6 -o p.svg")
-    assert r"$\frac$" in Path("p.svg").read_text()
+    Path("odd.json").write_text(Path("coin.json").read_text().replace("counter", r"$\\frac$\u001b<"))
+    Path("flips.txt").write_text("HTHHTHHH\nHTT\n")
+    own = {"scores": "flips.txt", "temperature": "--length 70 --points 6", "calibration": "--length 70 --down-to -8"}
+    run(f"plot odd.json --what {what} -o p.svg {own.get(what, '--length 70 --down-to -8 --points 6')}")
+    assert ElementTree.parse("p.svg") and r"$\frac$\x1b&lt;" in Path("p.svg").read_text()
 
 
 def test_saved_models_open_unchanged():

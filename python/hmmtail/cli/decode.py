@@ -11,9 +11,9 @@ from hmmtail.cli.tables import open_output, tsv_line, write_tsv
 from hmmtail.errors import one_of
 from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import Chunk, naming_records, read_observations
-from hmmtail.learn.plot import PANELS, PosteriorPlot
 from hmmtail.learn.segments import segments
 from hmmtail.models.ordinary.hmm import DECODERS, HMM
+from hmmtail.plot.states import PANELS, PosteriorPlot
 
 
 @click.command("decode")

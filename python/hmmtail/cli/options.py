@@ -51,7 +51,9 @@ def typed(keys: Collection[str]) -> list[str]:
     return [
         _spelled(option)
         for option in context.command.params
-        if option.name in keys and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+        if option.name in keys
+        and context.params.get(option.name) is not None
+        and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
     ]
 
 
@@ -81,7 +83,11 @@ def cores(given: dict[str, Any]) -> int | None:
 
 
 def _spelled(option: click.Parameter) -> str:
-    return "/".join(option.opts + option.secondary_opts)
+    return (
+        option.human_readable_name
+        if isinstance(option, click.Argument)
+        else "/".join(option.opts + option.secondary_opts)
+    )
 
 
 def one_standard_input(*sources: str | None) -> None:

@@ -138,6 +138,21 @@ def save_alignment(alignment: MultipleAlignment, path: str | os.PathLike[str], f
         write_alignment(file, alignment, format)
 
 
+class AlignmentWriter:
+    """Any number of alignments to one file, which only Stockholm allows."""
+
+    def __init__(self, file: IO[str], format: str) -> None:
+        self._file, self._format, self._written = file, format, False
+
+    def write(self, alignment: MultipleAlignment) -> None:
+        if self._written and self._format != "stockholm":
+            raise InputError(
+                f"a file in {self._format} format holds only one alignment; for several, end its name in .sto"
+            )
+        write_alignment(self._file, alignment, self._format)
+        self._written = True
+
+
 def write_alignment(file: IO[str], alignment: MultipleAlignment, format: str) -> None:
     """Stockholm has each row on one line, with the confidences. A2M leaves out the dots, as HMMER does."""
     names = distinct([_word(name) for name in alignment.names])

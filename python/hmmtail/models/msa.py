@@ -108,11 +108,10 @@ def text_msa(name: str, rows: Sequence[str], reference: str | None, names: Seque
     return msa
 
 
-def build_hmm(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = False, for_hmmer: bool = True) -> Any:
+def build_hmm(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = False) -> Any:
     """The `pyhmmer.plan7.HMM` that hmmbuild makes; or from one row, the one that phmmer and nhmmer search with.
 
-    With `hand`, the match columns are those that the alignment marks. HMMER's own statistics take most of the time,
-    and without `for_hmmer` they are not fit for use.
+    With `hand`, the match columns are those that the alignment marks.
     """
     kind = pyhmmer.easel.Alphabet
     theirs = {PROTEIN: kind.amino, DNA: kind.dna, RNA: kind.rna}[alphabet]()
@@ -120,8 +119,7 @@ def build_hmm(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = Fa
         raise InputError(f"alignment {msa.name} marks no match columns, by a #=GC RF line or by A2M's letter case")
     shortest = min(len(row.replace("-", "").replace(".", "")) for row in msa.alignment)
     whole_number(f"the length of alignment {msa.name}", shortest, 0, limits.PROFILE_NODES)
-    few: dict[str, Any] = {} if for_hmmer else {"EmN": 8, "EvN": 8, "EfN": 8, "EmL": 30, "EvL": 30, "EfL": 30}
-    builder = pyhmmer.plan7.Builder(theirs, architecture="hand" if hand else "fast", **few)
+    builder = pyhmmer.plan7.Builder(theirs, architecture="hand" if hand else "fast")
     background, digital = pyhmmer.plan7.Background(theirs), msa.digitize(theirs)
     try:
         if len(msa.names) > 1:
@@ -131,6 +129,9 @@ def build_hmm(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = Fa
             sequence.name, sequence.description = msa.name or "", msa.description or ""
             hmm = builder.build(sequence, background)[0]
     except (ValueError, RuntimeError) as error:
-        raise InputError(f"alignment {msa.name}: {error}") from None
+        if "eslENORESULT" not in str(error):
+            raise InputError(f"alignment {msa.name}: {error}") from None
+        cause = "none is marked" if hand else "in none do half of the rows have a residue"
+        raise InputError(f"alignment {msa.name} has no match column: {cause}") from None
     hmm.creation_time = hmm.command_line = None  # so that the same input gives the same file
     return hmm

@@ -25,6 +25,11 @@ def is_series(sequences: Any) -> bool:
     return hasattr(type(sequences), "iloc") and getattr(sequences, "ndim", None) == 1
 
 
+def is_alignment(item: Any) -> bool:
+    """Whether it is pyhmmer's multiple alignment, or ours."""
+    return hasattr(item, "mark_fragments") or hasattr(item, "to_pyhmmer")
+
+
 def named(sequences: Any) -> Iterator[tuple[Any, Any]]:
     """Each sequence with its name: its key, its label in a Series, its own, or else its number from 1."""
     if isinstance(sequences, Mapping) or is_series(sequences):

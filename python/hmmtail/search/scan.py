@@ -8,16 +8,16 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hmmtail.calibration.calibration import Calibration
+from hmmtail.columns import to_pandas
 from hmmtail.engine import thread_count
 from hmmtail.errors import InputError, whole_number
-from hmmtail.io.load import load_all
+from hmmtail.io.load import as_model, load_all
 from hmmtail.io.streams import Source
-from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.base import Model
 from hmmtail.rates.arguments import check_model
 from hmmtail.sampling.mixture import Progress
@@ -32,6 +32,9 @@ from hmmtail.search.tasks import in_order, split_threads
 from hmmtail.search.view import View
 from hmmtail.search.whole import search_whole
 from hmmtail.significance.fdr import Discoveries
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass
@@ -74,6 +77,10 @@ class Scan:
     def __next__(self) -> Hit:
         return next(self._hits)
 
+    def to_pandas(self, *, domains: bool = False) -> "pandas.DataFrame":
+        """Instead: the command line's table of the hits, or of their domains."""
+        return to_pandas(self, domains=domains)
+
     def by_model(self) -> Iterator[tuple[Model, Iterator[Hit]]]:
         """Instead: each model, with or without hits."""
         return self._results
@@ -107,7 +114,8 @@ def scan(
 ) -> Scan:
     """The hits of each model in turn, best first.
 
-    `models` is a model, several, or the path of a library. `sequences` is a path, a {name: text} mapping, or a list.
+    `models` is a model, several, or the path of a library. `sequences` is a path, a mapping or a pandas Series by
+    name, or a list. pyhmmer's HMMs, alignments and sequences serve too.
 
     A hit needs an E-value of at most `evalue`, by default 10. Instead, or as well if `evalue` is given, it may need a
     score less bias of at least `score`, or a q-value of at most `fdr`, or HMMER's score to reach the profile's own
@@ -154,7 +162,8 @@ def search_chunk(search: Search, chunk: Chunk) -> list[Hit]:
 def each_model(models: Any) -> Iterator[Model]:
     if isinstance(models, str | os.PathLike):
         return load_all(models)
-    return (check_model(model) for model in (models if isinstance(models, Iterable) else [models]))
+    models = as_model(models)
+    return (check_model(as_model(model)) for model in (models if isinstance(models, Iterable) else [models]))
 
 
 @dataclass
@@ -189,7 +198,7 @@ class _Run:
 
     def _plan(self, model: Model, targets: Targets) -> Search:
         search = self.options.plan(model, targets)
-        if not _same_codes(search.view.target_alphabet, targets.alphabet):
+        if not search.view.target_alphabet.has_codes_of(targets.alphabet):
             raise InputError(f"{model.name} has another alphabet than the models before it; scan with them separately")
         if self.options.cutoff and not search.cutoff.curated:
             self.summary.without_cutoff.append(model.name)
@@ -217,8 +226,3 @@ class _Run:
         """With `fdr` the tasks keep all that could bear on a q-value, and so leave both cut-offs until here."""
         fdr, evalue = self.options.fdr, self.options.evalue or math.inf
         return fdr is None or (hit.log10_qvalue <= math.log10(fdr) and hit.log10_evalue <= math.log10(evalue))
-
-
-def _same_codes(ours: Alphabet, theirs: Alphabet) -> bool:
-    """DNA and RNA have."""
-    return [ours.code(symbol) for symbol in theirs.all_symbols] == list(range(len(ours.all_symbols)))

@@ -1,17 +1,18 @@
 """A picture of the states' posterior probabilities along sequences."""
 
 import itertools
-import os
 from collections.abc import Sequence
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hmmtail.arrays import Floats
-from hmmtail.errors import one_of
-from hmmtail.io.output import replacing
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.plot.figure import OutputPath, check_path, label, new_figure, save
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PANELS = 4
 _BINS = 2000  # at most, along one sequence
@@ -21,11 +22,9 @@ _LABELS = 40  # states that can be named on one axis
 class PosteriorPlot:
     """A panel for each sequence, with a band for each state that is full where the state is certain."""
 
-    def __init__(self, model: HMM, path: str | os.PathLike[str]) -> None:
-        from matplotlib.figure import Figure
-
-        self._model, self._path, self._figure = model, path, Figure(layout="constrained")
-        self._format = one_of("the plot's file type", Path(path).suffix[1:].lower(), ("png", "svg", "pdf"))
+    def __init__(self, model: HMM, path: OutputPath) -> None:
+        check_path(path)
+        self._model, self._path = model, path
         self._panels: list[tuple[str, Floats, Floats]] = []
 
     def add(self, names: Sequence[str], batch: Batch, threads: int | None) -> None:
@@ -36,17 +35,23 @@ class PosteriorPlot:
             means = np.array([table[start:end].mean(axis=0) for start, end in itertools.pairwise(edges)])
             self._panels.append((names[i], edges + 0.5, means))
 
-    def save(self) -> None:
+    def save(self) -> "Figure":
         states, count = self._model.states, max(len(self._panels), 1)
-        self._figure.set_size_inches(10, count * (0.9 + min(0.45 * len(states), 6)))
-        named = range(0, len(states), len(states) // _LABELS + 1)
+        figure = new_figure(10, count * (0.9 + min(0.45 * len(states), 6)))
+        shown = range(0, len(states), len(states) // _LABELS + 1)
         for row, (name, edges, means) in enumerate(self._panels, 1):
-            axes = self._figure.add_subplot(count, 1, row, xlim=edges[[0, -1]], ylim=(len(states), 0))
+            axes = figure.add_subplot(count, 1, row, xlim=edges[[0, -1]], ylim=(len(states), 0))
             for k, band in enumerate(means.T):
                 axes.stairs(k + 1 - 0.9 * band, edges, baseline=k + 1, fill=True)
-            axes.set_yticks(np.add(named, 0.55), [states[k][:30] for k in named], parse_math=False)
-            axes.set_title(name[:80], loc="left", parse_math=False)
-        self._figure.supxlabel("position")
-        self._figure.supylabel("posterior probability")
-        with replacing(self._path, "wb") as file:
-            self._figure.savefig(file, format=self._format, dpi=150)
+            axes.set_yticks(np.add(shown, 0.55), [label(states[k], 30) for k in shown])
+            axes.set_title(label(name), loc="left")
+        figure.supxlabel("position")
+        figure.supylabel("posterior probability")
+        return save(figure, self._path)
+
+
+def posteriors(model: HMM, sequences: Any, path: OutputPath = None, *, threads: int | None = None) -> "Figure":
+    """The probability of each state along the first four of the sequences."""
+    picture, (batch, _) = PosteriorPlot(model, path), model.encode(sequences, threads)
+    picture.add([f"sequence {number + 1}" for number in range(len(batch))], batch, threads)
+    return picture.save()

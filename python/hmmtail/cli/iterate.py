@@ -1,0 +1,69 @@
+"""`hmmtail iterate`."""
+
+import contextlib
+import itertools
+import os
+from typing import Any
+
+import click
+
+from hmmtail import columns
+from hmmtail.cli import options
+from hmmtail.cli.tables import open_output, write_table
+from hmmtail.errors import escaped
+from hmmtail.family.iterating import Family, Round, iterate
+from hmmtail.io.alignments import AlignmentWriter, alignment_format
+from hmmtail.io.save import file_content
+from hmmtail.search.hits import Hit
+from hmmtail.search.view import View
+
+
+@click.command("iterate")
+@click.argument("queries")
+@click.argument("database")
+@click.option("-N", "--rounds", type=int, default=5, show_default=True, help="Search at most this many times.")
+@click.option("-E", "--evalue", type=float, default=1e-3, show_default=True, help="Hits up to this join the family.")
+@click.option("-Z", "database_size", type=float, help="The targets, or megabases of DNA, that E-values count.")
+@options.null
+@click.option("--fast/--max", default=False, help="Filter first, which may lose weak hits.  [default: score all]")
+@options.output
+@click.option("--profile", metavar="FILE", help="Also save the profile of each query's last round.")
+@click.option("-A", "--alignment", metavar="FILE", help="Also save each query aligned with its last round's hits.")
+@options.together(options.seed, options.threads)
+def command(
+    queries: str, database: str, output: str | None, profile: str | None, alignment: str | None, **given: Any
+) -> None:
+    """Grow each of QUERIES into a family: search DATABASE, build a profile of the hits, and search again.
+
+    QUERIES are sequences, or else alignments or profiles. The table is the last round's.
+    """
+    options.one_standard_input(queries, database)
+    options.distinct_files([output, profile, alignment], [queries, database])
+    with contextlib.ExitStack() as stack:
+        profiles, alignments = (
+            stack.enter_context(open_output(path)) if path else None for path in (profile, alignment)
+        )
+        table = stack.enter_context(open_output(output or (os.devnull if "-" in (profile, alignment) else None)))
+        writer = AlignmentWriter(alignments, alignment_format(alignment)) if alignments else None
+
+        def saved(family: Family) -> list[Hit]:
+            ending = "converged" if family.converged else "stopped without converging"
+            click.echo(escaped(f"{family.profile.name}: {ending} after round {len(family.rounds)}"), err=True)
+            if profiles:
+                profiles.write(file_content(family.profile).decode())
+            if writer and family.alignment:
+                writer.write(family.alignment)
+            return family.hits
+
+        families = iterate(queries, database, on_round=_show, **given)
+        first = next(families)
+        shown = columns.hit_columns(View.of(first.profile).stranded)
+        hits = itertools.chain.from_iterable(map(saved, itertools.chain([first], families)))
+        write_table(table, columns.names_of(shown), map(columns.cells_of(shown), hits))
+
+
+def _show(done: Round) -> None:
+    changes = f"{len(done.gained):,} new" + (f", {len(done.lost):,} lost" if done.lost else "")
+    click.echo(
+        escaped(f"{done.query}: round {done.number}: {done.hits:,} hit{'s' * (done.hits != 1)}, {changes}"), err=True
+    )

@@ -1,0 +1,111 @@
+"""Multiple alignments of sequences, or of a scan's hits, to a profile."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmtail.errors import InputError, real_number
+from hmmtail.io.load import as_model, load
+from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.decoding import align_paths, confidence_marks
+from hmmtail.models.msa import MultipleAlignment
+from hmmtail.models.profile import Profile
+from hmmtail.search.hits import Domain, Hit
+from hmmtail.search.targets import read_targets
+
+INCLUDED = 0.01  # HMMER's E-value for what joins an alignment
+
+
+class Row(NamedTuple):
+    """`path` has a capital or - for each node, and inserted residues in lower case. `confidence` runs beside it."""
+
+    name: str
+    description: str
+    path: str
+    confidence: str
+
+
+def align(
+    profile: Any, sequences: Any, *, trim: bool = False, domain_evalue: float | None = None, threads: int | None = None
+) -> MultipleAlignment:
+    """Each sequence aligned to the profile once, so that the most residues are expected to be in the right column.
+
+    `sequences` is as for `scan`. `trim` drops the residues before and after the part that fits the profile.
+
+    `sequences` may instead be the hits of a scan with `alignments=True`. Then each domain is a row, if its E-value
+    among those hits is at most `domain_evalue`, by default 0.01.
+    """
+    profile = check_profile(load(profile) if isinstance(profile, str | os.PathLike) else as_model(profile))
+    if isinstance(sequences, Iterator):
+        sequences = list(sequences)
+    if isinstance(sequences, list) and all(isinstance(item, Hit) for item in sequences):
+        evalue = INCLUDED if domain_evalue is None else real_number("domain_evalue", domain_evalue, 5e-324)
+        if not (pairs := included(sequences, evalue)):
+            raise InputError("there is nothing to align")
+        return align_hits(profile, pairs)
+    if domain_evalue is not None:
+        raise InputError("domain_evalue is for the hits of a scan")
+    return of_rows(profile.name, list(sequence_rows(profile, sequences, trim=trim, threads=threads)))
+
+
+def check_profile(model: Any) -> Profile:
+    if not isinstance(model, Profile):
+        raise InputError(f"a multiple alignment needs a profile, which {getattr(model, 'name', model)} is not")
+    return model
+
+
+def included(hits: Sequence[Hit], evalue: float) -> list[tuple[Hit, Domain]]:
+    """As in HMMER, a domain's E-value is here among the hits, not among all the targets."""
+    highest = math.log10(evalue / max(len(hits), 1))
+    return [(hit, domain) for hit in hits for domain in hit.domains if domain.log10_p <= highest]
+
+
+def align_hits(profile: Profile, domains: Iterable[tuple[Hit, Domain]]) -> MultipleAlignment:
+    return of_rows(profile.name, [domain_row(profile, hit, domain) for hit, domain in domains])
+
+
+def domain_row(profile: Profile, hit: Hit, domain: Domain) -> Row:
+    """Named target/start-end, with the ends swapped on the minus strand."""
+    if hit.model != profile.name:
+        raise InputError(f"a hit of {hit.model} cannot be aligned to {profile.name}")
+    if domain.alignment is None or domain.confidence is None:
+        raise InputError("hits can be aligned only if their scan had alignments=True")
+    start, end = (domain.end, domain.start) if hit.strand == "-" else (domain.start, domain.end)
+    path, before = domain.alignment.target, "-" * (domain.model_start - 1)
+    after = "-" * (profile.nodes - domain.model_end)
+    confidence = f"{before}{domain.confidence}{after}".replace("-", ".")
+    return Row(f"{hit.target}/{start}-{end}", hit.description, before + path + after, confidence)
+
+
+def sequence_rows(profile: Profile, sequences: Any, *, trim: bool, threads: int | None) -> Iterator[Row]:
+    for records, batch in read_targets(sequences, profile.alphabet, threads):
+        paths = align_paths(profile, batch, threads=threads)
+        for record, codes, states, confidence in zip(records, batch, paths.states, paths.confidence, strict=True):
+            kept = states != 0 if trim else slice(None)
+            texts = _along_nodes(profile.alphabet, profile.nodes, codes[kept], states[kept], confidence[kept])
+            yield Row(record.name, record.description, *texts)
+
+
+def of_rows(name: str, rows: Sequence[Row]) -> MultipleAlignment:
+    names, descriptions, paths, confidences = zip(*rows, strict=True)
+    return MultipleAlignment.of_paths(name, names, paths, descriptions, confidences)
+
+
+def _along_nodes(
+    alphabet: Alphabet, nodes: int, codes: NDArray[Any], states: NDArray[Any], confidence: NDArray[Any]
+) -> tuple[str, str]:
+    """A `Row`'s path and confidence, from the states of `Paths`. A residue outside the hit is inserted at that end."""
+    inserted, after_hit = states <= 0, (states == 0) & (np.cumsum(states != 0) > 0)
+    node = np.where(after_hit, nodes, np.abs(states))
+    columns = node + np.cumsum(inserted) - 1
+    letters = np.frombuffer("".join(alphabet.all_symbols).encode(), np.uint8)[codes]
+    rows = np.repeat(np.frombuffer(b"-.", np.uint8)[:, None], nodes + inserted.sum(), axis=1)
+    # An inner stop has no lower case, so it is written as an unknown residue.
+    letters = np.where(letters == ord("*"), ord(alphabet.all_symbols[len(alphabet)]), letters)
+    rows[0, columns] = letters + inserted * (ord("a") - ord("A"))
+    rows[1, columns] = np.frombuffer(confidence_marks(confidence).encode(), np.uint8)
+    return rows[0].tobytes().decode(), rows[1].tobytes().decode()

@@ -1,0 +1,72 @@
+"""Profiles from alignments, and from single sequences."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from hmmtail.errors import InputError, one_of, real_number
+from hmmtail.io.alignments import of_records, profile_hmm, read_alignments
+from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
+from hmmtail.io.load import load_all
+from hmmtail.io.sequences import records_of
+from hmmtail.io.streams import naming, open_as, source_name
+from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
+from hmmtail.models.objects import is_alignment
+from hmmtail.models.profile import Profile
+
+ALPHABETS = {"protein": PROTEIN, "dna": DNA, "rna": RNA}
+_EXPECTED = "an alignment in Stockholm, Clustal, aligned FASTA, A2M or A3M format, or one sequence"
+
+
+def build(
+    alignment: Any, *, name: str | None = None, alphabet: str | None = None, hand: bool = False, ga: float | None = None
+) -> Profile:
+    """The profile that hmmbuild makes of an alignment, or that phmmer makes of one sequence.
+
+    `alignment` is a path, a `MultipleAlignment`, pyhmmer's MSA, or rows in any form that `scan` takes its sequences.
+    `alphabet` is `protein`, `dna` or `rna`, and by default is guessed. With `hand`, the match columns are those that
+    the alignment marks, and not those where half of the rows have a residue. `ga` is stored as the gathering cut-off,
+    in bits. A profile may be given in place of an alignment, to get a new `name` or `ga`.
+    """
+    first, *others = build_all(alignment, name=name, alphabet=alphabet, hand=hand, ga=ga)
+    if others:
+        raise InputError(f"{source_name(alignment)}: holds {1 + len(others):,} alignments; `load_all` builds them all")
+    return first
+
+
+def build_all(
+    alignments: Any, *, name: str | None, alphabet: str | None, hand: bool, ga: float | None
+) -> Iterator[Profile]:
+    """As `build`, for each alignment of a file."""
+    chosen = None if alphabet is None else ALPHABETS[one_of("alphabet", alphabet, ALPHABETS)]
+    ga = None if ga is None else real_number("ga", ga, -1e6, 1e6)
+    if name is not None and (name.split() != [name] or not name.isprintable()):
+        raise InputError(f"the name of a profile must be one word, not {name!r}")
+    for number, hmm in enumerate(_hmms(alignments, chosen, hand)):
+        if name is not None:
+            if number:
+                raise InputError(f"{source_name(alignments)}: holds several alignments, which cannot share one name")
+            hmm.name = name
+        if ga is not None:
+            hmm.cutoffs.gathering = ga, ga
+        yield Profile(hmm)
+
+
+def _hmms(source: Any, alphabet: Alphabet | None, hand: bool) -> Iterator[Any]:
+    def unchanged(profile: Any) -> Any:
+        if alphabet or hand:
+            raise InputError("alphabet and hand are for alignments, and this is already a profile")
+        return profile.hmm
+
+    if isinstance(source, Profile):
+        yield unchanged(source)
+    elif is_alignment(source):
+        yield profile_hmm(source, alphabet, hand=hand)
+    elif not isinstance(source, str | os.PathLike):
+        yield profile_hmm(of_records("alignment", list(records_of(source)[1])), alphabet, hand=hand)
+    else:
+        with open_as(source, (*ALIGNMENTS, *SEQUENCES, *PROFILES), _EXPECTED) as (opened, kind), naming(source):
+            if kind in PROFILES:
+                yield from map(unchanged, load_all(opened))
+            else:
+                yield from (profile_hmm(msa, alphabet, hand=hand) for msa in read_alignments(opened, kind))

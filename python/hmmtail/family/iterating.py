@@ -1,0 +1,156 @@
+"""Search, align the hits, build a profile of them, and search again."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hmmtail.columns import to_pandas
+from hmmtail.errors import InputError, real_number, whole_number
+from hmmtail.family.aligning import Row, check_profile, domain_row, included, of_rows, sequence_rows
+from hmmtail.io.alignments import of_records, profile_hmm, read_alignments
+from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
+from hmmtail.io.load import load_all
+from hmmtail.io.sequences import Record, encode_records, in_chunks, read_records, records_of
+from hmmtail.io.streams import naming, open_as
+from hmmtail.models.molecule import guess_molecule
+from hmmtail.models.msa import MultipleAlignment, build_hmm
+from hmmtail.models.objects import is_alignment
+from hmmtail.models.profile import Profile
+from hmmtail.search.hits import Hit
+from hmmtail.search.scan import scan
+from hmmtail.search.targets import Targets
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Round(NamedTuple):
+    """`gained` and `lost` name the targets that the round before did not have, and those that only it had."""
+
+    query: str
+    number: int
+    hits: int
+    gained: tuple[str, ...]
+    lost: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Family:
+    """What one query led to. `profile` is the one that found `hits`, and `alignment` holds the query and those hits.
+
+    It has `converged` if the last round found no target that an earlier one had not.
+    """
+
+    profile: Profile
+    hits: list[Hit]
+    alignment: MultipleAlignment | None  # None if a profile as the query found nothing
+    rounds: list[Round]
+    converged: bool
+
+    def to_pandas(self, *, domains: bool = False) -> "pandas.DataFrame":
+        return to_pandas(self.hits, domains=domains)
+
+
+class _Query(NamedTuple):
+    profile: Profile
+    rows: list[Row]  # which stay in every round's alignment
+
+
+def iterate(
+    queries: Any,
+    database: Any,
+    *,
+    rounds: int = 5,
+    evalue: float = 1e-3,
+    database_size: float | None = None,
+    null: str | None = None,
+    fast: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    on_round: Callable[[Round], None] | None = None,
+) -> Iterator[Family]:
+    """The family of each query in turn, after `rounds` searches or as soon as no new target joins.
+
+    `queries` are sequences, as `scan` takes its targets; or an alignment or a profile, or a file of them. The database
+    is read once. A hit needs an E-value of at most `evalue`, and then joins the next round's profile, which keeps the
+    query's columns. `on_round` is called after each search. The other options are `scan`'s.
+    """
+    rounds, evalue = whole_number("rounds", rounds, 1), real_number("evalue", evalue, 5e-324)
+    options = {"database_size": database_size, "null": null, "fast": fast, "seed": seed, "threads": threads}
+
+    def families() -> Iterator[Family]:
+        with contextlib.ExitStack() as stack:
+            targets = None
+            for query in _queries(queries, threads):
+                if targets is None:
+                    targets = stack.enter_context(Targets(database, query.profile.alphabet, threads))
+                yield _grow(query, targets, rounds, evalue, options, on_round)
+
+    return families()
+
+
+def _grow(
+    query: _Query,
+    targets: Targets,
+    rounds: int,
+    evalue: float,
+    options: dict[str, Any],
+    on_round: Callable[[Round], None] | None,
+) -> Family:
+    profile, history = query.profile, list[Round]()
+    members: dict[int, str] = {}
+    seen: set[int] = set()  # in any round, so that targets which come and go do not keep the search running
+    while True:
+        hits = list(scan(profile, targets, evalue, alignments=True, **options))
+        before, members = members, {hit.index: hit.target for hit in hits}
+        gained = tuple(name for index, name in members.items() if index not in before)
+        lost = tuple(name for index, name in before.items() if index not in members)
+        history.append(Round(profile.name, len(history) + 1, len(hits), gained, lost))
+        if on_round:
+            on_round(history[-1])
+        rows = query.rows + [domain_row(profile, hit, domain) for hit, domain in included(hits, evalue)]
+        alignment = of_rows(profile.name, rows) if rows else None
+        converged = seen >= members.keys()
+        if converged or alignment is None or len(history) == rounds:
+            return Family(profile=profile, hits=hits, alignment=alignment, rounds=history, converged=converged)
+        seen |= members.keys()
+        profile = Profile(build_hmm(alignment.to_pyhmmer(), profile.alphabet, hand=True))
+
+
+def _queries(source: Any, threads: int | None) -> Iterator[_Query]:
+    def of_alignment(msa: Any) -> _Query:
+        profile = Profile(profile_hmm(msa))
+        rows = msa.to_pyhmmer().sequences if isinstance(msa, MultipleAlignment) else msa.sequences
+        return _Query(profile, list(sequence_rows(profile, rows, trim=True, threads=threads)))
+
+    if isinstance(source, Profile):
+        yield _Query(source, [])
+    elif is_alignment(source):
+        yield of_alignment(source)
+    elif not isinstance(source, str | os.PathLike):
+        yield from _of_sequences(records_of(source)[1])
+    else:
+        expected = "sequences, an alignment or a profile"
+        with open_as(source, (*SEQUENCES, *ALIGNMENTS, *PROFILES), expected) as (opened, kind), naming(source):
+            if kind in SEQUENCES:
+                yield from _of_sequences(read_records(opened))
+            elif kind in ALIGNMENTS:
+                yield from map(of_alignment, read_alignments(opened, kind))
+            else:
+                yield from (_Query(check_profile(profile), []) for profile in load_all(opened))
+
+
+def _of_sequences(records: Iterator[Record]) -> Iterator[_Query]:
+    if not (first := next(in_chunks(records, 100_000), None)):
+        raise InputError("queries is empty")
+    alphabet = guess_molecule([record.text for record in first]).alphabet
+    for record in itertools.chain(first, records):
+        codes = encode_records([record], alphabet, "queries")[0]
+        if not len(codes):
+            raise InputError(f"record {record.name} is empty")
+        text = "".join(alphabet.decode(codes)).replace("*", alphabet.all_symbols[len(alphabet)])
+        profile = Profile(profile_hmm(of_records(record.name, [record._replace(text=text)]), alphabet))
+        yield _Query(profile, [Row(record.name, record.description, text, "*" * len(text))])

@@ -1,0 +1,9 @@
+"""Pictures. They need the `plot` extra. Each returns its matplotlib figure, and saves it if given a path."""
+
+from hmmtail.plot.curves import calibration, rates, roc, temperatures
+from hmmtail.plot.hits import scores
+from hmmtail.plot.states import posteriors
+
+__all__ = ["calibration", "posteriors", "rates", "roc", "scores", "temperatures"]
+
+plot_calibration = calibration
