@@ -136,3 +136,34 @@ def test_hits_become_rows_that_hold_their_residues():
         assert [letter.isalpha() for letter in row] == [mark != "." for mark in confidence]
     with pytest.raises(ht.InputError, match="alignments=True"):
         ht.align(profile, ht.scan(profile, "t.fa"))
+
+
+def test_scan_and_hmmsearch_save_the_alignment_that_hmmer_saves():
+    with pyhmmer.easel.SequenceFile(data.PROTEOME, digital=True) as file:
+        proteome = file.read_block()
+    (hits,) = pyhmmer.hmmsearch([data.read_hmm(data.DEHYDROGENASE)], proteome, cpus=1, bit_cutoffs="gathering")
+    theirs = hits.to_msa(AMINO, all_consensus_cols=True)
+    for command in ("scan {} {} -A hits.sto --cut_ga", "hmmsearch --noali -A hits.sto --cut_ga {} {}"):
+        run(command.format(data.DEHYDROGENASE, data.PROTEOME))
+        with pyhmmer.easel.MSAFile("hits.sto") as file:
+            ours = file.read()
+        assert dict(zip(ours.names, ours.alignment, strict=True)) == dict(
+            zip(theirs.names, theirs.alignment, strict=True)
+        )
+
+
+def test_chance_hits_stay_out_of_an_alignment_unless_asked_for():
+    Path("t.fa").write_bytes(fasta(records=[*RECORDS, ("chance", "MKVLAAGIVGLLLAQ")]))
+    for option, rows in (("", len(RECORDS)), ("-E 10", len(RECORDS) + 1)):
+        assert "chance" in run(f"scan m.hmm t.fa -A hits.afa {option}")
+        assert Path("hits.afa").read_text().count(">") == rows
+    Path("two.hmm").write_text(Path("m.hmm").read_text() * 2)
+    assert "holds only one alignment" in refusal("scan two.hmm t.fa -A hits.afa -o hits.tsv")
+
+
+def test_a_gene_as_the_query_is_found_and_aligned_on_the_minus_strand():
+    gene = next(iter(data.read_fasta(data.GENES).values()))[:120].upper()
+    Path("q.fa").write_text(f">gene\n{gene}\n")
+    Path("t.fa").write_text(f">contig\n{'A' * 30}{gene[::-1].translate(str.maketrans('ACGT', 'TGCA'))}\n")
+    run("nhmmer -A hits.sto q.fa t.fa")
+    assert [(row.id, str(row.seq)) for row in AlignIO.read("hits.sto", "stockholm")] == [("contig/150-31", gene)]

@@ -3,9 +3,9 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import click
 
@@ -14,6 +14,7 @@ from hmmtail.cli import options
 from hmmtail.cli.tables import open_output
 from hmmtail.hmmer.output import banner
 from hmmtail.hmmer.tables import TABLES
+from hmmtail.io.alignments import write_alignment
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 _FILE, _FLAG = click.STRING, None
@@ -34,6 +35,8 @@ class _Option(NamedTuple):
 # fmt: off
 _OPTIONS = (
     _Option("-o", "output", _FILE, "Write the report here.", "output directed to file: {}"),
+    _Option("-A", "msa", _FILE, "Write the included hits, aligned, in Stockholm.", "MSA of all hits saved to file: {}",
+            ("hmmsearch", "nhmmer")),
     _Option("--tblout", "tblout", _FILE, "Write a table of the hits.", "per-seq hits tabular output: {}"),
     _Option("--domtblout", "domtblout", _FILE, "And of the domains.", "per-dom hits tabular output: {}", _PROTEIN),
     _Option("--pfamtblout", "pfamtblout", _FILE, "In Pfam's format.", "pfam-style tabular hit output: {}", _PROTEIN),
@@ -138,7 +141,7 @@ def _run(name: str, own: list[_Option], given: dict[str, Any]) -> None:
     files = given["profiles"], given["sequences"]
     tables = {table: given[table] for table in TABLES if table in given}
     options.one_standard_input(*files)
-    options.distinct_files([given.get("output"), *tables.values()], files)
+    options.distinct_files([given.get("output"), given.get("msa"), *tables.values()], files)
 
     query_file, target_file = reversed(files) if name == "hmmscan" else files
     shown = (option.shown.partition(": ") for option in own if option.key in given)
@@ -153,8 +156,11 @@ def _run(name: str, own: list[_Option], given: dict[str, Any]) -> None:
     alignments = reporting and "noali" not in given
     with contextlib.ExitStack() as stack:
         opened = {table: stack.enter_context(open_output(path)) for table, path in tables.items()}
+        results = _search(name, given, alignments or "msa" in given)
+        if "msa" in given:
+            results = _aligning(results, stack.enter_context(open_output(given["msa"])))
         hmmer.write(
-            _search(name, given, alignments),
+            results,
             stack.enter_context(open_output(given.get("output"))) if reporting else None,
             run=run,
             width=None if "notextw" in given else given.get("width", 120),
@@ -162,6 +168,13 @@ def _run(name: str, own: list[_Option], given: dict[str, Any]) -> None:
             alignments=alignments,
             **opened,
         )
+
+
+def _aligning(results: Iterable[hmmer.Result], file: IO[str]) -> Iterator[hmmer.Result]:
+    for result in results:
+        if alignment := result.alignment():
+            write_alignment(file, alignment, "stockholm")
+        yield result
 
 
 def _search(name: str, given: dict[str, Any], alignments: bool) -> Any:

@@ -10,9 +10,12 @@ from typing import IO
 
 from hmmtail import columns
 from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
+from hmmtail.family.aligning import align_hits
 from hmmtail.hmmer.output import Run, Tables
 from hmmtail.hmmer.report import alignment_lines
 from hmmtail.hmmer.results import Match, Result, Thresholds
+from hmmtail.io.alignments import AlignmentWriter, alignment_format
+from hmmtail.models.msa import MultipleAlignment
 from hmmtail.sampling.estimate import scientific
 from hmmtail.search.by_target import Entry
 from hmmtail.search.hits import Hit
@@ -30,19 +33,22 @@ class Report:
     domtblout: str | None
     domains: str | None
     alignments: str | None
+    msa: str | None
     domain_evalue: float
     domain_score: float | None
     cutoff: str | None
     everything: bool
+    targets_chosen: bool  # by a cut-off of the user's
+    domains_chosen: bool
 
     @property
     def needs_domains(self) -> bool:
-        return any([self.tblout, self.domtblout, self.domains, self.alignments])
+        return any([self.tblout, self.domtblout, self.domains, self.alignments, self.msa])
 
     def write(self, scan: Scan, models: str, sequences: str) -> None:
         """Every file appears only if the whole scan succeeds."""
         with contextlib.ExitStack() as stack:
-            paths = {name: getattr(self, name) for name in ("tblout", "domtblout", "domains", "alignments")}
+            paths = {name: getattr(self, name) for name in ("tblout", "domtblout", "domains", "alignments", "msa")}
             files = {name: stack.enter_context(open_output(path)) for name, path in paths.items() if path}
             table = stack.enter_context(open_output(self.output or (os.devnull if "-" in paths.values() else None)))
             if self.domains:
@@ -56,8 +62,11 @@ class Report:
             tables.finish(Run(query_file=models, target_file=sequences, command=" ".join(["hmmtail", *sys.argv[1:]])))
 
     def _with_side_files(self, scan: Scan, tables: Tables, files: dict[str, IO[str]]) -> Iterator[Hit]:
+        writer = AlignmentWriter(files["msa"], alignment_format(self.msa)) if self.msa else None
         for result in self._results(scan):
             tables.add(result)
+            if writer and (alignment := self._aligned(result)):
+                writer.write(alignment)
             for match in result.matches:
                 domains = [domain for domain, _ in match.domains]
                 if self.domains:
@@ -84,6 +93,17 @@ class Report:
                     size=scan.summary.residues,
                     domain_database_size=count,
                 )
+
+    def _aligned(self, result: Result) -> MultipleAlignment | None:
+        """Of the reported hits and domains; but where the user chose no cut-off, only of those that HMMER includes."""
+        pairs = (
+            (match.hit, domain)
+            for match in result.matches
+            if match.included or self.targets_chosen
+            for domain, included in match.domains
+            if included or self.domains_chosen or domain is match.best
+        )
+        return align_hits(result.query.name, result.query.length, pairs)
 
     def _by_score(self, match: Match) -> Match:
         """--domT is on the adjusted score, as -T is."""

@@ -15,6 +15,7 @@ from hmmtail.cli.sites import SITE_FILES, SITE_KEYS, report_sites, site_options
 from hmmtail.cli.tables import printable
 from hmmtail.errors import real_number
 from hmmtail.models.motif import Motif
+from hmmtail.models.profile import Profile
 from hmmtail.search.scan import Summary, scan
 from hmmtail.search.view import View
 
@@ -41,6 +42,7 @@ from hmmtail.search.view import View
 @click.option("--domtblout", metavar="FILE", help="Also write the domains in HMMER's layout.")
 @click.option("--domains", metavar="FILE", help="Also write the domains as TSV.")
 @click.option("--alignments", metavar="FILE", help="Also write each domain's alignment.")
+@click.option("-A", "msa", metavar="FILE", help="Also write the hits as a multiple alignment: .sto, .a2m or .afa.")
 @click.option("--noali", is_flag=True, help="Write no alignments, which is the default.")
 @click.option("--calibration", metavar="FILE", help="What `hmmtail calibrate -o` saved for these models.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -50,7 +52,7 @@ from hmmtail.search.view import View
 def command(models: str, sequences: str, scheduler: str | None, noali: bool, **given: Any) -> None:
     """Search SEQUENCES with each of MODELS, and give each hit a p-value.
 
-    MODELS may also be a FASTA file of queries, for Smith-Waterman, or a file of motifs. Motifs give a row for each
+    MODELS may also be alignments, a FASTA file of queries for Smith-Waterman, or motifs. Motifs give a row for each
     site, or with --kind, for each target.
     """
     options.one_standard_input(models, sequences, given["background"], given["calibration"])
@@ -58,11 +60,12 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     options.at_most_one("evalue", "score")
     options.at_most_one("domain_evalue", "domain_score", "cut_ga", "cut_tc", "cut_nc")
     options.at_most_one("alignments", "noali")
+    options.at_most_one("all_targets", "msa")
     given["threads"] = options.cores(given)
     del given["cpu"]
     cutoffs = [name for name in ("ga", "tc", "nc") if given.pop(f"cut_{name}")]
     given["cutoff"] = cutoffs[0] if cutoffs else None
-    files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments")}
+    files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments", "msa")}
     for_sites = {name: given.pop(name) for name in SITE_KEYS}
     options.distinct_files(
         [*files.values(), *map(for_sites.get, SITE_FILES)],
@@ -74,6 +77,8 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
         domain_score=given.pop("domain_score"),
         cutoff=given["cutoff"],
         everything=given["all_targets"],
+        targets_chosen=bool(options.typed(("evalue", "score", "fdr"))),
+        domains_chosen=bool(options.typed(("domain_evalue", "domain_score"))),
     )
     library = read_library(models, given)
     first = next(library)
@@ -85,6 +90,8 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     options.refuse_options(SITE_KEYS, "a scan for anything but the sites of motifs")
     if given["translate"] or View.of(first).stranded:
         options.refuse_options(("domain_evalue", "domain_score"), "nucleotides, where each row is one domain")
+    if not isinstance(first, Profile):
+        options.refuse_options(["msa"], "models other than profiles")
     if not report.needs_domains:
         options.refuse_options(("domain_evalue", "domain_score"), "a scan that writes no domains; give --domains")
 
@@ -93,7 +100,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
             itertools.chain([first], library),
             sequences,
             domains=report.needs_domains,
-            alignments=bool(report.alignments),
+            alignments=bool(report.alignments or report.msa),
             executor=executor,
             progress=report_progress,
             **given,

@@ -44,9 +44,11 @@ def align(
         sequences = list(sequences)
     if isinstance(sequences, list) and all(isinstance(item, Hit) for item in sequences):
         evalue = INCLUDED if domain_evalue is None else real_number("domain_evalue", domain_evalue, 5e-324)
-        if not (pairs := included(sequences, evalue)):
+        if other := next((hit for hit in sequences if hit.model != profile.name), None):
+            raise InputError(f"a hit of {other.model} cannot be aligned to {profile.name}")
+        if (alignment := align_hits(profile.name, profile.nodes, included(sequences, evalue))) is None:
             raise InputError("there is nothing to align")
-        return align_hits(profile, pairs)
+        return alignment
     if domain_evalue is not None:
         raise InputError("domain_evalue is for the hits of a scan")
     return of_rows(profile.name, list(sequence_rows(profile, sequences, trim=trim, threads=threads)))
@@ -64,21 +66,20 @@ def included(hits: Sequence[Hit], evalue: float) -> list[tuple[Hit, Domain]]:
     return [(hit, domain) for hit in hits for domain in hit.domains if domain.log10_p <= highest]
 
 
-def align_hits(profile: Profile, domains: Iterable[tuple[Hit, Domain]]) -> MultipleAlignment:
-    return of_rows(profile.name, [domain_row(profile, hit, domain) for hit, domain in domains])
+def align_hits(name: str, nodes: int, domains: Iterable[tuple[Hit, Domain]]) -> MultipleAlignment | None:
+    """Of the profile with this name and length; None if there are no domains."""
+    rows = [domain_row(nodes, hit, domain) for hit, domain in domains]
+    return of_rows(name, rows) if rows else None
 
 
-def domain_row(profile: Profile, hit: Hit, domain: Domain) -> Row:
+def domain_row(nodes: int, hit: Hit, domain: Domain) -> Row:
     """Named target/start-end, with the ends swapped on the minus strand."""
-    if hit.model != profile.name:
-        raise InputError(f"a hit of {hit.model} cannot be aligned to {profile.name}")
-    if domain.alignment is None or domain.confidence is None:
+    if domain.alignment is None or not domain.confidence:
         raise InputError("hits can be aligned only if their scan had alignments=True")
     start, end = (domain.end, domain.start) if hit.strand == "-" else (domain.start, domain.end)
-    path, before = domain.alignment.target, "-" * (domain.model_start - 1)
-    after = "-" * (profile.nodes - domain.model_end)
-    confidence = f"{before}{domain.confidence}{after}".replace("-", ".")
-    return Row(f"{hit.target}/{start}-{end}", hit.description, before + path + after, confidence)
+    before, after = domain.model_start - 1, nodes - domain.model_end
+    path = "-" * before + domain.alignment.target.replace("*", "x") + "-" * after
+    return Row(f"{hit.target}/{start}-{end}", hit.description, path, "." * before + domain.confidence + "." * after)
 
 
 def sequence_rows(profile: Profile, sequences: Any, *, trim: bool, threads: int | None) -> Iterator[Row]:

@@ -1,16 +1,19 @@
 """Profiles from alignments, and from single sequences."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from typing import Any
 
 from hmmtail.errors import InputError, one_of, real_number
 from hmmtail.io.alignments import of_records, profile_hmm, read_alignments
-from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
+from hmmtail.io.formats import ALIGNMENTS, MODELS, PROFILES, SEQUENCES
 from hmmtail.io.load import load_all
-from hmmtail.io.sequences import records_of
-from hmmtail.io.streams import naming, open_as, source_name
+from hmmtail.io.sequences import Record, encode_records, in_chunks, read_records, records_of
+from hmmtail.io.streams import Source, naming, open_as, source_name
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
+from hmmtail.models.base import Model
+from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile import Profile
 
@@ -50,6 +53,26 @@ def build_all(
         if ga is not None:
             hmm.cutoffs.gathering = ga, ga
         yield Profile(hmm)
+
+
+def sequence_profiles(records: Iterator[Record]) -> Iterator[tuple[Record, Profile]]:
+    """Each record, with a capital for each of its profile's nodes, and that profile. All have one alphabet."""
+    if not (first := next(in_chunks(records, 100_000), None)):
+        raise InputError("queries is empty")
+    alphabet = guess_molecule([record.text for record in first]).alphabet
+    for record in itertools.chain(first, records):
+        if not len(codes := encode_records([record], alphabet, "queries")[0]):
+            raise InputError(f"record {record.name} is empty")
+        record = record._replace(text="".join(alphabet.decode(codes)).replace("*", "X"))
+        yield record, Profile(profile_hmm(of_records(record.name, [record]), alphabet))
+
+
+def query_profiles(source: Source) -> Iterator[Model]:
+    """As `load_all`, but a file of sequences gives a profile of each."""
+    with open_as(source, (*MODELS, *SEQUENCES), "profiles, alignments or sequences") as (opened, kind), naming(source):
+        yield from (
+            (pair[1] for pair in sequence_profiles(read_records(opened))) if kind in SEQUENCES else load_all(opened)
+        )
 
 
 def _hmms(source: Any, alphabet: Alphabet | None, hand: bool) -> Iterator[Any]:

@@ -1,21 +1,20 @@
 """Search, align the hits, build a profile of them, and search again."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hmmtail.columns import to_pandas
-from hmmtail.errors import InputError, real_number, whole_number
+from hmmtail.errors import real_number, whole_number
 from hmmtail.family.aligning import Row, check_profile, domain_row, included, of_rows, sequence_rows
-from hmmtail.io.alignments import of_records, profile_hmm, read_alignments
+from hmmtail.family.building import sequence_profiles
+from hmmtail.io.alignments import profile_hmm, read_alignments
 from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
 from hmmtail.io.load import load_all
-from hmmtail.io.sequences import Record, encode_records, in_chunks, read_records, records_of
+from hmmtail.io.sequences import Record, read_records, records_of
 from hmmtail.io.streams import naming, open_as
-from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.msa import MultipleAlignment, build_hmm
 from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile import Profile
@@ -111,7 +110,7 @@ def _grow(
         history.append(Round(profile.name, len(history) + 1, len(hits), gained, lost))
         if on_round:
             on_round(history[-1])
-        rows = query.rows + [domain_row(profile, hit, domain) for hit, domain in included(hits, evalue)]
+        rows = query.rows + [domain_row(profile.nodes, hit, domain) for hit, domain in included(hits, evalue)]
         alignment = of_rows(profile.name, rows) if rows else None
         converged = seen >= members.keys()
         if converged or alignment is None or len(history) == rounds:
@@ -144,13 +143,5 @@ def _queries(source: Any, threads: int | None) -> Iterator[_Query]:
 
 
 def _of_sequences(records: Iterator[Record]) -> Iterator[_Query]:
-    if not (first := next(in_chunks(records, 100_000), None)):
-        raise InputError("queries is empty")
-    alphabet = guess_molecule([record.text for record in first]).alphabet
-    for record in itertools.chain(first, records):
-        codes = encode_records([record], alphabet, "queries")[0]
-        if not len(codes):
-            raise InputError(f"record {record.name} is empty")
-        text = "".join(alphabet.decode(codes)).replace("*", alphabet.all_symbols[len(alphabet)])
-        profile = Profile(profile_hmm(of_records(record.name, [record._replace(text=text)]), alphabet))
-        yield _Query(profile, [Row(record.name, record.description, text, "*" * len(text))])
+    for record, profile in sequence_profiles(records):
+        yield _Query(profile, [Row(record.name, record.description, record.text, "*" * len(record.text))])

@@ -1,12 +1,16 @@
 """The three searches. Each takes models and sequences as `scan` does, and gives a result for each query in turn."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from hmmtail.errors import InputError, one_of
+from hmmtail.family.building import query_profiles
 from hmmtail.hmmer.results import Result, Thresholds
+from hmmtail.io.load import library_path
+from hmmtail.io.streams import is_folder
 from hmmtail.models.profile import Profile
 from hmmtail.search.by_target import Entry, by_target, profiles_of
 from hmmtail.search.curated import HmmerOptions
@@ -75,9 +79,11 @@ def nhmmer(
     alignments: bool = True,
     threads: int | None = None,
 ) -> Iterator[Result]:
-    """Each nucleotide profile against both strands, or one `strand` ("+" or "-"). `database_size` is in megabases."""
+    """Each nucleotide profile or sequence against both strands, or one `strand`. `database_size` is in megabases."""
     strands = 2 if strand is None else len(one_of("strand", strand, ("+", "-")))
     how = _scan_options(replace(thresholds, evalue=thresholds.evalue * (2 / strands)), options)
+    if isinstance(profiles, str | os.PathLike) and not is_folder(profiles):
+        profiles = query_profiles(library_path(profiles))
     library = _checked(profiles, "nhmmer", thresholds, "nucleotide")
     found = scan(library, sequences, alignments=alignments, threads=threads, **how)
     for model, hits in found.by_model():

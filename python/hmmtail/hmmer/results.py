@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 from hmmtail.errors import InputError, one_of, real_number
+from hmmtail.family.aligning import align_hits
+from hmmtail.models.msa import MultipleAlignment
 from hmmtail.search.by_target import Entry
 from hmmtail.search.hits import Domain, Hit
 
@@ -53,6 +55,13 @@ class Result:
 
     def target(self, match: Match) -> Entry:
         return match.model if self.program == "hmmscan" else match.sequence
+
+    def alignment(self) -> MultipleAlignment | None:
+        """Of the included domains, as -A saves it; None if there is none. The search must have made alignments."""
+        if self.program == "hmmscan":
+            raise InputError("the hits of hmmscan are of different profiles, so they have no common alignment")
+        pairs = ((match.hit, domain) for match in self.matches for domain, included in match.domains if included)
+        return align_hits(self.query.name, self.query.length, pairs)
 
     def conditional_evalue(self, domain: Domain) -> float:
         """Among the reported hits, where a domain's own `evalue` is among all the targets."""
