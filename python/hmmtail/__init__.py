@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
     "Alignment": "models.alignment",
+    "Annotation": "search.annotate",
     "Anomalies": "significance.anomaly",
     "Calibration": "calibration.calibration",
     "CustomBackground": "models.custom",
@@ -31,6 +32,7 @@ _HOMES = {
     "Poisson": "models.ordinary.poisson",
     "Threshold": "rates.thresholds",
     "align": "family.aligning",
+    "annotate": "search.annotate",
     "anomaly_pvalues": "significance.anomaly",
     "build": "family.building",
     "calibrate": "calibration.calibration",
@@ -96,6 +98,8 @@ if TYPE_CHECKING:
     from hmmtail.rates.thresholds import Threshold as Threshold
     from hmmtail.rates.thresholds import threshold as threshold
     from hmmtail.sampling.estimate import Estimate as Estimate
+    from hmmtail.search.annotate import Annotation as Annotation
+    from hmmtail.search.annotate import annotate as annotate
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites

@@ -21,6 +21,7 @@ from hmmtail.errors import InputError, escaped
 COMMANDS = {
     "demo": "See it work on made-up data.",
     "scan": "Search a database with models, with a p-value for each hit.",
+    "annotate": "List each protein's domains, from a library of profiles.",
     "hmmsearch": "Take the command line of HMMER's hmmsearch, and write its output.",
     "hmmscan": "The same for hmmscan.",
     "nhmmer": "The same for nhmmer.",

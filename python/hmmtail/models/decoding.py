@@ -1,8 +1,9 @@
 """Posterior decoding of profiles: domains, their alignments, and HMMER's bias-corrected scores.
 
-The definitions are HMMER's, since curators set their cut-offs on its scores. docs/hmmer.md describes them.
+The definitions are HMMER's, since curators set their cut-offs on its scores. docs/which-score.md describes them.
 """
 
+import math
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
@@ -83,7 +84,7 @@ def decode(
 ) -> Decoding:
     """With the scores of hmmsearch. Domains are scored as if no sequence were longer than `longest_target`."""
     lengths = np.minimum(batch.lengths, longest_target or batch.lengths)
-    surveys, found = _decoder(profile).envelopes(batch, engine(threads))
+    surveys, found = _survey(profile, batch, threads)
     envelopes = _as_domains(found)
     paths = _align(profile, envelopes.within(batch), lengths[envelopes.sequence], threads=threads)
     sampled = ~np.isnan(found["null2"])
@@ -128,7 +129,7 @@ def decode_windows(
     Each domain is aligned against a background that leans to its own composition, which takes the place of null2. It is
     scored as if in a sequence of `hit_length` bases, which for nhmmer is `longest_hit(profile)`.
     """
-    surveys, found = _decoder(profile).envelopes(batch, engine(threads))
+    surveys, found = _survey(profile, batch, threads)
     envelopes = _as_domains(found)
 
     def aligned(envelopes: Domains) -> Paths:
@@ -216,6 +217,17 @@ def _decoder(profile: Profile) -> _core.Decoder:
     return _core.Decoder(profile.transition_scores, emissions, odds, mode, profile.multihit, _MATRIX_CELLS)
 
 
+def _check_length(batch: Batch) -> int:
+    return whole_number(
+        "the length of a sequence to decode", int(batch.lengths.max(initial=0)), 0, limits.DECODED_LENGTH
+    )
+
+
+def _survey(profile: Profile, batch: Batch, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+    _check_length(batch)
+    return _decoder(profile).envelopes(batch, engine(threads))
+
+
 def _as_domains(found: np.ndarray) -> Domains:
     return Domains(found["sequence"], found["start"], found["end"], *np.zeros((2, len(found)), np.int64))
 
@@ -223,8 +235,9 @@ def _as_domains(found: np.ndarray) -> Domains:
 def _align(
     profile: Profile, batch: Batch, target_lengths: Ints, *, shifts: Floats | None = None, threads: int | None
 ) -> Paths:
-    cells = int(batch.lengths.max(initial=0)) * profile.nodes
-    whole_number(f"the size of an alignment to {profile.name}", cells, 0, limits.ALIGNMENT_CELLS)
+    longest = _check_length(batch)
+    cells = math.isqrt(longest) * profile.nodes
+    whole_number(f"the cells kept in aligning {longest:,} residues to {profile.name}", cells, 0, limits.DECODED_CELLS)
     shifts = np.zeros((len(batch), len(profile.alphabet.all_symbols))) if shifts is None else shifts
     found, states, confidence = _decoder(profile).align(batch, target_lengths, shifts, engine(threads))
     starts = np.cumsum(batch.lengths) - batch.lengths

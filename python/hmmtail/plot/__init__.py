@@ -1,9 +1,10 @@
 """Pictures. They need the `plot` extra. Each returns its matplotlib figure, and saves it if given a path."""
 
 from hmmtail.plot.curves import calibration, rates, roc, temperatures
+from hmmtail.plot.domains import architectures
 from hmmtail.plot.hits import scores
 from hmmtail.plot.states import posteriors
 
-__all__ = ["calibration", "posteriors", "rates", "roc", "scores", "temperatures"]
+__all__ = ["architectures", "calibration", "posteriors", "rates", "roc", "scores", "temperatures"]
 
 plot_calibration = calibration
