@@ -11,6 +11,7 @@ from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 Lines = list[tuple[int, str]]
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,\d+)?|\.\d+)([eE][+-]?\d+)?")
+_COMMENT = re.compile(r'"?#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's error in a row's first cell
 _SEPARATORS = re.compile(r'[\s;|\[\]"]+')
 
 
@@ -31,8 +32,8 @@ class Entry:
 
 def numbered_lines(file: TextIO) -> Lines:
     """Without blank lines, empty rows and comments."""
-    lines = enumerate((line.replace("\ufeff", "").strip() for line in file), 1)
-    return [(number, line) for number, line in lines if words_of(line) and not line.lstrip('"').startswith("#")]
+    lines = enumerate((line.replace("\ufeff", "").replace("\xa0", " ").strip() for line in file), 1)
+    return [(number, line) for number, line in lines if words_of(line) and not _COMMENT.match(line)]
 
 
 def words_of(line: str) -> list[str]:

@@ -25,7 +25,7 @@ def read_meme(lines: Lines) -> Iterator[Entry]:
             alphabet, complementary = _alphabet(number, line, rest)
         elif line.lower().startswith("strands:"):
             both_strands = "-" in line
-        elif line.lower().startswith("background letter frequencies"):
+        elif "background letter frequencies" in line.lower():
             background = _background(number, rest)
             alphabet = alphabet or alphabet_with(list(background))
         elif words[0] == "MOTIF":

@@ -17,6 +17,7 @@ from hmmtail.models.alphabet import DNA
 _FIELDS = "Motif", "TF Name", "RBP Name", "Protein", "Gene"  # the names in CIS-BP's and UniPROBE's headings, best first
 _FIELD = re.compile(rf"({'|'.join(_FIELDS)})[:\s]\s*(\S+)")
 _NOT_PROBABILITIES = re.compile(r"enrichment score matrix|enoLOGOS", re.IGNORECASE)  # UniPROBE's other tables
+_POSITIONS = "pos", "position", "po", "p0"
 _EQUAL_TOTALS = 0.03  # of the positions of one motif: what rounding to two decimals leaves
 
 
@@ -32,6 +33,7 @@ class _Table:
 
     heading: list[str] = field(default_factory=list)
     letters: list[str] = field(default_factory=list)
+    numbered: bool = False  # whether that line names a column of positions
     rows: list[_Row] = field(default_factory=list)
 
     @property
@@ -81,7 +83,9 @@ def _split(lines: Lines) -> Iterator[_Table]:
             if table.rows or table.letters:
                 yield table
                 table = _Table()
-            table.letters = letters
+            table.letters, table.numbered = letters, words[0].lower() in _POSITIONS
+        elif words[0].lower() in _POSITIONS and not any(map(is_number, words)):
+            raise InputError(f"line {number}: the columns after {words[0]} must be the four bases, and no others")
         elif _is_row(line, words, table, number):
             if row := _row(number, line, words, table):
                 table.rows.append(row)
@@ -160,7 +164,7 @@ def _orientation(table: _Table, usual: bool | None, name: str) -> bool:
 
 def _of_positions(table: _Table) -> Iterator[Entry]:
     letters, rows = table.letters or list(DNA), table.rows
-    numbered = len(rows[0].values) == len(letters) + 1
+    numbered = table.numbered or len(rows[0].values) == len(letters) + 1
     steps = np.diff([row.line for row in rows])
     if table.header is None and not numbered and len(set(steps)) > 1:
         raise InputError(
@@ -168,7 +172,7 @@ def _of_positions(table: _Table) -> Iterator[Entry]:
             "put a '>name' line above each motif"
         )
     for position, row in enumerate(rows):
-        if row.label or (numbered and row.values[0] != rows[0].values[0] + position):
+        if row.label or (numbered and row.values[0] != bool(rows[0].values[0]) + position):
             raise InputError(f"line {row.line}: expected position {position + 1}")
     matrix = [in_order(_values(row, len(letters) + numbered)[numbered:], letters) for row in rows]
     yield Entry(rows=matrix, alphabet=alphabet_with(letters) or DNA)
