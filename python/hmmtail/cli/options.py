@@ -114,16 +114,31 @@ def _check_temperature(ctx: click.Context, param: click.Parameter, value: float)
     return value
 
 
+def _check_multihit(ctx: click.Context, param: click.Parameter, value: bool) -> bool:
+    if (
+        value
+        and ctx.params.get("mode") == "global"
+        and ctx.get_parameter_source("multihit") is ParameterSource.COMMANDLINE
+    ):
+        raise click.UsageError("--mode global has one hit, so --multihit does not apply")
+    return value
+
+
 name = click.option("--name", metavar="NAME", help="The name or accession of a model in a library.")
 mode = click.option(
     "--mode",
     type=choice("local", "glocal", "global"),
     default="local",
+    is_eager=True,  # --multihit looks at it
     show_default=True,
     help="For profiles. glocal aligns the whole model, and global the whole sequence too.",
 )
 multihit = click.option(
-    "--multihit/--unihit", default=True, show_default=True, help="For profiles: whether a path may have several hits."
+    "--multihit/--unihit",
+    callback=_check_multihit,
+    default=True,
+    show_default=True,
+    help="For profiles: whether a path may have several hits.",
 )
 kind = click.option(
     "--kind",

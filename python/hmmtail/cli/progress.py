@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from hmmtail.errors import escaped
+
 _DELAY = 1.0  # seconds; quicker work shows no bar, and never imports rich
 
 
@@ -20,7 +22,7 @@ def progress(label: str) -> Iterator[Callable[[float, float], None]]:
         if time.monotonic() < due:
             return
         if bar is None:
-            bar = _new_bar(label)
+            bar = _new_bar(escaped(label))
             bar.start()
         bar.update(bar.task_ids[0], completed=done, total=total or None)
 

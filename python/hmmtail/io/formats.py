@@ -14,7 +14,7 @@ _GAPPED = re.compile(r"^[^>#;\n]*(?:-|\.\.)", re.MULTILINE)
 class Format(Enum):
     """Each has its name in messages, and the pattern of the line where its data start."""
 
-    HMMER = "a HMMER profile", r"(?:#(?! STOCKHOLM).*\n\s*)*+HMMER\d"
+    HMMER = "a HMMER profile", r"(?:\A(?:#(?! STOCKHOLM).*\n\s*)++)?HMMER\d"
     PRESSED = "a pressed HMMER library", r"\A\\x[ab].\\xed\\xed\\xe8"
     JSON = "a JSON file", r"""\A(?:\{\s*(?:["'}]|\Z)|\[\s*\{)"""
     STOCKHOLM = "a Stockholm alignment", r"# STOCKHOLM"
@@ -55,12 +55,10 @@ SEQUENCES = Format.FASTA, Format.FASTQ, Format.FLAT
 def file_kind(start: str, expected: Collection[Format] = ()) -> Format | None:
     """The format of a file that starts so. An expected format may have a title above its data."""
     text = start.lstrip()
-    places = {
-        kind: match.start()
-        for kind in Format
-        if (match := (kind.pattern.search if kind in expected else kind.pattern.match)(text))
-    }
-    kind = min(places, key=places.__getitem__, default=None)
+    kind = next((kind for kind in Format if kind.pattern.match(text)), None)
+    if kind is None:
+        places = {kind: match.start() for kind in expected if (match := kind.pattern.search(text))}
+        kind = min(places, key=places.__getitem__, default=None)
     if Format.MATRICES in expected and kind in (None, Format.FASTA) and _TWO_ROWS.search(text):
         return Format.MATRICES
     if Format.ALIGNED_FASTA in expected and kind in (None, Format.FASTA):

@@ -13,10 +13,8 @@ from typing import IO, Any
 
 from xopen import xopen
 
-from hmmtail.errors import InputError
-from hmmtail.io.formats import ALIGNMENTS, MOTIFS, PROFILES, Format
-from hmmtail.io.formats import file_kind as file_kind
-from hmmtail.io.formats import wrong_kind as wrong_kind
+from hmmtail.errors import InputError, escaped
+from hmmtail.io.formats import ALIGNMENTS, MOTIFS, PROFILES, Format, file_kind, wrong_kind
 
 Source = str | os.PathLike[str]
 
@@ -108,7 +106,7 @@ def model_files(
     for family in (PROFILES, MOTIFS, ALIGNMENTS, (Format.JSON,)):
         if chosen := [path for path, kind in kinds.items() if kind in family and kind in formats]:
             if warn and (others := sorted(kinds.keys() - chosen)):
-                listed = ", ".join(path.name for path in others[:3]) + ", ..." * (len(others) > 3)
+                listed = ", ".join(escaped(path.name) for path in others[:3]) + ", ..." * (len(others) > 3)
                 warnings.warn(f"{folder}: skipped {len(others):,} of its entries: {listed}", stacklevel=2)
             return chosen, family[0]
     raise InputError(f"{source_name(folder)}: is a folder in which no file holds {expected}")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from hmmtail.errors import InputError, real_number
+from hmmtail.errors import InputError, escaped, real_number
 from hmmtail.io.formats import MOTIFS, Format
 from hmmtail.io.motifs.entries import Entry, numbered_lines
 from hmmtail.io.motifs.meme import read_meme, read_meme_xml
@@ -53,7 +53,9 @@ def read_motifs(
     if withheld := [entry.name for entry in entries if entry.withheld]:
         if len(withheld) == len(entries):
             raise InputError("holds no motif, only the heading of one")
-        warnings.warn(f"{name}: skipped {len(withheld):,} motifs without rows, such as {withheld[0]}", stacklevel=2)
+        warnings.warn(
+            f"{name}: skipped {len(withheld):,} motifs without rows, such as {escaped(withheld[0])}", stacklevel=2
+        )
     if not entries:
         raise InputError("holds no motif")
     for entry in entries:
