@@ -13,9 +13,9 @@ namespace hmmtail {
 
 struct Adjustment {
   const std::uint8_t* codes;  // of the batch
-  const float* predictions;   // q: a row of `symbols` for each of those codes
-  const double* odds;         // emitters x symbols; each row's mean under the background is 1
-  int emitters, symbols;
+  const float* predictions;   // q: a row of `stride` for each of those codes
+  const double* odds;         // symbols x emitters; each emitter's mean under the background is 1
+  int emitters, symbols, stride;
   double power;
 };
 

@@ -61,23 +61,29 @@ struct FillsRow : Rescale {
     const std::uint8_t* at[S::lanes];  // lanes that have ended follow the longest sequence
     for (int lane = 0; lane < S::lanes; ++lane) {
       at[lane] = group.codes[lane < group.count && i < group.lengths[lane] ? lane : 0] + i;
+      const float* const predicted = adjustment.predictions + (at[lane] - adjustment.codes) * adjustment.stride;
+      for (int a = 0; a < symbols; ++a) q[a][lane] = predicted[a];
     }
     const auto codes = from_lanes<Words>([&](int lane) { return *at[lane]; });
-    for (int a = 0; a < symbols; ++a) {
-      const float* const column = adjustment.predictions + a;
-      q[a] = from_lanes<Doubles>([&](int lane) { return column[(at[lane] - adjustment.codes) * symbols]; });
-    }
+    const auto known = codes < std::uint64_t(symbols);
 
+    // Copies, which the stores into the row cannot be thought to change.
+    const EmissionView table = emissions;
+    const double power = adjustment.power, *const odds = adjustment.odds;
+    const Doubles* const predicted = q;
+    auto* const filled = row;
     constexpr int block = 8;  // independent sums, to keep the multipliers busy
-    const auto fill_block = [&](int first, auto size) {
+    const auto fill_block = [=](int first, auto width) {
+      constexpr int size = decltype(width)::value;
       Doubles means[size] = {};
-      const double* const odds = adjustment.odds + std::size_t(first) * symbols;
       for (int a = 0; a < symbols; ++a) {
-        for (int j = 0; j < size; ++j) means[j] += q[a] * odds[j * symbols + a];
+#pragma GCC unroll 8
+        for (int j = 0; j < size; ++j) means[j] += predicted[a] * odds[std::size_t(a) * emitters + first + j];
       }
+#pragma GCC unroll 8
       for (int j = 0; j < size; ++j) {
-        const Doubles mean = codes < std::uint64_t(symbols) ? means[j] : splat<Doubles>(1.0);
-        row[first + j] = S::times(S::Plain::emission(emissions, first + j, codes), S::discount(mean, adjustment.power));
+        const auto discount = S::discount(known ? means[j] : splat<Doubles>(1.0), power);
+        filled[first + j] = S::times(S::Plain::emission(table, first + j, codes), discount);
       }
     };
     int k = 0;

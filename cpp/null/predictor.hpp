@@ -20,15 +20,16 @@ namespace hmmtail {
 
 struct Experts {
   static constexpr int capacity = 64, max_symbols = 256;
-  int symbols, count, compositions;
-  const float* background;  // positive
-  const float* spread;      // symbols x symbols; each row is a distribution
+  int symbols, stride;  // the stride is a multiple of 4; the columns beyond the symbols have a negligible probability
+  int count, compositions;
+  const float* background;           // positive
+  const float *identity, *spread;  // symbols x stride; each row is a distribution
   float reset;
   std::int32_t period[capacity];  // beyond `count`: period 1, one pseudocount and no prior weight
   float fade[capacity], pseudocounts[capacity], prior[capacity];
 };
 
-// Fills length x symbols probabilities.
+// Fills length x stride probabilities.
 HMMTAIL_KERNEL(void predict_residues(const Experts&, const std::uint8_t* codes, std::int64_t length, Job&, float*))
 
 }  // namespace hmmtail

@@ -1,5 +1,7 @@
 #include "null/predictor.hpp"
 
+#include <type_traits>
+
 #include "core/buffer.hpp"
 #include "core/simd.hpp"
 
@@ -9,123 +11,137 @@ namespace {
 
 using Quad = float __attribute__((vector_size(16)));
 
+template <class Vector>
+inline void store(void* address, Vector vector) {
+  std::memcpy(address, &vector, sizeof vector);
+}
+
 inline float sum_of_lanes(Floats values) {
   Quad sum{};
   for (int lane = 0; lane < float_lanes; lane += 4) sum += load<Quad>(reinterpret_cast<const float*>(&values) + lane);
   return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
-// One direction. `Symbols` is the size of the alphabet, or 0 if that is not known when compiling.
-template <int Symbols>
+// One direction. The symbols are dealt into columns: whole vectors, and then quads.
 class Mixture {
  public:
   explicit Mixture(const Experts& experts)
-      : experts_(experts), counts_(std::size_t(sum_of_periods(experts)) * symbols(), 0), own_(symbols() * symbols()) {
-    for (int e = 0, slots = 0; e < Experts::capacity; slots += experts.period[e++]) first_[e] = slots;
+      : experts_(experts),
+        slots_(count_slots(experts, first_)),
+        wide_(experts.symbols / float_lanes * float_lanes),
+        counts_(std::size_t(slots_) * experts.stride, 0) {
     for (int v = 0; v < vectors; ++v) weight_[v] = part(experts.prior, v);
-    // A count that faded to a subnormal number would be slow, so none is ever quite zero.
-    for (int i = 0; i < symbols() * symbols(); ++i) own_[i] = i % (symbols() + 1) ? 1e-12f : 1;
   }
 
-  // Gives q(i), and then learns that the residue was x.
-  void step(int x, float* __restrict q) {
+  // Gives q(i), in `stride` floats, and then learns that the residue was x.
+  void step(int x, float* q) {
     const int used = (experts_.count + float_lanes - 1) / float_lanes;
-    Floats scale[vectors], leaning{};  // 1 / (n + pseudocounts), and the weight of the pseudocounts
-    alignas(64) float share[Experts::capacity], seen[Experts::capacity] = {};
-    alignas(64) std::int32_t slot[Experts::capacity];
+    Floats scale[vectors], on_background{}, on_first{};  // 1 / (n + pseudocounts), and the weight of each base
     for (int v = 0; v < used; ++v) {
       scale[v] = 1 / (n_[v] + part(experts_.pseudocounts, v));
-      const Floats shares = weight_[v] * scale[v];
-      const Ints slots = (load<Ints>(first_ + v * float_lanes) + phase_[v]) * symbols();
-      std::memcpy(share + v * float_lanes, &shares, sizeof shares);
-      std::memcpy(slot + v * float_lanes, &slots, sizeof slots);
-      leaning += shares * part(experts_.pseudocounts, v);
+      const Floats share = weight_[v] * scale[v], leaning = share * part(experts_.pseudocounts, v);
+      on_background += follows_composition(v) ? leaning : Floats{};
+      on_first += follows_composition(v) ? Floats{} : leaning;
+      store(share_ + v * float_lanes, share);
+      store(slot_ + v * float_lanes, load<Ints>(first_ + v * float_lanes) + phase_[v]);
     }
+    const float first_scale = scale[0][0], through_first = sum_of_lanes(on_first) * first_scale;
+    const float base = sum_of_lanes(on_background) + through_first * experts_.pseudocounts[0];
+    share_[0] += through_first;
 
-    float on_background = 0;
-    for (int e = 0; e < experts_.compositions; ++e) on_background += share[e] * experts_.pseudocounts[e];
-    const float on_first = sum_of_lanes(leaning) - on_background, first_scale = scale[0][0];
-    const float f = experts_.background[x], first = (counts_[x] + experts_.pseudocounts[0] * f) * first_scale;
-    share[0] += on_first * first_scale;
-    on_background += on_first * first_scale * experts_.pseudocounts[0];
+    for (int a = 0; a < wide_; a += float_lanes) consult<Floats>(a, x, base, q);
+    for (int a = wide_; a < experts_.stride; a += 4) consult<Quad>(a, x, base, q);
 
-    // Two sums halve the dependency chain.
-    float even[width], odd[width];
-    for (int a = 0; a < symbols(); ++a) even[a] = on_background * experts_.background[a], odd[a] = 0;
-    const auto consult = [&](int e, const float* __restrict table, float* __restrict sum) {
-      float* __restrict counts = counts_.data() + slot[e];
-      const float weight = share[e], fade = experts_.fade[e];
-      seen[e] = counts[x];
-      for (int a = 0; a < symbols(); ++a) sum[a] += weight * counts[a], counts[a] = fade * counts[a] + table[a];
-    };
-    int e = 0;
-    for (; e < experts_.compositions; ++e) consult(e, own_.data() + x * symbols(), odd);
-    const float* const spread = experts_.spread + x * symbols();
-    for (; e + 1 < experts_.count; e += 2) consult(e, spread, even), consult(e + 1, spread, odd);
-    if (e < experts_.count) consult(e, spread, even);
-    for (int a = 0; a < symbols(); ++a) q[a] = even[a] + odd[a];
-
-    const float kept = (1 - experts_.reset) / q[x];
+    const float f = experts_.background[x], first = (seen_[0] + experts_.pseudocounts[0] * f) * first_scale;
+    Floats total{};
     for (int v = 0; v < used; ++v) {
-      const Ints index = from_lanes<Ints>([](int lane) { return lane; }) + v * float_lanes;
-      const Floats base = index < experts_.compositions ? splat<Floats>(f) : splat<Floats>(first);
-      const Floats chance = (part(seen, v) + part(experts_.pseudocounts, v) * base) * scale[v];
-      weight_[v] = weight_[v] * chance * kept + experts_.reset * part(experts_.prior, v);
+      const Floats bases = follows_composition(v) ? splat<Floats>(f) : splat<Floats>(first);
+      weight_[v] *= (part(seen_, v) + part(experts_.pseudocounts, v) * bases) * scale[v];
+      total += weight_[v];
+    }
+    const float kept = (1 - experts_.reset) / sum_of_lanes(total);
+    for (int v = 0; v < used; ++v) {
+      weight_[v] = weight_[v] * kept + experts_.reset * part(experts_.prior, v);
       const Ints wraps = phase_[v] + 1 == load<Ints>(experts_.period + v * float_lanes);
       n_[v] = wraps ? n_[v] * part(experts_.fade, v) + 1 : n_[v];
       phase_[v] = wraps ? Ints{} : phase_[v] + 1;
     }
   }
 
-  int symbols() const { return Symbols ? Symbols : experts_.symbols; }
-  static constexpr int width = Symbols ? Symbols : Experts::max_symbols;
-
  private:
   static constexpr int vectors = Experts::capacity / float_lanes;
+
+  // The column of symbols that starts at `a`: adds up the experts' predictions, notes their counts of x, and adds x.
+  template <class Column>
+  void consult(int a, int x, float base, float* q) {
+    Column* __restrict const counts = reinterpret_cast<Column*>(counts_.data() + std::size_t(a) * slots_);
+    Column sums[4] = {base * load<Column>(experts_.background + a)};  // four shorten the dependency chain
+    const bool holds_x = x >= a && x - a < int(sizeof(Column) / sizeof(float));
+    const auto add_block = [&](int first, auto width, Column row) {
+      constexpr int size = decltype(width)::value;
+      Column *at[size], next[size];
+      for (int j = 0; j < size; ++j) {
+        at[j] = counts + slot_[first + j];
+        if (holds_x) seen_[first + j] = reinterpret_cast<const float*>(at[j])[x - a];
+        sums[j % 4] += share_[first + j] * *at[j];
+        next[j] = experts_.fade[first + j] * *at[j] + row;
+      }
+      for (int j = 0; j < size; ++j) *at[j] = next[j];
+    };
+    const int at = x * experts_.stride + a, compositions = experts_.compositions, count = experts_.count;
+    const auto own = load<Column>(experts_.identity + at), spread = load<Column>(experts_.spread + at);
+    int e = 0;
+    for (; e < compositions; ++e) add_block(e, std::integral_constant<int, 1>(), own);
+    for (; e + 8 <= count; e += 8) add_block(e, std::integral_constant<int, 8>(), spread);
+    for (; e < count; ++e) add_block(e, std::integral_constant<int, 1>(), spread);
+    store(q + a, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+  }
+
+  Ints follows_composition(int v) const {
+    return from_lanes<Ints>([](int lane) { return lane; }) < experts_.compositions - v * float_lanes;
+  }
   static Floats part(const float* values, int v) { return load<Floats>(values + v * float_lanes); }
-  static int sum_of_periods(const Experts& experts) {
-    int sum = 0;
-    for (int e = 0; e < experts.count; ++e) sum += experts.period[e];
-    return sum;
+  // Each expert has a slot for each phase of its period, from first[e] on.
+  static int count_slots(const Experts& experts, std::int32_t* first) {
+    int slots = 0;
+    for (int e = 0; e < experts.count; ++e) first[e] = slots, slots += experts.period[e];
+    return slots;
   }
 
   const Experts& experts_;
-  Buffer<float> counts_;  // for each expert, a slot for each phase of its period
-  Buffer<float> own_;     // the identity table
-  std::int32_t first_[Experts::capacity];
+  alignas(64) std::int32_t first_[Experts::capacity] = {}, slot_[Experts::capacity] = {};
+  alignas(64) float share_[Experts::capacity] = {}, seen_[Experts::capacity] = {};
+  int slots_, wide_;
+  Buffer<float> counts_;  // column by column, and within each by slot
   Floats weight_[vectors], n_[vectors] = {};
   Ints phase_[vectors] = {};
 };
-
-template <int Symbols>
-void predict(const Experts& experts, const std::uint8_t* codes, std::int64_t length, Job& job, float* predictions) {
-  Mixture<Symbols> forward(experts), backward(experts);
-  const int symbols = forward.symbols();
-  Pulse pulse(job);
-  for (std::int64_t i = 0; i < length; ++i, pulse(experts.count)) {
-    if (codes[i] < symbols) forward.step(codes[i], predictions + i * symbols);
-  }
-  for (std::int64_t i = length - 1; i >= 0; --i, pulse(experts.count)) {
-    float* const q = predictions + i * symbols;
-    if (codes[i] >= symbols) {
-      std::memcpy(q, experts.background, symbols * sizeof(float));
-      continue;
-    }
-    float product[Mixture<Symbols>::width], sum = 0;
-    backward.step(codes[i], product);
-    for (int a = 0; a < symbols; ++a) product[a] *= q[a] / experts.background[a];
-    for (int a = 0; a < symbols; ++a) sum += product[a];
-    for (int a = 0; a < symbols; ++a) q[a] = product[a] * (1 / sum);
-  }
-}
 
 }  // namespace
 
 void predict_residues(const Experts& experts, const std::uint8_t* codes, std::int64_t length, Job& job,
                       float* predictions) {
-  (experts.symbols == 4    ? predict<4>
-   : experts.symbols == 20 ? predict<20>
-                           : predict<0>)(experts, codes, length, job, predictions);
+  const int symbols = experts.symbols, stride = experts.stride;
+  Pulse pulse(job);
+  Mixture forward(experts), backward(experts);
+  for (std::int64_t i = 0; i < length; ++i, pulse(experts.count)) {
+    if (codes[i] < symbols) forward.step(codes[i], predictions + i * stride);
+  }
+  for (std::int64_t i = length - 1; i >= 0; --i, pulse(experts.count)) {
+    float* const q = predictions + i * stride;
+    if (codes[i] >= symbols) {
+      std::memcpy(q, experts.background, stride * sizeof(float));
+      continue;
+    }
+    alignas(64) float after[Experts::max_symbols];
+    backward.step(codes[i], after);
+    Quad product[Experts::max_symbols / 4], sum{};
+    for (int a = 0; a < stride; a += 4) {
+      sum += product[a / 4] = load<Quad>(q + a) * load<Quad>(after + a) / load<Quad>(experts.background + a);
+    }
+    const float scale = 1 / ((sum[0] + sum[2]) + (sum[1] + sum[3]));
+    for (int a = 0; a < stride; a += 4) store(q + a, product[a / 4] * scale);
+  }
 }
 
 }  // namespace HMMTAIL_ISA

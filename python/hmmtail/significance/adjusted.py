@@ -31,7 +31,7 @@ def adjusted_scores(
         means = log_sum(logs + log(frequencies))[:, None]
         odds = np.exp(np.subtract(logs, means, out=np.zeros_like(logs), where=means > -np.inf))
         weights = scale_scores(transitions, tilt), scale_scores(emissions, tilt)
-        return _core.Adjusted(*weights, odds, tilt / beta, scoring.reduction)
+        return _core.Adjusted(*weights, odds.T, tilt / beta, scoring.reduction)
 
     targets = batch, batch.predictions, engine(threads)
     if isinstance(model, Profile):

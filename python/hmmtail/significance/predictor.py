@@ -15,6 +15,9 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.substitution import ROBINSON, Substitution
 
 
+_NEGLIGIBLE = 1e-12  # in place of zero, since a count that faded to a subnormal number would be slow
+
+
 class Expert(NamedTuple):
     """Counts the residues that lie 1, 2, ... periods back. Each counts `fade` times as much as the one after it."""
 
@@ -37,11 +40,12 @@ class Predictor:
         """`frequencies` are the background's, and positive."""
         experts = np.array(self.compositions + self.repeats)
         experts[:, -1] /= experts[:, -1].sum()
-        others = _substitutions(alphabet) if self.similar else frequencies
-        share = self.similar or 1e-9  # a count that faded to a subnormal number would be slow
-        spread = (1 - share) * np.eye(len(alphabet)) + share * others
+        identity, padding = np.eye(len(alphabet)), -len(alphabet) % 4
+        spread = (1 - self.similar) * identity + self.similar * _substitutions(alphabet) if self.similar else identity
+        rows = np.pad([identity, spread], [(0, 0), (0, 0), (0, padding)]) + _NEGLIGIBLE
+        background = np.append(frequencies, [_NEGLIGIBLE] * padding)
         codes, predictions = _core.predict_residues(
-            experts, len(self.compositions), frequencies, spread, self.reset, batch, engine(threads)
+            experts, len(self.compositions), background, rows, self.reset, batch, engine(threads)
         )
         return Predicted(codes, np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions)
 
