@@ -1,8 +1,9 @@
 """Hits in nucleotide sequences of any length: a row for each location, on either strand or in any reading frame.
 
-Overlapping tiles are scored, and the domains of each promising one are its locations. These are masked, and the
-tile is tried again. A location is scored in a window of one fixed length, in which the others found so far are masked;
-a shorter target is its own window. A looser cut-off only adds rounds, so it changes no location's score.
+Long overlapping tiles are scored, and then the short tiles of each promising one. The domains of a short tile that is
+still promising once it is adjusted are its locations. These are masked, and the tile is tried again. A location is
+scored in a window of one fixed length, in which the others found so far are masked; a shorter target is its own window.
+A looser cut-off only adds rounds, so it changes no location's score.
 """
 
 import math
@@ -21,10 +22,12 @@ from hmmtail.search.hits import Hit
 from hmmtail.search.plan import Search
 from hmmtail.search.rows import hits_of, no_hit, rank
 from hmmtail.search.targets import Chunk
-from hmmtail.search.view import AnyBatch, Tiles, View, cut
+from hmmtail.search.view import AnyBatch, Pieces, Tiles, View, cut
 from hmmtail.significance.pipeline import Pipeline
 from hmmtail.significance.predictor import Predicted
 
+# Long tiles overlap least. In short ones, biased DNA cannot add up many weak hits, and the dearer steps have less to do.
+_WINDOWS_A_TILE = (8, 2)
 _MARGIN = 1.5  # nats that a location may score less in its tile than in its window, beyond the cost of entry
 # A window's p-value speaks for its best location only. Where p is high the score is a sum of many weak paths, which
 # masking one of them hardly lowers, so the same window would pass again and again.
@@ -42,7 +45,7 @@ def search_locations(search: Search, chunk: Chunk) -> list[Hit]:
     hits: dict[int, list[Hit]] = defaultdict(list)
     others: dict[int, list[Hit]] = defaultdict(list)  # for `everything`, what may stand in for a target's hits
     for pipeline, pieces in zip(search.pipelines, search.view.strands(chunk.batch), strict=True):
-        for hit, passes in _search_tiles(search, pipeline, chunk, search.view.tiles(pieces)):
+        for hit, passes in _search_strand(search, pipeline, chunk, pieces):
             (hits if passes else others)[hit.index - chunk.first].append(hit)
     if not search.everything:
         return [hit for target in sorted(hits) for hit in _distinct(hits[target])]
@@ -54,35 +57,52 @@ def search_locations(search: Search, chunk: Chunk) -> list[Hit]:
     return rows
 
 
-def _search_tiles(search: Search, pipeline: Pipeline, chunk: Chunk, tiles: Tiles) -> Iterator[tuple[Hit, bool]]:
+def _search_strand(search: Search, pipeline: Pipeline, chunk: Chunk, pieces: Pieces) -> Iterator[tuple[Hit, bool]]:
     """Each location, and whether it passes. With `everything`, each target's best tile gives some in any case."""
-    batch = tiles.pieces.batch
-    lowest = _lowest_tile_scores(search, pipeline, batch.lengths)
-    scores = pipeline.score(batch) if search.everything else search.scores(pipeline, batch, lowest)
-    on_top = np.zeros(len(batch), bool)
-    if search.everything:
-        on_top[best_of_each(tiles.pieces.target, scores)] = True
-    for part, predicted in pipeline.predict(batch, np.flatnonzero((scores >= lowest) | on_top)):
-        live = np.union1d(search.candidates(pipeline, predicted, scores[part], lowest[part])[0], on_top[part].nonzero())
-        live, masked, forced = part[live], _copied(predicted.take(live)), on_top
-        while len(live):
-            located, windows, offsets = _mask_locations(search, pipeline, masked)
-            domains = located.domains
-            tile, window_scores = live[domains.sequence], pipeline.score(windows)
-            found = pipeline.look_up(windows, window_scores, pipeline.bias(windows, window_scores))
-            middles = (domains.start + domains.end) // 2
-            passing = search.cutoff.passes(found) & (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile])
-            passing &= located.is_curated(search)
+    tiles, window = Tiles.whole(pieces), search.view.window
+    assert window
+    for windows in _WINDOWS_A_TILE:
+        tiles = tiles.split(windows * window, window)
+        batch = tiles.pieces.batch
+        lowest = _lowest_tile_scores(search, pipeline, batch.lengths)
+        scores = pipeline.score(batch) if search.everything else search.scores(pipeline, batch, lowest)
+        forced = np.zeros(len(batch), bool)
+        if search.everything:
+            forced[best_of_each(tiles.pieces.target, scores)] = True
+        kept = (scores >= lowest) | forced
+        if not kept.any():
+            return
+        tiles, lowest, scores, forced = tiles.take(kept), lowest[kept], scores[kept], forced[kept]
 
-            shown = np.flatnonzero(passing | forced[tile])
-            pieces = tiles.pieces.cut(tile, offsets, windows.lengths)._replace(batch=windows).take(shown)
-            inside = located.take(shown).moved(np.arange(len(shown)), offsets[shown])
-            hits = hits_of(search, pipeline, chunk, pieces, found.take(shown), inside)
-            yield from zip(hits, passing[shown].tolist(), strict=True)
+    for part, predicted in pipeline.predict(tiles.pieces.batch, np.arange(len(scores))):
+        live = np.union1d(search.candidates(pipeline, predicted, scores[part], lowest[part])[0], forced[part].nonzero())
+        own = tiles.take(part[live])
+        own = own._replace(pieces=own.pieces._replace(batch=_copied(predicted.take(live))))
+        yield from _rounds(search, pipeline, chunk, own, lowest[part[live]], forced[part[live]])
 
-            again = np.unique(domains.sequence[found.log10_p_background <= _HIGHEST_LOG10_P])
-            again = again[_promising(search, pipeline, masked.take(again), lowest[live[again]])]
-            live, masked, forced = live[again], masked.take(again), np.zeros_like(on_top)
+
+def _rounds(
+    search: Search, pipeline: Pipeline, chunk: Chunk, tiles: Tiles, lowest: Floats, forced: Bools
+) -> Iterator[tuple[Hit, bool]]:
+    """Masks the tiles in place. Those that are `forced` give their first locations even if these do not pass."""
+    while len(lowest):
+        located, windows, offsets = _mask_locations(search, pipeline, tiles.pieces.batch)
+        tile, middles = located.domains.sequence, (located.domains.start + located.domains.end) // 2
+        scores = pipeline.score(windows)
+        found = pipeline.look_up(windows, scores, pipeline.bias(windows, scores))
+        owned = (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile])
+        passing = owned & search.cutoff.passes(found) & located.is_curated(search)
+
+        shown = np.flatnonzero(passing | forced[tile])
+        pieces = tiles.pieces.cut(tile, offsets, windows.lengths)._replace(batch=windows).take(shown)
+        inside = located.take(shown).moved(np.arange(len(shown)), offsets[shown])
+        hits = hits_of(search, pipeline, chunk, pieces, found.take(shown), inside)
+        yield from zip(hits, passing[shown].tolist(), strict=True)
+
+        again = np.unique(tile[found.log10_p_background <= _HIGHEST_LOG10_P])
+        batch, lowest = tiles.pieces.batch.take(again), lowest[again]
+        still, _ = search.candidates(pipeline, batch, search.scores(pipeline, batch, lowest), lowest)
+        tiles, lowest, forced = tiles.take(again[still]), lowest[still], np.zeros(len(still), bool)
 
 
 def _lowest_tile_scores(search: Search, pipeline: Pipeline, lengths: Ints) -> Floats:
@@ -90,10 +110,6 @@ def _lowest_tile_scores(search: Search, pipeline: Pipeline, lengths: Ints) -> Fl
     model, windows = search.model, np.minimum(lengths, search.view.window or 0)
     entry = model.locality(pipeline.calibration.scoring).entry_cost * np.log2(lengths / windows)
     return np.asarray(search.lowest_scores(pipeline, windows) - _MARGIN / model.natural_beta / model.unit - entry)
-
-
-def _promising(search: Search, pipeline: Pipeline, tiles: Batch, lowest: Floats) -> Ints:
-    return search.candidates(pipeline, tiles, search.scores(pipeline, tiles, lowest), lowest)[0]
 
 
 def _mask_locations(search: Search, pipeline: Pipeline, tiles: Batch) -> tuple[Located, Batch, Ints]:

@@ -15,8 +15,6 @@ from hmmtail.models.locator import Locator
 from hmmtail.search.nucleotides import codon_table, reverse_complement, translate
 from hmmtail.search.targets import Targets
 
-_WINDOWS_A_TILE = 8
-
 AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 
@@ -52,6 +50,26 @@ class Tiles(NamedTuple):
     pieces: Pieces
     own_start: Ints
     own_end: Ints
+
+    @classmethod
+    def whole(cls, pieces: Pieces) -> "Tiles":
+        return cls(pieces, np.zeros_like(pieces.origin), pieces.batch.lengths)
+
+    def take(self, which: Ints | Bools) -> "Tiles":
+        return Tiles(self.pieces.take(which), self.own_start[which], self.own_end[which])
+
+    def split(self, size: int, window: int) -> "Tiles":
+        """Into tiles of this size, but for the last of each."""
+        lengths, stride = self.pieces.batch.lengths, size - window
+        counts = np.maximum(-(-(lengths - window) // stride), 1) * (lengths > 0)
+        owner = np.repeat(np.arange(len(lengths)), counts)
+        start = (np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)) * stride
+        rest = lengths[owner] - start
+        return Tiles(
+            self.pieces.cut(owner, start, np.minimum(size, rest)),
+            own_start=np.where(start > 0, window // 2, self.own_start[owner]),
+            own_end=np.where(rest > size, size - window // 2, self.own_end[owner] - start),
+        )
 
 
 @dataclass(frozen=True)
@@ -99,20 +117,6 @@ class View:
         if not self.stranded:
             return [plus]
         return [plus, self._framed(reverse_complement(batch, self.target_alphabet), batch.lengths, -1)]
-
-    def tiles(self, pieces: Pieces) -> Tiles:
-        assert self.window
-        window, lengths = self.window, pieces.batch.lengths
-        size, stride = _WINDOWS_A_TILE * window, (_WINDOWS_A_TILE - 1) * window
-        counts = np.maximum(-(-(lengths - window) // stride), 1) * (lengths > 0)
-        owner = np.repeat(np.arange(len(lengths)), counts)
-        start = (np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)) * stride
-        rest = lengths[owner] - start
-        return Tiles(
-            pieces.cut(owner, start, np.minimum(size, rest)),
-            own_start=np.where(start > 0, window // 2, 0),
-            own_end=np.where(rest > size, size - window // 2, size),
-        )
 
     def trials(self, targets: Targets, size: float | None) -> float:
         """The E-value over the p-value. `size` replaces the number of targets, or for locations their megabases.

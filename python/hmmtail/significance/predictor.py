@@ -57,18 +57,17 @@ class Predicted(Batch):
     predictions: NDArray[np.float32]
 
 
+# Chosen on half of the families and profiles of bench/remote.py and bench/decoys.py. The optimum is broad: halving or
+# doubling any one constant changed the remote homologs found by under 4%. With 32 experts they fill whole vectors.
 _COMPOSITIONS = (
-    Expert(period=1, fade=0.99, pseudocounts=30, prior=0.2),
-    Expert(period=1, fade=0, pseudocounts=1e9, prior=0.3),  # the background itself
-    Expert(period=1, fade=0.9999, pseudocounts=100, prior=0.5),
-    Expert(period=1, fade=0.96, pseudocounts=8, prior=0.05),
-    Expert(period=1, fade=0.85, pseudocounts=2, prior=0.017),
+    Expert(period=1, fade=0.98, pseudocounts=40, prior=0.4),
+    Expert(period=1, fade=0.9999, pseudocounts=200, prior=0.5),
+    Expert(period=1, fade=0.94, pseudocounts=15, prior=0.15),
+    Expert(period=1, fade=0.85, pseudocounts=3, prior=0.015),
 )
-_REPEATS = tuple(
-    Expert(period, fade=0.8, pseudocounts=2, prior=0.005 * 0.95 ** (period - 1)) for period in range(1, 51)
-)
-FOR_PROTEINS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.01, similar=0.5)
-FOR_OTHERS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.01)
+_REPEATS = tuple(Expert(d, fade=0.9, pseudocounts=4, prior=0.005 * 0.95 ** (d - 1)) for d in range(1, 29))
+FOR_PROTEINS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.03, similar=0.8)
+FOR_OTHERS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.03)
 
 
 def predictor_for(alphabet: Alphabet) -> Predictor:
