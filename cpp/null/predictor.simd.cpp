@@ -16,12 +16,6 @@ inline void store(void* address, Vector vector) {
   std::memcpy(address, &vector, sizeof vector);
 }
 
-inline float sum_of_lanes(Floats values) {
-  Quad sum{};
-  for (int lane = 0; lane < float_lanes; lane += 4) sum += load<Quad>(reinterpret_cast<const float*>(&values) + lane);
-  return (sum[0] + sum[2]) + (sum[1] + sum[3]);
-}
-
 // One direction. The symbols are dealt into columns: whole vectors, and then quads.
 class Mixture {
  public:

@@ -26,7 +26,7 @@ from hmmtail.search.view import AnyBatch, Pieces, Tiles, View, cut
 from hmmtail.significance.pipeline import Pipeline
 from hmmtail.significance.predictor import Predicted
 
-# Long tiles overlap least. In short ones, biased DNA cannot add up many weak hits, and the dearer steps have less to do.
+# Long tiles overlap least. In short ones, biased DNA cannot add up many weak hits, and the dearer steps do less.
 _WINDOWS_A_TILE = (8, 2)
 _MARGIN = 1.5  # nats that a location may score less in its tile than in its window, beyond the cost of entry
 # A window's p-value speaks for its best location only. Where p is high the score is a sum of many weak paths, which

@@ -14,7 +14,6 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.batch import Batch
 from hmmtail.models.substitution import ROBINSON, Substitution
 
-
 _NEGLIGIBLE = 1e-12  # in place of zero, since a count that faded to a subnormal number would be slow
 
 
@@ -57,8 +56,8 @@ class Predicted(Batch):
     predictions: NDArray[np.float32]
 
 
-# Chosen on half of the families and profiles of bench/remote.py and bench/decoys.py. The optimum is broad: halving or
-# doubling any one constant changed the remote homologs found by under 4%. With 32 experts they fill whole vectors.
+# Chosen on half of the families and profiles of bench/remote.py and bench/decoys.py. The optimum is broad: some twenty
+# settings found the same number of remote homologs to within 4%. With 32 experts they fill whole vectors.
 _COMPOSITIONS = (
     Expert(period=1, fade=0.98, pseudocounts=40, prior=0.4),
     Expert(period=1, fade=0.9999, pseudocounts=200, prior=0.5),
