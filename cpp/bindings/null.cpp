@@ -1,5 +1,4 @@
 #include "bindings/common.hpp"
-#include "bindings/graph.hpp"
 #include "null/adjusted.hpp"
 #include "null/predictor.hpp"
 
@@ -14,7 +13,8 @@ Experts experts_of(const Array<float>& table, int compositions, const Array<floa
   const int symbols = rows.shape(1), stride = rows.shape(2), count = table.size() / 4;
   require(symbols <= stride && stride <= Experts::max_symbols && stride % 4 == 0, "bad predictor shape");
   require(compositions >= 1 && compositions <= count && count <= Experts::capacity, "bad number of experts");
-  Experts experts{symbols, stride, count, compositions, background.data(), rows.data(0), rows.data(1), reset, {}, {}, {}, {}};
+  Experts experts{symbols, stride, count, compositions, background.data(), rows.data(0), rows.data(1), reset, {},
+                  {},      {},     {}};
   for (int e = 0; e < Experts::capacity; ++e) {
     const float idle[] = {1, 0, 1, 0}, *const row = e < count ? table.data() + 4 * e : idle;
     require(row[0] >= 1 && row[0] <= (e < compositions ? 1 : 1000), "bad period");
@@ -25,8 +25,8 @@ Experts experts_of(const Array<float>& table, int compositions, const Array<floa
 }
 
 // The sequences' codes end to end, and a row of predictions for each code.
-py::tuple predict(const Array<float>& table, int compositions, const Array<float>& background,
-                  const Array<float>& rows, float reset, const py::object& batch, const Engine& engine) {
+py::tuple predict(const Array<float>& table, int compositions, const Array<float>& background, const Array<float>& rows,
+                  float reset, const py::object& batch, const Engine& engine) {
   const Experts experts = experts_of(table, compositions, background, rows, reset);
   const CodeBatch<std::uint8_t> checked(batch, 256);
   const auto sequences = checked.view();
@@ -49,7 +49,7 @@ py::tuple predict(const Array<float>& table, int compositions, const Array<float
 // hmmtail._core.Adjusted: a tilted model's weights, and the odds by which predictions discount them.
 struct AdjustedArrays {
   Array<double> transitions, emissions, odds;
-  double power;
+  double power, floor;
   Reduction reduction;
 
   template <class Shape>
@@ -62,7 +62,8 @@ struct AdjustedArrays {
     const CodeBatch<std::uint8_t> checked(batch, codes);
     const auto sequences = checked.view();
     const LogWeights weights{transitions.data(), std::size_t(transitions.size()), emissions.data(), codes};
-    const Adjustment adjustment{sequences.codes, predictions.data(), odds.data(), emitters, symbols, stride, power};
+    const Adjustment adjustment{
+        sequences.codes, predictions.data(), odds.data(), emitters, symbols, stride, power, floor};
     return results_of(engine, sequences.count, [&](Job& job, double* results) {
       score_adjusted(shape, weights, adjustment, reduction, sequences, job, results);
     });
@@ -70,9 +71,9 @@ struct AdjustedArrays {
 };
 
 AdjustedArrays make(const Array<double>& transitions, const Array<double>& emissions, const Array<double>& odds,
-                    double power, Reduction reduction) {
+                    double power, double floor, Reduction reduction) {
   require(emissions.ndim() == 2 && odds.ndim() == 2 && emissions.shape(0) == odds.shape(1), "bad emission shape");
-  return {transitions, emissions, odds, power, reduction};
+  return {transitions, emissions, odds, power, floor, reduction};
 }
 
 Array<double> profile(const AdjustedArrays& model, Mode mode, bool multihit, double beta, const py::object& batch,
@@ -87,21 +88,11 @@ Array<double> query(const AdjustedArrays& model, const Array<std::uint8_t>& code
   return model.score(Query{codes.data(), codes.size()}, batch, predictions, engine);
 }
 
-Array<double> graph(const AdjustedArrays& model, const py::object& graph, const py::object& batch,
-                    const Array<float>& predictions, const Engine& engine) {
-  const GraphArrays arrays(graph, model.transitions.size(), model.odds.shape(1));
-  return model.score(arrays.view(), batch, predictions, engine);
-}
-
 }  // namespace
 
 void bind_null(py::module_& module) {
   module.def("predict_residues", &predict);
-  py::class_<AdjustedArrays>(module, "Adjusted")
-      .def(py::init(&make))
-      .def("profile", &profile)
-      .def("query", &query)
-      .def("graph", &graph);
+  py::class_<AdjustedArrays>(module, "Adjusted").def(py::init(&make)).def("profile", &profile).def("query", &query);
 }
 
 }  // namespace hmmtail::bindings

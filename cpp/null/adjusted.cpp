@@ -52,8 +52,6 @@ void score_adjusted(const Shape& shape, const LogWeights& weights, const Adjustm
 using Codes = Sequences<std::uint8_t>;
 template void score_adjusted(const Wiring&, const LogWeights&, const Adjustment&, Reduction, const Codes&, Job&,
                              double*);
-template void score_adjusted(const Topology&, const LogWeights&, const Adjustment&, Reduction, const Codes&, Job&,
-                             double*);
 template void score_adjusted(const Query&, const LogWeights&, const Adjustment&, Reduction, const Codes&, Job&,
                              double*);
 

@@ -1,12 +1,11 @@
 // Scores in which an emission earns only what the residue's neighbours did not already predict:
 //
-//   adjusted log weight(k, i) = log weight(k, x_i) - power * log(sum over symbols a of q_i(a) odds(k, a))
+//   adjusted log weight(k, i) = log weight(k, x_i) - power * log(max(floor, sum over symbols a of q_i(a) odds(k, a)))
 //
 // An ambiguous residue keeps its weight. The recurrences are the models' own: they read each row's emissions from a
 // table that is filled just before.
 #pragma once
 
-#include "graph/graph.hpp"
 #include "plan7/plan7.hpp"
 
 namespace hmmtail {
@@ -16,10 +15,10 @@ struct Adjustment {
   const float* predictions;   // q: a row of `stride` for each of those codes
   const double* odds;         // symbols x emitters; each emitter's mean under the background is 1
   int emitters, symbols, stride;
-  double power;
+  double power, floor;
 };
 
-// The shapes of model are a Wiring (a profile, whose emitters are its nodes), a Topology, and a Query.
+// The shapes of model are a Wiring (a profile, whose emitters are its nodes) and a Query.
 // A query's emitters are the codes of its residues, and its two transitions open and extend a gap.
 struct Query {
   const std::uint8_t* codes;

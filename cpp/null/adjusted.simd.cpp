@@ -3,7 +3,6 @@
 #include <type_traits>
 
 #include "align/recurrence.hpp"
-#include "graph/recurrence.hpp"
 #include "plan7/recurrence.hpp"
 
 namespace hmmtail {
@@ -70,7 +69,7 @@ struct FillsRow : Rescale {
     // Copies, which the stores into the row cannot be thought to change.
     const EmissionView table = emissions;
     const double power = adjustment.power, *const odds = adjustment.odds;
-    const Doubles* const predicted = q;
+    const Doubles floor = splat<Doubles>(adjustment.floor), *const predicted = q;
     auto* const filled = row;
     constexpr int block = 8;  // independent sums, to keep the multipliers busy
     const auto fill_block = [=](int first, auto width) {
@@ -82,7 +81,7 @@ struct FillsRow : Rescale {
       }
 #pragma GCC unroll 8
       for (int j = 0; j < size; ++j) {
-        const auto discount = S::discount(known ? means[j] : splat<Doubles>(1.0), power);
+        const auto discount = S::discount(known ? max(means[j], floor) : splat<Doubles>(1.0), power);
         filled[first + j] = S::times(S::Plain::emission(table, first + j, codes), discount);
       }
     };
@@ -96,12 +95,6 @@ template <class S, class Fill>
 bool sweep(const Wiring& wiring, const double* transitions, const EmissionView& row, Group<std::uint8_t>& group,
            Job& job, Fill fill) {
   return sweep_plan7<S>({fill.adjustment.emitters, transitions, row, wiring}, group, 0, job, fill);
-}
-
-template <class S, class Fill>
-bool sweep(const Topology& topology, const double* transitions, const EmissionView& row, Group<std::uint8_t>& group,
-           Job& job, Fill fill) {
-  return sweep_graph<S>(LiftedGraph{topology, transitions, row}, group, 0, job, fill);
 }
 
 // Every row adds `one`, so there is no scale to change.
@@ -146,7 +139,6 @@ bool sweep_adjusted(const Shape& shape, const LiftedWeights& weights, const Adju
 }
 
 template bool sweep_adjusted(const Wiring&, const LiftedWeights&, const Adjustment&, Group<std::uint8_t>&, Job&);
-template bool sweep_adjusted(const Topology&, const LiftedWeights&, const Adjustment&, Group<std::uint8_t>&, Job&);
 template bool sweep_adjusted(const Query&, const LiftedWeights&, const Adjustment&, Group<std::uint8_t>&, Job&);
 
 }  // namespace HMMTAIL_ISA

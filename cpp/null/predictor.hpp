@@ -22,7 +22,7 @@ struct Experts {
   static constexpr int capacity = 64, max_symbols = 256;
   int symbols, stride;  // the stride is a multiple of 4; the columns beyond the symbols have a negligible probability
   int count, compositions;
-  const float* background;           // positive
+  const float* background;         // positive
   const float *identity, *spread;  // symbols x stride; each row is a distribution
   float reset;
   std::int32_t period[capacity];  // beyond `count`: period 1, one pseudocount and no prior weight

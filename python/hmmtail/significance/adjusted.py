@@ -13,16 +13,19 @@ from hmmtail import _core
 from hmmtail.arrays import Floats, log, log_sum, scale_scores
 from hmmtail.engine import engine
 from hmmtail.models.alignment import QueryAlignment
-from hmmtail.models.base import Model, Scoring
-from hmmtail.models.graph import GraphModel
+from hmmtail.models.base import Scoring
 from hmmtail.models.profile import Profile
 from hmmtail.significance.predictor import Predicted
 
+# Where q makes an emitter's residues less likely its score rises, by at most so many nats. Without a limit, a q that
+# overshoots in very biased sequence made 10 to 60 times too many hits at p = 0.01. Limits from 0.1 to 0.7 were tried.
+_LARGEST_RISE = 0.36
+
 
 def adjusted_scores(
-    model: Model, scoring: Scoring, frequencies: Floats, batch: Predicted, scores: Floats, threads: int | None
+    model: Profile | QueryAlignment, scoring: Scoring, frequencies: Floats, batch: Predicted, threads: int | None
 ) -> Floats:
-    """In the model's units, as the plain `scores` are. One may be above its plain score."""
+    """In the model's units. One may be above the plain score."""
     tilt = scoring.tilt.emission
     beta = model.natural_beta if scoring.kind == "max" else min(model.natural_beta, tilt)
 
@@ -31,26 +34,14 @@ def adjusted_scores(
         means = log_sum(logs + log(frequencies))[:, None]
         odds = np.exp(np.subtract(logs, means, out=np.zeros_like(logs), where=means > -np.inf))
         weights = scale_scores(transitions, tilt), scale_scores(emissions, tilt)
-        return _core.Adjusted(*weights, odds.T, tilt / beta, scoring.reduction)
+        floor = np.exp(-_LARGEST_RISE * beta / model.natural_beta)
+        return _core.Adjusted(*weights, odds.T, tilt / beta, floor, scoring.reduction)  # type: ignore
 
     targets = batch, batch.predictions, engine(threads)
     if isinstance(model, Profile):
         adjusted = weighted(model.transition_scores, model.emission_scores[:-1])
         logs = adjusted.profile(_core.Mode.__members__[model.mode], model.multihit, tilt, *targets)
-    elif isinstance(model, QueryAlignment):
+    else:
         gaps = -np.array([model.gap_open + model.gap_extend, model.gap_extend])
         logs = weighted(gaps, model.matrix.scores).query(model.query_codes, *targets)
-    elif isinstance(model, GraphModel):
-        logs = weighted(model.graph(1).scores, model.emission_scores).graph(model.graph(1), *targets)
-    else:
-        return scores - _log_odds(batch, frequencies) / beta / model.unit
     return model.to_scores(logs, batch.lengths, scoring)
-
-
-def _log_odds(batch: Predicted, frequencies: Floats) -> Floats:
-    """The sum of log(q / f) over each sequence. A model whose emitters are hidden from us is charged all of it."""
-    known = np.flatnonzero(batch.values < len(frequencies))
-    codes, terms = batch.values[known], np.zeros(len(batch.values) + 1)
-    terms[known + 1] = log(batch.predictions[known, codes] / frequencies[codes])
-    sums = np.cumsum(terms)
-    return sums[batch.starts + batch.lengths] - sums[batch.starts]

@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hmmtail import limits
 from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.calibration.calibration import Calibration
 from hmmtail.columns import to_pandas
 from hmmtail.errors import InputError, one_of
 from hmmtail.models import log_odds
+from hmmtail.models.alignment import QueryAlignment
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
+from hmmtail.models.profile import Profile
 from hmmtail.significance.adjusted import adjusted_scores
 from hmmtail.significance.predictor import Predicted, predictor_for
+from hmmtail.significance.shuffled import composition_gains
+from hmmtail.significance.unknown import favours_unknowns, mean_filled_scores
 
 if TYPE_CHECKING:
     import pandas
@@ -51,15 +54,9 @@ class PValues:
 
 
 def check_null(model: Model, null: str | None) -> str:
-    """By default the model's own, if it can have that."""
-    fits = model.alphabet is not None and not model.length_shape and len(model.alphabet) <= limits.BYTE_SYMBOLS
-    if null is None:
-        return model.default_null if fits else "background"
-    if one_of("null", null, NULLS) == "composition" and not fits:
-        raise InputError(
-            f"null 'composition' is for single sequences over at most {limits.BYTE_SYMBOLS} symbols, which "
-            f"{model.name} does not score"
-        )
+    null = one_of("null", model.default_null if null is None else null, NULLS)
+    if null == "composition" and (model.alphabet is None or model.length_shape):
+        raise InputError(f"null 'composition' is for single sequences of symbols, which {model.name} does not score")
     return null
 
 
@@ -87,13 +84,23 @@ class Pipeline:
         bias, possible = np.zeros(len(batch)), np.flatnonzero(scores > -np.inf)
         if self.null == "background":
             return bias
-        for part, predicted in self.predict(batch, possible):
-            assert isinstance(predicted, Predicted)
-            scoring, plain = self.calibration.scoring, scores[part]
-            bias[part] = plain - adjusted_scores(self.model, scoring, self._frequencies, predicted, plain, self.threads)
+        model, scoring = self.model, self.calibration.scoring
+        if isinstance(model, Profile | QueryAlignment):
+            for part, predicted in self.predict(batch, possible):
+                assert isinstance(predicted, Predicted)
+                bias[part] = scores[part] - adjusted_scores(model, scoring, self._frequencies, predicted, self.threads)
+        else:
+            noise = self.calibration.background.approximation
+            bias[possible] = composition_gains(model, scoring, noise, batch.take(possible), self.threads)
         return np.maximum(bias, 0)
 
     def look_up(self, batch: Batch, scores: Floats, bias: Floats) -> PValues:
+        if favours_unknowns(self.model):
+            filled = mean_filled_scores(self.model, self.calibration.scoring, self._frequencies, batch, self.threads)
+            return replace(self._look_up(batch, np.minimum(scores, filled), bias), score=scores)
+        return self._look_up(batch, scores, bias)
+
+    def _look_up(self, batch: Batch, scores: Floats, bias: Floats) -> PValues:
         count, biased, lengths = len(scores), np.flatnonzero(bias), self.model.lengths(batch)
         asked = np.append(scores, scores[biased] - bias[biased]), np.concatenate([lengths, lengths[biased]])
         tail = self.calibration.look_up(*asked, threads=self.threads)

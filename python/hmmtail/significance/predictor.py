@@ -63,8 +63,9 @@ _COMPOSITIONS = (
     Expert(period=1, fade=0.9999, pseudocounts=200, prior=0.5),
     Expert(period=1, fade=0.94, pseudocounts=15, prior=0.15),
     Expert(period=1, fade=0.85, pseudocounts=3, prior=0.015),
+    Expert(period=1, fade=0.995, pseudocounts=10, prior=0.1),
 )
-_REPEATS = tuple(Expert(d, fade=0.9, pseudocounts=4, prior=0.005 * 0.95 ** (d - 1)) for d in range(1, 29))
+_REPEATS = tuple(Expert(d, fade=0.9, pseudocounts=4, prior=0.005 * 0.95 ** (d - 1)) for d in range(1, 28))
 FOR_PROTEINS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.03, similar=0.8)
 FOR_OTHERS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.03)
 
