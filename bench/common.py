@@ -39,3 +39,15 @@ def write_fasta(path, texts):
     with open(path, "w") as file:
         file.writelines(f">t{number}\n{text}\n" for number, text in enumerate(texts))
     return path
+
+
+def digitize(texts):
+    """{name: protein}, for pyhmmer."""
+    sequences = (pyhmmer.easel.TextSequence(name=name, sequence=text) for name, text in texts.items())
+    return pyhmmer.easel.TextSequenceBlock(sequences).digitize(pyhmmer.easel.Alphabet.amino())
+
+
+def hmmsearch(hmms, texts, **options):
+    """The profile, the target and the E-value of each hit that HMMER reports."""
+    results = pyhmmer.hmmsearch(hmms, digitize(texts), cpus=1, **options)
+    return [(hits.query.name, hit.name, hit.evalue) for hits in results for hit in hits.reported]
