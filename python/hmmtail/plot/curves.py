@@ -39,7 +39,7 @@ def rates(model: Model, length: Any, path: OutputPath = None, **options: Any) ->
         ga, sensitivity = thresholds[at_ga], true[at_ga].value
         mark_cutoff(top, ga, f"GA {ga:g}: rate {scientific(false[at_ga].log10, 2)}, sensitivity {sensitivity:.2f}")
         mark_cutoff(bottom, ga)
-        top.legend(frameon=False, loc="upper right")
+        top.legend(loc="lower left", edgecolor="none")
     return save(figure, path)
 
 
