@@ -55,10 +55,17 @@ class CodeBatch {
   CodeBatch(const py::object& batch, std::int64_t symbols)
       : codes_(batch.attr("values")), starts_(batch.attr("starts")), lengths_(batch.attr("lengths")) {
     require(starts_.size() == lengths_.size(), "starts and lengths differ in number");
+    std::int64_t total = 0;
     for (py::ssize_t i = 0; i < starts_.size(); ++i) {
       const std::int64_t start = starts_.data()[i], length = lengths_.data()[i];
       require(start >= 0 && length >= 0 && length <= codes_.size() - start, "a sequence lies outside its batch");
-      require(all_within(codes_.data() + start, length, 0, symbols), "a code is outside the alphabet");
+      total += length;
+    }
+    // One pass over all the values is quicker, unless the sequences use few of them. It also reads what lies between.
+    if (2 * total > codes_.size() && all_within(codes_.data(), codes_.size(), 0, symbols)) return;
+    for (py::ssize_t i = 0; i < starts_.size(); ++i) {
+      require(all_within(codes_.data() + starts_.data()[i], lengths_.data()[i], 0, symbols),
+              "a code is outside the alphabet");
     }
   }
 

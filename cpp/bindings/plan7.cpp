@@ -33,6 +33,13 @@ Array<double> score(const Plan7Arrays& profile, Reduction reduction, const py::o
   });
 }
 
+Array<double> bound(const Plan7Arrays& profile, const py::object& batch, const Engine& engine) {
+  const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
+  const auto sequences = codes.view();
+  return results_of(engine, sequences.count,
+                    [&](Job& job, double* results) { bound_plan7(*profile.prepared, sequences, job, results); });
+}
+
 Array<double> average(const Plan7Arrays& profile, const Array<double>& compositions, const Array<std::int64_t>& lengths,
                       const Engine& engine) {
   const std::size_t count = lengths.size();
@@ -63,7 +70,7 @@ Array<double> ungapped(const Plan7Arrays& profile, const py::object& batch, cons
   const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
   const auto sequences = codes.view();
   return results_of(engine, sequences.count,
-                    [&](Job& job, double* results) { score_ungapped(profile.view, sequences, job, results); });
+                    [&](Job& job, double* results) { score_ungapped(*profile.prepared, sequences, job, results); });
 }
 
 }  // namespace
@@ -76,6 +83,7 @@ void bind_plan7(py::module_& module) {
   py::class_<Plan7Arrays>(module, "Plan7")
       .def(py::init(&make))
       .def("score", &score)
+      .def("bound", &bound)
       .def("average", &average)
       .def("domains", &domains)
       .def("align", &align)

@@ -12,6 +12,14 @@ namespace hmmtail {
 
 constexpr int vector_bytes_of(Isa isa) { return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16; }
 
+// Whether look_up in bytes.hpp is one instruction.
+constexpr bool shuffles_bytes(Isa isa) {
+#if defined(__aarch64__)
+  if (isa == Isa::baseline) return true;
+#endif
+  return isa == Isa::avx2 || isa == Isa::avx512;
+}
+
 // Indexes of the sequences, longest first, and otherwise in their own order. A radix sort, a byte at a time.
 template <class Code>
 std::vector<std::size_t> by_length(const Sequences<Code>& sequences) {

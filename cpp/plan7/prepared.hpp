@@ -9,7 +9,9 @@
 #include "core/range.hpp"
 #include "core/weights.hpp"
 #include "plan7/fast_table.hpp"
+#include "plan7/screen_table.hpp"
 #include "plan7/striped_table.hpp"
+#include "plan7/ungapped.hpp"
 
 namespace hmmtail {
 
@@ -61,6 +63,10 @@ class PreparedPlan7 {
     return striped_[int(isa)].get(scaled(Reduction::sum), vector_bytes_of(isa) / 4);
   }
 
+  const ScreenTable& screen() const { return screen_.get(scaled(Reduction::sum)); }
+
+  const RingTable& ring(Isa isa) const { return ring_[int(isa)].get(profile_, vector_bytes_of(isa)); }
+
   // In local multihit mode J keeps every cell within reach of the row's best, so one scale serves the whole row.
   bool has_one_scale() const { return profile_.wiring.mode == Mode::local && profile_.wiring.multihit; }
 
@@ -78,6 +84,8 @@ class PreparedPlan7 {
   Lazy<ScaledPlan7> scaled_[2];
   Lazy<FastTable> fast_[2][2];
   Lazy<StripedTable> striped_[isas];
+  Lazy<ScreenTable> screen_;
+  Lazy<RingTable> ring_[isas];
 };
 
 }  // namespace hmmtail

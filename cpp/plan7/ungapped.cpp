@@ -1,21 +1,22 @@
 #include "plan7/ungapped.hpp"
 
-#include <cmath>
-
-#include "core/groups.hpp"
+#include "plan7/prepared.hpp"
 
 namespace hmmtail {
 
-void score_ungapped(const Plan7& profile, const Sequences<std::uint8_t>& sequences, Job& job, double* results) {
-  const int width = vector_bytes_of(job.isa()), size = (profile.nodes + 2 + width - 1) / width * width;
-  std::vector<std::int8_t> scores(std::size_t(profile.symbols) * 2 * size, -128);
+RingTable::RingTable(const Plan7& profile, int lanes)
+    : size_((profile.nodes + 2 + lanes - 1) / lanes * lanes), scores_(std::size_t(profile.symbols) * 2 * size_, -128) {
   for (std::size_t s = 0; s < std::size_t(profile.symbols); ++s) {
     for (std::size_t k = 0; k < std::size_t(profile.nodes); ++k) {
       const double units = std::clamp(profile.emissions[k * profile.symbols + s] * Ring::units_a_nat, -128.0, 127.0);
-      scores[2 * s * size + k] = scores[(2 * s + 1) * size + k] = static_cast<std::int8_t>(std::lround(units));
+      scores_[2 * s * size_ + k] = scores_[(2 * s + 1) * size_ + k] = int(units + 128.5) - 128;
     }
   }
-  const Ring ring{scores.data(), size};
+}
+
+void score_ungapped(const PreparedPlan7& prepared, const Sequences<std::uint8_t>& sequences, Job& job,
+                    double* results) {
+  const Ring ring = prepared.ring(job.isa()).view();
   const auto best = HMMTAIL_DISPATCH(job.isa(), best_ungapped);
   constexpr std::size_t sequences_a_task = 64;
   job.for_each((sequences.count + sequences_a_task - 1) / sequences_a_task, [&](std::size_t t) {

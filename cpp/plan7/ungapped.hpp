@@ -6,6 +6,7 @@
 // reset any S; the table holds each symbol's ring twice over, and a row loads it one byte further on than the last.
 #pragma once
 
+#include "core/buffer.hpp"
 #include "plan7/plan7.hpp"
 
 namespace hmmtail {
@@ -16,8 +17,19 @@ struct Ring {
   int size;                   // a multiple of the vector width
 };
 
+class RingTable {
+ public:
+  RingTable(const Plan7& profile, int lanes);
+
+  Ring view() const { return {scores_.data(), size_}; }
+
+ private:
+  int size_;
+  Buffer<std::int8_t> scores_;
+};
+
 // For each sequence, in nats. Scores above 255 units are cut to that.
-void score_ungapped(const Plan7& profile, const Sequences<std::uint8_t>& sequences, Job& job, double* results);
+void score_ungapped(const PreparedPlan7& prepared, const Sequences<std::uint8_t>& sequences, Job& job, double* results);
 
 // In units.
 HMMTAIL_KERNEL(int best_ungapped(const Ring&, const std::uint8_t* codes, std::int64_t length, Job&))

@@ -44,7 +44,7 @@ class Locator(Model):
     """A model with positions of its own, such as nodes or a query's residues. A scan can say where its hits lie."""
 
     size: int  # positions
-    has_filter = False  # whether `looks_promising` drops anything
+    has_filter = False  # whether `screen` drops more when it is asked to be fast
 
     @abstractmethod
     def find_domains(self, batch: Batch, threads: int | None) -> Domains:
@@ -58,6 +58,6 @@ class Locator(Model):
         """The score that each domain's sequence would have, if that were its only hit."""
         return self.score_batch(domains.within(batch), scoring, threads)
 
-    def looks_promising(self, batch: Batch, threads: int | None) -> Bools:
-        """The heuristic filter of a fast scan, if the model has one."""
+    def screen(self, batch: Batch, lowest: Floats, scoring: Scoring, threads: int | None, fast: bool = False) -> Bools:
+        """Which sequences might score `lowest` or more, each its own. Only if `fast` may it drop one that does."""
         return np.ones(len(batch), bool)

@@ -19,8 +19,8 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.locator import Domains, Locator, Rows
 from hmmtail.models.prepared import prepared
+from hmmtail.models.screen import passes_filter, within_bound
 
-_FILTER_RATE = 0.05  # the share of noise that the prefilter lets through
 _ENVELOPE = 5  # residues to spare on each side of a domain
 MODES = ("local", "glocal", "global")
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
@@ -94,9 +94,7 @@ class Profile(GraphModel, Locator):
     def log_normalizers(self, tilt: Tilt, lengths: Ints, background: Background, threads: int | None) -> Floats:
         if not isinstance(background, Chain) or background.order > 0:
             return Model.log_normalizers(self, tilt, lengths, background, threads)
-        return self.log_normalizers_under(tilt, lengths, background.probabilities.repeat(len(lengths), axis=0), threads)
-
-    def log_normalizers_under(self, tilt: Tilt, lengths: Ints, compositions: Floats, threads: int | None) -> Floats:
+        compositions = background.probabilities.repeat(len(lengths), axis=0)
         return self.tilted(tilt, len(self.alphabet)).average(compositions, lengths, engine(threads))
 
     def cells(self, length: Length) -> float:
@@ -174,10 +172,14 @@ class Profile(GraphModel, Locator):
             columns.append((letter, between, self.alphabet.all_symbols[code]))
         return Rows(*map("".join, zip(*columns, strict=True)))
 
-    def looks_promising(self, batch: Batch, threads: int | None) -> Bools:
-        """Noise has about nodes x length x exp(-s) / 5 ungapped runs that score s nats."""
-        bar = np.minimum(log(self.nodes * batch.lengths / 5 / _FILTER_RATE), 30)
-        return self.tilted(Tilt()).ungapped(batch, engine(threads)) >= bar
+    def screen(self, batch: Batch, lowest: Floats, scoring: Scoring, threads: int | None, fast: bool = False) -> Bools:
+        """The Forward score is at least the best path's, the average, and the free score at a temperature up to 1."""
+        bounded = self.mode == "local" and (scoring.kind != "free" or scoring.temperature <= 1)
+        if fast:
+            return passes_filter(self.tilted(Tilt()), self.nodes, batch, lowest if bounded else None, threads)
+        if bounded:
+            return within_bound(self.tilted(Tilt()), batch, lowest, self.offset(batch.lengths), threads)
+        return super().screen(batch, lowest, scoring, threads)
 
     def _flanks(self, lengths: Any) -> tuple[Any, Any]:
         """The scores for staying in N, J or C and for leaving it, by the rule of cpp/plan7/plan7.hpp."""

@@ -69,9 +69,10 @@ class Search:
     def scores(self, pipeline: Pipeline, batch: Batch, lowest: Floats) -> Floats:
         """The plain scores. One that is below `lowest`, or that a fast scan's filter drops, may be -inf instead."""
         model = self.model
-        if not (self.fast and isinstance(model, Locator)):
+        if not isinstance(model, Locator):
             return pipeline.score(batch)
-        scores, kept = np.full(len(batch), -np.inf), model.looks_promising(batch, pipeline.threads)
+        kept = model.screen(batch, lowest, pipeline.calibration.scoring, pipeline.threads, self.fast)
+        scores = np.full(len(batch), -np.inf)
         scores[kept] = pipeline.score(batch.take(kept))
         return scores
 

@@ -1,0 +1,76 @@
+"""The screen may never drop a sequence that reaches its cut-off. The oracle is the log-space reference."""
+
+import platform
+
+import numpy as np
+import pytest
+
+import hmmtail as ht
+from hmmtail.engine import INSTRUCTION_SETS, engine
+from hmmtail.models.base import Tilt
+from hmmtail.models.batch import Batch
+from hmmtail.models.profile import Profile
+from support import data
+from support.models import random_hmm
+
+SCREENING = [name for name in ("avx2", "avx512") if name in INSTRUCTION_SETS] or ["baseline"]
+
+
+def awkward_batch(rng, model):
+    """Noise, biased noise, ambiguous codes and stops, and noise with up to four weak or strong pieces of the model."""
+    symbols, codes = len(model.alphabet), len(model.alphabet.all_symbols)
+    consensus, rows = model.emission_scores[:-1, :symbols].argmax(axis=1), []
+    for length in np.append(rng.integers(40, 80, 48), rng.integers(0, 12, 32)):
+        shares = rng.dirichlet(np.full(codes, rng.choice([0.2, 20])) * np.where(np.arange(codes) < symbols, 1, 0.1))
+        row = rng.choice(codes, length, p=shares)
+        for _ in range(rng.integers(5) * (length > 0)):
+            piece = consensus[rng.integers(model.nodes) :: rng.integers(1, 3)][: rng.integers(1, 30)]
+            place = row[rng.integers(length) :][: len(piece)]
+            place[:] = piece[: len(place)]
+        rows.append(row.astype(np.uint8))
+    return Batch.of_arrays(rows)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_no_sequence_that_reaches_its_cutoff_is_dropped(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    shape = {"sharpness": rng.uniform(0.2, 3), "gaps": rng.choice([1e-4, 0.03, 0.7]), "zeros": 0.01 * (seed % 4 == 3)}
+    hmm = random_hmm(rng, int(rng.choice([1, 4, 30, 160])), molecule=("amino", "dna")[seed % 2], **shape)
+    model = Profile(hmm, multihit=seed % 3 > 0)
+    batch = awkward_batch(rng, model)
+    scoring = model.scoring(
+        *[("forward",), ("forward",), ("max",), ("free", 0.7), ("free", 2), ("average", 3)][seed // 4]
+    )
+    monkeypatch.setenv("HMMTAIL_ISA", "reference")
+    scores = model.score_batch(batch, scoring, 1)
+    forward = model.score_batch(batch, model.scoring("forward"), 1) * np.log(2) + model.offset(batch.lengths)
+    for isa in SCREENING:
+        monkeypatch.setenv("HMMTAIL_ISA", isa)
+        assert model.screen(batch, scores, scoring, 1).all()
+        assert (model.tilted(Tilt()).bound(batch, engine(1)) >= forward - 1e-9).all()
+
+
+@pytest.fixture(scope="module")
+def real():
+    model = ht.load(data.DEHYDROGENASE)
+    batch = model.encode(list(data.read_fasta(data.PROTEOME).values()))[0]
+    return model, batch, model.score_batch(batch, model.scoring("forward"), 1)
+
+
+@pytest.mark.parametrize("isa", SCREENING, indirect=True)
+def test_the_bound_drops_most_real_proteins_and_no_hit(real, isa):
+    if (isa, platform.machine()) == ("baseline", "x86_64"):
+        pytest.skip("without a byte shuffle, the bound is no quicker than the score")
+    model, batch, scores = real
+    kept = model.screen(batch, np.full(len(batch), 10.0), model.scoring("forward"), 2)
+    assert (scores >= 10).sum() > 5 and kept[scores >= 10].all() and kept.mean() < 0.1
+
+
+def test_the_filter_grows_stricter_with_the_cutoff(real):
+    model, batch, scores = real
+    counts = []
+    for cutoff in 10.0, 20.0, 60.0:
+        kept = model.screen(batch, np.full(len(batch), cutoff), model.scoring("forward"), 1, fast=True)
+        assert kept[scores >= cutoff + 10].all()
+        counts.append(kept.sum())
+    assert len(batch) / 4 > counts[0] > 2 * counts[1] > 4 * counts[2] > 0
