@@ -139,7 +139,7 @@ def predict_residues(
 
 class Adjusted:
     def __init__(
-        self, transitions: Floats, emissions: Floats, odds: Floats, power: float, reduction: Reduction, /
+        self, transitions: Floats, emissions: Floats, odds: Floats, power: float, floor: float, reduction: Reduction, /
     ) -> None: ...
     def profile(
         self, mode: Mode, multihit: bool, beta: float, batch: Batch, predictions: NDArray[np.float32], engine: Engine, /
@@ -147,7 +147,6 @@ class Adjusted:
     def query(
         self, codes: NDArray[np.uint8], batch: Batch, predictions: NDArray[np.float32], engine: Engine, /
     ) -> Floats: ...
-    def graph(self, graph: Graph, batch: Batch, predictions: NDArray[np.float32], engine: Engine, /) -> Floats: ...
 
 # cpp/bindings/plan7.cpp
 

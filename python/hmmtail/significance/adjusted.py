@@ -35,7 +35,7 @@ def adjusted_scores(
         odds = np.exp(np.subtract(logs, means, out=np.zeros_like(logs), where=means > -np.inf))
         weights = scale_scores(transitions, tilt), scale_scores(emissions, tilt)
         floor = np.exp(-_LARGEST_RISE * beta / model.natural_beta)
-        return _core.Adjusted(*weights, odds.T, tilt / beta, floor, scoring.reduction)  # type: ignore
+        return _core.Adjusted(*weights, odds.T, tilt / beta, floor, scoring.reduction)
 
     targets = batch, batch.predictions, engine(threads)
     if isinstance(model, Profile):
