@@ -2,7 +2,6 @@
 #pragma once
 
 #include <type_traits>
-#include <utility>
 
 #include "core/semiring.hpp"
 
@@ -39,21 +38,6 @@ inline Real plain(Number<SumProduct, Real> a) {
   return a.value.part[0];
 }
 
-template <class Real>
-constexpr int lanes_of = sizeof(Real) / sizeof(Real{}[0]);
-
-// Lane l of the result is lane l - By of the vector, or `fill` if there is none.
-template <int By, class Real, int... Lane>
-inline Real shift_lanes(Real vector, Real fill, std::integer_sequence<int, Lane...>) {
-  constexpr int count = sizeof...(Lane);
-#if defined(__clang__)
-  return __builtin_shufflevector(vector, fill, (Lane >= By && Lane - By < count ? Lane - By : count + Lane)...);
-#else
-  using Indexes = decltype(vector < fill);
-  return __builtin_shuffle(vector, fill, Indexes{(Lane >= By && Lane - By < count ? Lane - By : count + Lane)...});
-#endif
-}
-
 // A semiring over the lanes of `RealT`.
 template <template <class> class Semiring, class RealT>
 struct Vectors {
@@ -61,7 +45,7 @@ struct Vectors {
   using Element = std::decay_t<decltype(Real{}[0])>;
   using Vector = Number<Semiring, Real>;
   using Scalar = Number<Semiring, double>;
-  static constexpr int lanes = lanes_of<Real>, parts = Semiring<double>::Value::size;
+  static constexpr int lanes = sizeof(Real) / sizeof(Element), parts = Semiring<double>::Value::size;
 
   static Scalar lift(double nats) { return {Semiring<double>::lift(nats)}; }
   static Vector zero() { return spread({Semiring<double>::zero()}); }
@@ -84,8 +68,12 @@ struct Vectors {
   template <int By>
   static Vector shift(Vector vector) {
     for (int p = 0; p < parts; ++p) {
-      vector.value.part[p] =
-          shift_lanes<By>(vector.value.part[p], zero().value.part[p], std::make_integer_sequence<int, lanes>{});
+      Real &part = vector.value.part[p], none = zero().value.part[p];
+      if constexpr (By > 0) {
+        part = shift_up<By>(part, none);
+      } else {
+        part = shift_up<lanes + By>(none, part);
+      }
     }
     return vector;
   }

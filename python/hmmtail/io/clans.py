@@ -7,6 +7,7 @@ from hmmtail.errors import InputError
 from hmmtail.io.streams import Source, naming, open_text
 
 _FEATURE = re.compile(r"#=GF\s+(ID|AC|CL)\s+(\S+)")
+_FAMILY, _CLAN = re.compile(r"(PF\d+)(\.\d+)?", re.IGNORECASE), re.compile(r"CL\d+")
 _NULL = "\\N"  # how dumps of Pfam's database write an empty cell
 
 
@@ -18,8 +19,8 @@ def read_clans(source: Source) -> dict[str, str]:
     clans: dict[str, str] = {}
     with open_text(source) as file, naming(source):
         for family, clan in _pairs(file):
-            family = re.sub(r"^(PF\d+)\.\d+$", r"\1", family)
-            if clans.setdefault(family, clan) != clan:
+            family = pfam[1].upper() if (pfam := _FAMILY.fullmatch(family)) else family
+            if family and clans.setdefault(family, clan) != clan:
                 raise InputError(f"puts {family} in two clans")
         if not any(clans.values()):
             raise InputError("names no clan; it should be Pfam-A.clans.tsv or Pfam-A.hmm.dat")
@@ -36,10 +37,17 @@ def _pairs(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
             yield from ((record[tag], record.get("CL", "")) for tag in ("ID", "AC") if tag in record)
             record = {}
         elif line.strip() and not line.startswith("#"):
-            cells = line.split("\t") if "\t" in line else line.split(",") if "," in line else line.split()
-            if "\t" not in line and "," not in line and len(cells) > 2:
-                raise InputError(f"has no tabs between the columns of {line.strip()[:40]!r}")
-            family, clan = (cell.strip().strip('"') for cell in [*cells, ""][:2])
-            yield family, "" if clan == _NULL else clan
+            yield _row(line)
     if record:
         raise InputError("is cut short: its last family does not end in //")
+
+
+def _row(line: str) -> tuple[str, str]:
+    """Pfam's accessions are known by their form, in any column."""
+    separator = next((each for each in "\t;," if each in line), None)
+    cells = [cell.strip().strip('"') for cell in line.split(separator)]
+    family, clan = (next(filter(form.fullmatch, cells), "") for form in (_FAMILY, _CLAN))
+    if family and (clan or family != cells[0] or (separator is None and len(cells) > 2)):
+        return family, clan
+    family, clan = [*cells, ""][:2]
+    return family, "" if clan == _NULL else clan
