@@ -17,7 +17,7 @@ from hmmtail.models.base import Model
 if TYPE_CHECKING:
     from pyhmmer.plan7 import HMM
 
-EXPECTED = "a model, such as a HMMER profile, an alignment or a JSON model"
+EXPECTED = "a model, such as a HMMER profile, an alignment with gaps or a JSON model"
 
 # Readers are imported when a file needs them. They raise InputError without the file's name, which is added here.
 

@@ -51,7 +51,9 @@ def scores(
     rows = "locations" if view.window else "targets"
     x_label = score_label(model, "score less bias" if "composition" in found.summary.nulls else "score")
     figure, (axes,) = new_axes(
-        f"{model.name} in {targets.count:,} sequences", x_label, f"{rows} with at least this score"
+        f"{model.name} in {targets.count:,} sequence{'s' * (targets.count != 1)}",
+        x_label,
+        f"{rows} with at least this score",
     )
     counts = np.arange(len(seen), 0, -1)
     axes.step(

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import starmap
+from itertools import islice, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
@@ -23,6 +23,7 @@ from hmmtail.sampling.experiment import lowest_tie
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.scan import each_model
 from hmmtail.search.site_tail import SiteTail
+from hmmtail.search.spool import Spool
 from hmmtail.search.targets import Chunk, Targets
 from hmmtail.significance.fdr import Discoveries
 
@@ -73,7 +74,7 @@ class _Windows(NamedTuple):
 class Sites:
     """An iterator of sites, which works as it is read. `scan_sites` makes one.
 
-    A q-value needs all of a motif's p-values, so the targets are searched twice: to count the sites, then to list them.
+    A q-value needs all of a motif's p-values, so the sites wait on disk until the search ends.
     """
 
     def __init__(
@@ -91,6 +92,7 @@ class Sites:
         self._cuts = math.log10(pvalue) + 1e-9, score, math.log10(fdr or 1)
         # A q-value is at least its p-value, so the sites up to p = fdr are all that bear on those that pass.
         reach = (pvalue, score) if fdr is None else (fdr, -math.inf)
+        self._twice = fdr is not None  # those are too many to keep, so they are counted and then found again
         # Each strand of each motif is one matrix.
         self._owners = np.repeat(np.arange(len(motifs)), [len(motif.strands) for motif in motifs])
         self._minus = np.append(False, np.diff(self._owners) == 0)
@@ -113,15 +115,20 @@ class Sites:
 
     def _search(self, sequences: Any) -> Iterator[Site]:
         log10_p, score, log10_q = self._cuts
-        with Targets(sequences, self.motifs[0].alphabet, self._threads) as targets:
+        with Targets(sequences, self.motifs[0].alphabet, self._threads) as targets, Spool[_Windows]() as spool:
             discoveries = [Discoveries(math.log10(max(trials, 1))) for trials in self._trials(targets)]
             for chunk in targets:
                 for found in self._windows(chunk.batch):
                     for motif, own in _groups(self._owners[found.matrix]):
                         discoveries[motif].add(found.high[own])
+                    if not self._twice:
+                        spool.append(found)
+            saved = iter(spool)
             for chunk in targets:
                 names = np.array([name for name, _ in chunk.names(range(len(chunk.batch)))], object)
-                for found in self._windows(chunk.batch):
+                for found in (
+                    self._windows(chunk.batch) if self._twice else islice(saved, len(self._parts(chunk.batch)))
+                ):
                     q = np.empty(len(found.high))
                     for motif, own in _groups(self._owners[found.matrix]):
                         q[own] = discoveries[motif].log10_q(found.high[own])
@@ -140,10 +147,13 @@ class Sites:
         lengths, counts = np.array(list(runs.items())).T
         return [len(m.strands) * int(np.maximum(lengths - m.width + 1, 0) @ counts) for m in self.motifs]
 
+    def _parts(self, batch: Batch) -> range:
+        return range(0, int(batch.starts[-1] + batch.lengths[-1]), self._stride)
+
     def _windows(self, batch: Batch) -> Iterator[_Windows]:
         """The batch's sequences lie in order, and are searched as one text."""
         ends = batch.starts + batch.lengths
-        for begin in range(0, int(ends[-1]), self._stride):
+        for begin in self._parts(batch):
             codes = batch.values[begin : ends[-1]]
             starts, matrices, scores = self._finder.find(codes, min(self._stride, len(codes)), engine(self._threads))
             starts += begin
