@@ -10,6 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from operator import attrgetter
 
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 from hmmtail.arrays import Bools, Floats, Ints, best_of_each
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
+from hmmtail.models.profile import Profile
 from hmmtail.search.domains import Located, locate
 from hmmtail.search.hits import Hit
 from hmmtail.search.plan import Search
@@ -28,7 +30,7 @@ from hmmtail.significance.predictor import Predicted
 
 # Long tiles overlap least. In short ones, biased DNA cannot add up many weak hits, and the dearer steps do less.
 _WINDOWS_A_TILE = (8, 2)
-_MARGIN = 1.5  # nats that a location may score less in its tile than in its window, beyond the cost of entry
+_MARGIN = 0.7  # nats that a location may score less in its tile than in its window, beyond the cost of entry
 # A window's p-value speaks for its best location only. Where p is high the score is a sum of many weak paths, which
 # masking one of them hardly lowers, so the same window would pass again and again.
 _HIGHEST_LOG10_P = math.log10(0.25)
@@ -65,15 +67,16 @@ def _search_strand(search: Search, pipeline: Pipeline, chunk: Chunk, pieces: Pie
         tiles = tiles.split(windows * window, window)
         batch = tiles.pieces.batch
         lowest = _lowest_tile_scores(search, pipeline, batch.lengths)
-        scores = pipeline.score(batch) if search.everything else search.scores(pipeline, batch, lowest)
+        scores = pipeline.score(batch) if search.everything else _tile_scores(search, pipeline, batch, lowest)
         forced = np.zeros(len(batch), bool)
         if search.everything:
             forced[best_of_each(tiles.pieces.target, scores)] = True
         kept = (scores >= lowest) | forced
         if not kept.any():
             return
-        tiles, lowest, scores, forced = tiles.take(kept), lowest[kept], scores[kept], forced[kept]
+        tiles, lowest, forced = tiles.take(kept), lowest[kept], forced[kept]
 
+    scores = pipeline.score(tiles.pieces.batch)
     for part, predicted in pipeline.predict(tiles.pieces.batch, np.arange(len(scores))):
         live = np.union1d(search.candidates(pipeline, predicted, scores[part], lowest[part])[0], forced[part].nonzero())
         own = tiles.take(part[live])
@@ -103,6 +106,31 @@ def _rounds(
         batch, lowest = tiles.pieces.batch.take(again), lowest[again]
         still, _ = search.candidates(pipeline, batch, search.scores(pipeline, batch, lowest), lowest)
         tiles, lowest, forced = tiles.take(again[still]), lowest[still], np.zeros(len(still), bool)
+
+
+def _tile_scores(search: Search, pipeline: Pipeline, tiles: Batch, lowest: Floats) -> Floats:
+    """A tile that scores less than `lowest` here holds no location.
+
+    A location is one hit. In biased DNA many weak ones add up to a high Forward score, which only the adjustment would
+    take away, so the sum over single hits stands in for it. That drops such tiles at a small part of the cost.
+    """
+    model, calibration = search.model, pipeline.calibration
+    usual = (pipeline.null, calibration.scoring.kind, calibration.background) == (
+        "composition",
+        "forward",
+        model.background,
+    )
+    if not (usual and isinstance(model, Profile) and model.mode == "local" and model.multihit):
+        return search.scores(pipeline, tiles, lowest)
+    single, scores = _unihit(model), np.full(len(tiles), -np.inf)
+    kept = single.screen(tiles, lowest, calibration.scoring, pipeline.threads, search.fast)
+    scores[kept] = single.score_batch(tiles.take(kept), calibration.scoring, pipeline.threads)
+    return scores
+
+
+@lru_cache(1)
+def _unihit(model: Profile) -> Profile:
+    return Profile(model.hmm, multihit=False)
 
 
 def _lowest_tile_scores(search: Search, pipeline: Pipeline, lengths: Ints) -> Floats:
