@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import hmmtail as ht
-from hmmtail.calibration import store
+from hmmtail.calibration import files
 from hmmtail.demo import random_profile
 from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import read_observations
@@ -55,7 +55,7 @@ def reader_for(model):
 
 SEEDS = [
     *(
-        (path.read_bytes(), store.read if "calibration" in path.name else use_models)
+        (path.read_bytes(), files.read if "calibration" in path.name else use_models)
         for path in sorted(SAMPLES.glob("*.json"))
     ),
     (file_content(PROFILE) * 2, use_models),

@@ -2,6 +2,7 @@
 
 #include "bindings/common.hpp"
 #include "tails/lookup.hpp"
+#include "tails/smoothing.hpp"
 
 namespace hmmtail::bindings {
 namespace {
@@ -51,9 +52,25 @@ py::tuple look_up(const Array<double>& given, const Array<std::int64_t>& lengths
   return py::make_tuple(found, errors, established, curves, std::vector(needs.rules.begin(), needs.rules.end()));
 }
 
+py::tuple smooth(const Array<double>& scores, const Array<double>& log_weights, int degree) {
+  require(scores.size() > 0 && scores.size() == log_weights.size() && degree > 0 && degree <= highest_degree,
+          "bad draws");
+  const double *const x = scores.data(), *const w = log_weights.data();
+  const std::size_t count = scores.size();
+  require(std::all_of(x, x + count, [](double score) { return std::isfinite(score); }), "a score is not finite");
+  Smoothed found;
+  {
+    const py::gil_scoped_release released;
+    found = smooth_tail(x, w, count, degree);
+  }
+  const auto* const points = reinterpret_cast<const double*>(found.points.data());
+  return py::make_tuple(Array<double>({py::ssize_t(found.points.size()), py::ssize_t(3)}, points), found.deviation);
+}
+
 }  // namespace
 
 void bind_tails(py::module_& module) {
+  module.def("smooth_tail", &smooth);
   py::class_<Table>(module, "TailTable")
       .def(py::init(&make_table))
       .def("levels",

@@ -67,13 +67,16 @@ class Sampler {
   template <class Lost>
   bool fill(Job& job, Lost lost) {
     Pulse pulse(job);
-    double best = impossible;
-    hits_ = {S::zero()}, favoured_ = {S::zero()};
+    double best = impossible, short_best = impossible;
+    hits_ = {S::zero()}, favoured_ = {S::zero()}, log_factors_ = {0};
     for (std::int64_t n = 1; n <= length_; ++n, pulse(profile_.nodes)) {
       hits_.push_back(add_row());
-      favoured_.push_back(S::tidy(S::times(hits_[n], S::lift(log_factor(n)))));
       if (n % 16 == 0 && lost(rows_.back().get())) return false;
       const double weight = S::read(hits_[n]);
+      if (n <= short_hit_ / 16) short_best = std::max(short_best, weight);
+      const double growth = short_best > impossible ? std::max(weight - short_best, 0.0) : 0;
+      log_factors_.push_back(-2 * std::log1p(n / short_hit_) - growth);
+      favoured_.push_back(S::tidy(S::times(hits_[n], S::lift(log_factors_[n]))));
       best = std::max(best, weight);
       if (n > profile_.nodes && weight < best - negligible) break;
     }
@@ -102,7 +105,7 @@ class Sampler {
       const auto ending_here = [&](std::int64_t n) { return S::times(S::times(x_[i - n], leave_), favoured_[n]); };
       const std::int64_t n = pick(1, std::min(longest(), i), e_[i], stratum, ending_here);
       hit(n, random, codes + i - n);
-      log_f += log_factor(n);
+      log_f += log_factors_[n];
       i = flank(x_, i - n, to_j_, random, codes);
     }
     return log_f;
@@ -110,7 +113,6 @@ class Sampler {
 
  private:
   std::int64_t longest() const { return rows_.size(); }
-  double log_factor(std::int64_t n) const { return -2 * std::log1p(n / short_hit_); }
   const Cell* row(std::int64_t n) const { return rows_[n - 1].get(); }
   std::uint8_t noise(Random& random) const { return emissions_.tables->draw(profile_.nodes, random); }
   Value via(Value from, int node, int move) const { return S::times(from, nodes_[node].t[move]); }
@@ -188,6 +190,7 @@ class Sampler {
   Value loop_, leave_, to_c_, to_j_, total_;
   std::vector<std::unique_ptr<Cell[]>> rows_;
   std::vector<Value> hits_, favoured_;  // g(n), and g(n) f(n)
+  std::vector<double> log_factors_;     // log f(n)
   std::vector<Value> e_, x_, c_;
 };
 

@@ -6,8 +6,9 @@
 //   g(n) = the weight of all hits of n residues
 //   E(i) = sum over n of X(i - n) leave g(n) f(n)      X and C as in plan7/recurrence.hpp
 //
-// The factor f(n) = (1 + n / c)^-2 spends more draws on short hits, whose scores decide the near tail. A draw's
-// probability is then Pr(D|B) w(path, D) F(path) / Z, where F is the product of f over its hits.
+// The factor f spends more draws on short hits, whose scores decide the near tail. It is (1 + n / c)^-2, divided by
+// however much g(n) outweighs every hit of up to c / 16 residues. A draw's probability is then
+// Pr(D|B) w(path, D) F(path) / Z, where F is the product of f over its hits.
 #pragma once
 
 #include "plan7/plan7.hpp"

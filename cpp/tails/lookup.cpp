@@ -16,7 +16,6 @@ const std::vector<double> grid = [] {
   return levels;
 }();
 const int last_index = int(grid.size()) - 1;
-constexpr int stride = 16;  // grid steps between the comparisons that look for an upper end: a third of the level
 
 int index_of(double level) {
   return std::min(int(std::lower_bound(grid.begin(), grid.end(), level) - grid.begin()), last_index);
@@ -40,7 +39,8 @@ class Row {
   }
 
   Answer level_of(double score) {
-    // The score is above that of `low`, and at most that of `high`.
+    // The score is above that of `low`, and at most that of `high`. Above the bulk the search goes up a step at a time,
+    // so that it needs no level beyond the answer.
     int low = 0, high = last_index;
     bool missing = false;
     const auto compare = [&](int index) {
@@ -51,7 +51,7 @@ class Row {
     };
     if (far_index_ < last_index) compare(far_index_);
     if (low == 0 && !missing) compare(index_of(bulk_level));
-    while (!missing && low > 0 && low + stride < high && compare(low + stride)) continue;
+    while (!missing && low > 0 && low + 1 < high && compare(low + 1)) continue;
     while (!missing && high - low > 1) compare((low + high) / 2);
     if (missing || at(low).support != Support::sampled) return {0, 0, false};
 

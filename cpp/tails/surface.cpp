@@ -26,12 +26,15 @@ Value on_curve(const Curve& curve, double level) {
   return {point.score, point.error, level <= curve.top() || curve.end == End::complete ? Support::sampled : beyond};
 }
 
-// Below its first point the curve falls twice as fast as above it. Beyond its last, that point is the estimate.
+// The score at a level that is lower by 3.5 errors of this curve and 3 of a near part. Below its first point the curve
+// is taken to fall twice as fast as above it.
 Value lower_estimate(const Curve& curve, double level) {
   if (curve.points.size() < 2) return {-INFINITY, 0, Support::sampled};
+  level = std::min(level, curve.top());
+  level -= 0.3 + 3.5 * curve.at(level).error;
   const Point& first = curve.points.front();
   const double fall = (curve.at(first.level + 2).score - first.score) * std::max(first.level - level, 0.0);
-  return {curve.at(std::min(level, curve.top())).score - fall, 0, Support::sampled};
+  return {curve.at(level).score - fall, 0, Support::sampled};
 }
 
 }  // namespace
@@ -39,6 +42,11 @@ Value lower_estimate(const Curve& curve, double level) {
 // Every length up to 16 is a knot. Then come at least 4 in the next octave and 2 in the one after.
 std::optional<Span> Surface::span_of(std::int64_t length) {
   const Layout& layout = table_.layout;
+  if (is_coarse()) {
+    std::int64_t high = 1;
+    while (high < length) high *= 2;
+    return Span{high == length ? high : high / 2, high, Rule::linear};
+  }
   if (length <= every_length_to || layout.knots_per_octave == 0) return Span{length, length, Rule::log};
   std::int64_t octave = every_length_to;
   while (2 * octave < length) octave *= 2;
@@ -73,7 +81,17 @@ Value Surface::at(const Span& span, std::int64_t length, double level) {
         std::max(layout.window, std::exp2(std::ceil(std::log2(residues_a_level * std::max(level, 1.0)))));
     if (window < span.high) return borrowed(std::int64_t(window), length, level);
   }
-  return between(span, length, level, span);
+  return is_coarse() ? below_both(span, length, level) : between(span, length, level, span);
+}
+
+// A lower estimate from knots an octave apart. Until a glocal hit has room, its score is concave in the length, and so
+// above the chord. Otherwise it is nearly level, and above the lower of its ends.
+Value Surface::below_both(const Span& span, std::int64_t length, double level) {
+  const Value a = at_knot(span.low, level), b = at_knot(span.high, level);
+  const bool concave = !table_.layout.smooth && span.low < 2 * table_.layout.hit_length && a.score > -INFINITY;
+  const double share = length > span.low ? double(length - span.low) / (span.high - span.low) : 0;
+  const double chord = concave && share > 0 ? a.score + share * (b.score - a.score) : -INFINITY;
+  return {std::max(chord, std::min(a.score, b.score)), 0, std::max(a.support, b.support)};
 }
 
 // At equal levels in the near tail. Far out, where levels grow with the length, at equal levels per residue.

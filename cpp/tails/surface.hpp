@@ -1,6 +1,7 @@
 // The score at any level and length, from the curves at the knots. It samples nothing, and notes what it lacks.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -50,6 +51,10 @@ class Surface {
   Value at(const Span& span, std::int64_t length, double level);
 
  private:
+  // Only a ladder of temperatures gives `far_from`, and only its models are known to need so few knots.
+  bool is_coarse() const { return effort_ == Effort::cheap && table_.layout.far_from < INFINITY; }
+
+  Value below_both(const Span& span, std::int64_t length, double level);
   Value between(const Span& span, std::int64_t length, double level, const Span& outer);
   Value crowded(const Span& span, std::int64_t length, double level);
   Value borrowed(std::int64_t window, std::int64_t length, double level);

@@ -167,6 +167,8 @@ class Plan7:
 # What was found, its errors, whether it is established, and the curves and rules that are missing.
 _Found = tuple[Floats, Floats, NDArray[np.bool_], list[tuple[int, int, float, float]], list[tuple[int, int]]]
 
+def smooth_tail(scores: Floats, log_weights: Floats, degree: int, /) -> tuple[Floats, float]: ...
+
 class TailTable:
     def __init__(
         self, layout: object, curves: list[tuple[int, int, int, Floats]], rules: list[tuple[int, int, int]], /

@@ -1,57 +1,34 @@
-"""Calibrated p-values against exact tails and plain counting, and their files."""
-
-import json
-from pathlib import Path
+"""Calibrated p-values against exact tails and plain counting."""
 
 import numpy as np
 import pytest
 from scipy.stats import poisson
 
 import hmmtail as ht
-from hmmtail.calibration import knots
 from hmmtail.demo import demo_profile
 from hmmtail.models.profile import Profile
-from support.exact import best_run, best_run_tails, counter, log10_binomial, looping_model
-
-SAMPLE = Path(__file__).parents[1] / "data/calibration-1.json"
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("HMMTAIL_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
-def forbid_sampling(monkeypatch):
-    monkeypatch.setattr(knots.Pool, "grow", None)
-    monkeypatch.setattr(knots.Aimer, "aim", None)
-
-
-def check(found, errors, truths):
-    """Within 4 reported errors, which themselves meet the aim: some 5% near, and 2% of log p far out."""
-    np.testing.assert_array_less(np.abs(found - truths), 4 * errors + 1e-5)
-    np.testing.assert_array_less(errors, 0.12 + 0.02 * np.abs(truths))
+from support.exact import best_run, best_run_tails, check_log10_p, counter, log10_binomial, looping_model
 
 
 @pytest.mark.parametrize("length", [9, 50, 333, 2500])
 def test_p_values_match_the_binomial(length):
     heads = np.unique(np.round(np.linspace(0.5, 0.97, 14) * length).astype(int))
     truths = np.array([log10_binomial(np.arange(h, length + 1), length, 0.5) for h in heads])
-    check(*ht.calibrate(counter()).log10_p(heads, length), truths)
+    check_log10_p(*ht.calibrate(counter()).log10_p(heads, length), truths)
 
 
 @pytest.mark.parametrize("length", [100, 420])
 def test_p_values_match_the_running_sum(length):
     scores = np.array([5, 8, 11, 15, 22, 40, 70])
     truths = np.array([best_run_tails(score, length)[0] for score in scores])
-    check(*ht.calibrate(best_run(), kind="max").log10_p(scores, length), truths)
+    check_log10_p(*ht.calibrate(best_run(), kind="max").log10_p(scores, length), truths)
 
 
 def test_impossible_sequences_are_counted_at_the_exact_length():
     model = looping_model({"a": 1, "b": 0}, {"a": 0.4, "b": 0.4, "c": 0.2})
     found = ht.pvalues(model, ["ab" * 35, "a" * 60 + "b" * 10, "c" * 70, ""])
     truths = 70 * np.log10(0.8) + np.array([log10_binomial(np.arange(a, 71), 70, 0.5) for a in (35, 60)])
-    check(found.log10_p[:2], found.log10_p_error[:2], truths)
+    check_log10_p(found.log10_p[:2], found.log10_p_error[:2], truths)
     assert found.log10_p[2:].tolist() == [0, 0]
 
 
@@ -95,84 +72,6 @@ def test_thresholds_invert_p_values():
         np.testing.assert_allclose(calibration.log10_p(scores, [41, 64])[0], log10_rate, atol=1e-6)
 
 
-def test_the_screen_keeps_all_that_reach_the_cut_off(cache):
-    calibration, scores = ht.calibrate(demo_profile()), np.linspace(-10, 25, 500)
-    lengths = np.resize([30, 41, 64], 500)
-    assert not calibration.might_reach(np.array([-6.0]), np.array([50]), -3, 1).any()
-    assert calibration.lengths == [], "a few draws are enough to rule out an ordinary score"
-    for cut in -2.5, -4:
-        kept, (log10_p, _) = calibration.might_reach(scores, lengths, cut, 1), calibration.log10_p(scores, lengths)
-        assert kept[log10_p <= cut].all() and not kept[log10_p > cut + 0.2].any()
-
-
-def test_the_cache_spares_a_second_run_all_sampling(cache, monkeypatch):
-    first = ht.calibrate(counter()).log10_p([30, 45], 50)
-    forbid_sampling(monkeypatch)
-    np.testing.assert_array_equal(ht.calibrate(counter()).log10_p([30, 45], 50), first)
-
-
-def test_the_cache_is_keyed_by_all_that_matters(cache):
-    variants = [
-        {},
-        {"seed": 1},
-        {"kind": "max"},
-        {"kind": "free", "temperature": 2},
-        {"background": {"H": 0.4, "T": 0.6}},
-    ]
-    for options in variants:
-        ht.calibrate(counter(), **options).log10_p(5, 8)
-    ht.calibrate(counter(0.5001)).log10_p(5, 8)
-    assert len(list(cache.iterdir())) == 6
-
-
-@pytest.mark.parametrize("damage", [lambda text: text[:200], lambda text: text.replace("[3", "[2"), lambda text: "\0"])
-def test_a_damaged_entry_is_rebuilt(cache, damage):
-    expected = ht.calibrate(counter()).log10_p(35, 50)
-    (entry,) = cache.iterdir()
-    whole = entry.read_text()
-    entry.write_text(damage(whole))
-    assert ht.calibrate(counter()).log10_p(35, 50) == expected
-    assert entry.read_text() == whole
-
-
-def test_an_unwritable_cache_does_not_stop_a_run(cache):
-    cache.write_text("a file where the folder should be")
-    assert ht.calibrate(counter()).log10_p(8, 8)[0] == pytest.approx(-8 * np.log10(2), abs=1e-5)
-
-
-def test_two_calibrations_add_to_one_entry(cache):
-    one, other = ht.calibrate(counter()), ht.calibrate(counter())
-    one.log10_p(5, 8), other.log10_p(5, 9)
-    assert ht.calibrate(counter()).lengths == [8, 9]
-
-
-def test_a_saved_file_serves_another_machine(cache, tmp_path, monkeypatch):
-    made = ht.calibrate(counter(), lengths=[50], down_to=-10)
-    made.save(tmp_path / "shipped.json")
-    monkeypatch.setenv("HMMTAIL_CACHE", str(tmp_path / "elsewhere"))
-    forbid_sampling(monkeypatch)
-    found = ht.pvalues(counter(), "H" * 40 + "T" * 10, calibration=tmp_path / "shipped.json")
-    assert found.log10_p == made.log10_p(found.score, 50)[0]
-    with pytest.raises(ht.InputError, match="was made with another kind"):
-        ht.calibrate(counter(), kind="max", file=tmp_path / "shipped.json")
-    with pytest.raises(ht.InputError, match="holds no calibration"):
-        ht.calibrate(counter(0.3), file=tmp_path / "shipped.json")
-
-
-def test_format_1_still_opens(cache, tmp_path, monkeypatch):
-    forbid_sampling(monkeypatch)
-    calibration = ht.calibrate(counter(), file=SAMPLE)
-    check(*calibration.log10_p([26, 35, 48], 50), [log10_binomial(np.arange(h, 51), 50, 0.5) for h in (26, 35, 48)])
-    calibration.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(SAMPLE.read_text())
-
-
-def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "new.json").write_text('{"format": "hmmtail-calibration/2"}')
-    with pytest.raises(ht.InputError, match=r"new.json: .*upgrade hmmtail"):
-        ht.calibrate(counter(), file=tmp_path / "new.json")
-
-
 @pytest.mark.parametrize(("kind", "temperature"), [("free", 2), ("average", 1.5), ("average", 3), ("free", 0.5)])
 def test_every_temperature_is_interpolated_between_lengths(kind, temperature):
     model = demo_profile()
@@ -196,5 +95,6 @@ def test_a_tail_beyond_the_proposals_errs_on_the_safe_side():
     word = "ACGGTCATTGCA"
     model = ht.Motif(np.where(np.array(list(word))[:, None] == list("ACGT"), 1.4, -9))
     score, surely = model.score(word + "A" * 40 + word, kind="forward"), -24 * np.log10(4)
-    assert ht.calibrate(model, kind="forward").log10_p(score, 64)[0] > surely
+    found = ht.calibrate(model, kind="forward").look_up([score, score + 0.3], 64)
+    assert found.log10_p[0] == found.log10_p[1] > surely and not found.converged.any()
     assert ht.threshold(model, length=64, log10_rate=surely, kind="forward", samples=4000).high > score

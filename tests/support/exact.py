@@ -62,3 +62,9 @@ def best_run_tails(score, length, p=0.4):
         np.add.at(after, np.maximum(np.arange(score) - 2, 0), (1 - p) * running)
         running = after
     return np.log10(reached), np.log10(running.sum())
+
+
+def check_log10_p(found, errors, truths):
+    """Within 4 reported errors, which themselves meet the aim: some 5% near, and 2% of log p far out."""
+    np.testing.assert_array_less(np.abs(found - truths), 4 * errors + 1e-5)
+    np.testing.assert_array_less(errors, 0.12 + 0.02 * np.abs(truths))

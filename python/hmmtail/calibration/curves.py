@@ -1,24 +1,26 @@
-"""Tail curves: the score at each level, where a level is minus the natural log of a p-value."""
+"""Tail curves: the score at each level, where a level is -ln p."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from hmmtail.arrays import Floats
+from hmmtail.arrays import Bools, Floats, frozen
 from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import lowest_tie
 
 
-class Curve(NamedTuple):
-    """Points in which scores and levels both rise. `errors` are the standard errors of the levels."""
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Rows of a score, its level, and the level's standard error. In a finished curve, scores and levels both rise."""
 
-    scores: Floats
-    levels: Floats
-    errors: Floats
+    points: Floats
+
+    def __post_init__(self) -> None:
+        frozen(self.points)
 
     @classmethod
-    def empty(cls) -> "Curve":
-        return cls(np.empty(0), np.empty(0), np.empty(0))
+    def of_columns(cls, scores: Floats, levels: Floats, errors: Floats) -> "Curve":
+        return cls(np.array([scores, levels, errors]).T)
 
     @classmethod
     def of(cls, weighted: Weighted, *, exact: bool = False) -> "Curve":
@@ -35,49 +37,59 @@ class Curve(NamedTuple):
             lone = np.diff(starts, append=len(scores)) == 1
             beyond = weighted.tails(np.nextafter(scores[starts], np.inf)).log_p
             log_p = np.where(lone, np.logaddexp(log_p, beyond) - np.log(2), log_p)
-        return cls(scores[starts], np.maximum(-log_p, 0), tails.error * (not exact))
+        return cls.of_columns(scores[starts], np.maximum(-log_p, 0), tails.error * (not exact))
 
-    def where(self, kept: np.ndarray | slice) -> "Curve":
-        return Curve(*(column[kept] for column in self))
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def scores(self) -> Floats:
+        return self.points[:, 0]
+
+    @property
+    def levels(self) -> Floats:
+        return self.points[:, 1]
+
+    @property
+    def errors(self) -> Floats:
+        return self.points[:, 2]
+
+    @property
+    def top(self) -> float:
+        return float(self.points[-1, 1]) if len(self) else 0.0
+
+    def where(self, kept: Bools | slice) -> "Curve":
+        return Curve(self.points[kept])
+
+    def with_error(self, further: Floats | float) -> "Curve":
+        """With one more independent error."""
+        return Curve.of_columns(self.scores, self.levels, np.hypot(self.errors, further))
 
     def thinned(self) -> "Curve":
         """The first and last point in each small range of levels, so that steps keep their corners."""
         levels = self.levels
+        # The ranges are a quarter of a nat wide from level 1, and 5% of the level from about 30.
         bins = np.floor(
             np.where(levels < 1, 10 * np.sqrt(levels), 6 + np.minimum(4 * levels, 40 + 20 * np.log1p(levels)))
         )
         changes = np.diff(bins, prepend=-1, append=np.inf) != 0
-        curve = Curve(*(np.round(column, 6) for column in self.where(changes[:-1] | changes[1:])))
-        return curve.where((np.diff(curve.scores, prepend=-np.inf) > 0) & (np.diff(curve.levels, prepend=-1) > 0))
+        return self.where(changes[:-1] | changes[1:]).finished()
 
-    def then(self, other: "Curve", gap: float = 0.0) -> "Curve":
-        """With the points of `other` that lie above all of these, by `gap` in level."""
-        if len(self.scores):
-            other = other.where((lowest_tie(other.scores) > self.scores[-1]) & (other.levels > self.levels[-1] + gap))
-        return Curve(*map(np.concatenate, zip(self, other, strict=True)))
+    def finished(self) -> "Curve":
+        """Rounded as files hold it, and without the points that fail to rise above all before them."""
+        points = self.points.round(6)
+        rises = np.ones(len(points), bool)
+        rises[1:] = (points[1:, :2] > np.maximum.accumulate(points[:-1, :2])).all(axis=1)
+        return Curve(points[rises])
 
-    def after(self, other: "Curve") -> "Curve":
-        """With the points of `other` that lie below all of these."""
-        if len(self.scores):
-            other = other.where((other.scores < lowest_tie(self.scores[0])) & (other.levels < self.levels[0]))
-        return Curve(*map(np.concatenate, zip(other, self, strict=True)))
+    def then(self, other: "Curve") -> "Curve":
+        """With the points of `other` that lie above all of these."""
+        above = (
+            other.points[(lowest_tie(other.scores) > self.scores[-1]) & (other.levels > self.top)]
+            if self
+            else other.points
+        )
+        return Curve(np.concatenate([self.points, above]))
 
-    @property
-    def top(self) -> float:
-        return float(self.levels[-1]) if len(self.levels) else 0.0
 
-    def at(self, levels: Floats, cautious: bool = False) -> tuple[Floats, Floats]:
-        """The score at each level, and the level's error. Past its last point the curve goes straight on.
-
-        A curve that ends short of the top score may end steeply, as one kind of hit runs out before another begins.
-        `cautious` then goes on at the slope of its upper half, which errs toward p-values that are too high.
-        """
-        if not len(self.scores):
-            return np.full(levels.shape, 1e300), 1 + levels
-        back = max(self.top - max(1, (0.5 if cautious else 0.05) * self.top), self.levels[0])
-        rise = self.scores[-1] - np.interp(back, self.levels, self.scores)
-        beyond = np.maximum(levels - self.top, 0)
-        scores = np.interp(levels, self.levels, self.scores) + beyond * (rise / (self.top - back) if rise else 1)
-        return scores, np.interp(levels, self.levels, self.errors) + beyond / 2 + cautious * np.minimum(
-            beyond, 1
-        ) * self.top / 2
+EMPTY = Curve(np.empty((0, 3)))

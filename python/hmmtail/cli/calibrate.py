@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hmmtail.calibration import store
+from hmmtail.calibration import files
 from hmmtail.calibration.calibration import calibrate
 from hmmtail.cli import options
 from hmmtail.cli.library import library_options, read_library
@@ -12,7 +12,7 @@ from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import write_records
 from hmmtail.errors import InputError
-from hmmtail.search.locations import window_of
+from hmmtail.search.view import View
 
 _LENGTHS = (25, 50, 100, 200, 400, 800, 1600)
 _EVERY_SPAN = [round(25 * 2 ** (step / 8)) for step in range(49)]
@@ -42,19 +42,19 @@ def command(source: str, lengths: tuple[Any, ...], output: str | None, as_json: 
     options.distinct_files([output], [source, given["background"]])
     library = read_library(source, given)
     noise, order, background = given.pop("background"), given.pop("order"), None
-    stored, records = [], []
+    saved, records = [], []
     for model in library:
         if model.length_shape and not lengths:
             raise InputError(f"{model.name} needs --length, as a pair")
         background = background or read_background(model, noise, order)
-        shown = lengths or ([window] if (window := window_of(model)) else _LENGTHS)
+        shown = lengths or ([window] if (window := View.of(model).window) else _LENGTHS)
         wanted = _EVERY_SPAN if shown is _LENGTHS else shown
         with progress(model.name) as report:
             calibration = calibrate(model, background=background, lengths=wanted, progress=report, **given)
-        stored.append(calibration.stored)
         for length in shown:
             scores = {f"p={rate:g}": float(calibration.threshold(rate, length)) for rate in _RATES}
             records.append({"model": model.name, "length": length} | scores)
+        saved.append(calibration.saved())
     if output:
-        store.write(output, stored)
+        files.write(output, saved)
     write_records(None, records, as_json)

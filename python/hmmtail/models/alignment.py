@@ -23,12 +23,14 @@ from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import FunctionSampler, Length, Locality, Model, Sampler, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
+from hmmtail.models.hit_proposals import HitModel, HitProposals, Plan7Weights
 from hmmtail.models.locator import Domains, Locator, Rows
 from hmmtail.models.substitution import ROBINSON, Substitution
 
 # Above this weight for all gaps at one place, chance alignments outgrow the window. With BLOSUM62, gaps of 11 + k weigh
 # 0.08, BLAST's cheapest (6 + 2k) weigh 0.17, and 0 + 4k weigh 0.39.
 _LOCAL_GAP_WEIGHT = 0.18
+_PLAN7_SYMBOLS = 25  # as in cpp/plan7/plan7.hpp
 
 
 class Alignment(Model):
@@ -98,7 +100,7 @@ class Alignment(Model):
         def cells(self, length: Length) -> float: ...
 
 
-class QueryAlignment(GraphModel, Alignment, Locator):
+class QueryAlignment(GraphModel, Alignment, HitModel, Locator):
     """Targets against one query. In its graph, emitter j is the query's residue j, and the last one scores 0."""
 
     query_codes: NDArray[Any]
@@ -144,6 +146,17 @@ class QueryAlignment(GraphModel, Alignment, Locator):
     def cells(self, length: Length) -> float:
         assert isinstance(length, int)
         return length * (self.size + 40)
+
+    def hit_proposals(self, scoring: Scoring) -> HitProposals | None:
+        """A unihit local profile with free flanks. It lacks only a gap that follows the opposite gap."""
+        if scoring.kind != "max" or len(self.alphabet) >= _PLAN7_SYMBOLS:
+            return None
+        opening, extending = self._gap_weights(1.0)
+        transitions = np.tile([0, 0, opening, opening, 0, extending, 0, extending], (self.size, 1))
+        transitions[-1, 1:] = -np.inf
+        emissions, mode = self.emission_scores[:-1, : len(self.alphabet)], _core.Mode.__members__["local"]
+        weights = Plan7Weights(transitions, emissions, mode, multihit=False, flank_beta=0.0)
+        return HitProposals(weights, self.natural_beta, first_beta=0.95, stiffness=1.45, power=0.8)
 
     def locality(self, scoring: Scoring) -> Locality:
         """Where gaps are cheap, or residues usually match, an alignment can stretch over any length."""

@@ -8,13 +8,14 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from hmmtail import limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Floats, Ints
+from hmmtail.arrays import Floats, Ints, digest
 from hmmtail.errors import InputError, one_of, real_number, whole_number
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
@@ -135,12 +136,18 @@ class Model(Frozen):
     def cells(self, length: Length) -> float:
         """Roughly the work of scoring one sequence, where a profile's node at one residue is 1. It sets budgets."""
 
-    @property
-    @abstractmethod
-    def fingerprint(self) -> str:
-        """A digest of everything that affects its scores and its foreground, and of nothing else."""
-
     # What a model type may refine.
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of everything that affects its scores and its foreground, which ties a saved calibration to it.
+
+        By default, of the type's name and of its scores for some noise.
+        """
+        lengths = [(n, n) if self.length_shape else n for n in (4, 32)]
+        noise = [self.draw_noise(self.background, 16, length, 0, 1) for length in lengths]
+        scores = [self.evaluate(batch, Reduction.sum, Tilt(), 1).round(4) for batch in noise]
+        return digest(type(self).__qualname__, self.background.fingerprint, *scores)
 
     def encode(self, sequences: Any, threads: int | None = 1) -> tuple[Batch, bool]:
         """Checked codes, and whether `sequences` was one sequence rather than a list of them."""

@@ -17,6 +17,7 @@ from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Locality, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
+from hmmtail.models.hit_proposals import HitModel, HitProposals, Plan7Weights
 from hmmtail.models.locator import Domains, Locator, Rows
 from hmmtail.models.prepared import prepared
 from hmmtail.models.screen import passes_filter, within_bound
@@ -26,7 +27,7 @@ MODES = ("local", "glocal", "global")
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
 
 
-class Profile(GraphModel, Locator):
+class Profile(GraphModel, HitModel, Locator):
     """A profile in one alignment mode. Emitter k is the match state of node k + 1; the last one scores 0."""
 
     background: Frequencies
@@ -100,6 +101,19 @@ class Profile(GraphModel, Locator):
     def cells(self, length: Length) -> float:
         assert isinstance(length, int)
         return length * (self.nodes + 40)  # drawing a residue costs about as much as 40 nodes
+
+    def hit_proposals(self, scoring: Scoring) -> HitProposals | None:
+        if self.mode == "global" or scoring.kind not in ("forward", "max"):
+            return None
+        emissions, mode = self.emission_scores[:-1, : len(self.alphabet)], _core.Mode.__members__[self.mode]
+        best_path = scoring.kind == "max"
+        return HitProposals(
+            Plan7Weights(self.transition_scores, emissions, mode, self.multihit, flank_beta=1.0),
+            natural_beta=1.0,
+            first_beta=0.5 if self.mode == "glocal" else 1.05 if best_path else 1.0,
+            stiffness=1.1 if best_path else 1.0,
+            power=0.9,
+        )
 
     def locality(self, scoring: Scoring) -> Locality:
         """Leaving N and leaving C each cost a bit more at twice the length, and the null model's term gives one back.

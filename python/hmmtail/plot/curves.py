@@ -78,11 +78,10 @@ def calibration(
     model = calibrated.model
     figure, (axes,) = new_axes(model.name, score_label(model, "score"), "log10 p")
     for length in lengths:
-        scores = np.linspace(
-            calibrated.threshold(0.9, length), calibrated.threshold(None, length, log10_rate=down_to), 200
-        )
-        log10_p, errors = calibrated.log10_p(scores, length)
-        log10_p[np.isinf(log10_p)] = np.nan
+        ends = np.array([calibrated.threshold(None, length, log10_rate=x) for x in np.linspace(-0.05, down_to, 12)])
+        scores = np.linspace(ends[0], ends[np.isfinite(ends)][-1], 200)
+        log10_p, errors, converged = calibrated.look_up(scores, length)
+        log10_p[np.isinf(log10_p) | ~converged] = np.nan
         axes.plot(scores, log10_p, label=f"length {length}")
         axes.fill_between(scores, log10_p - 2 * errors, log10_p + 2 * errors, alpha=0.25, linewidth=0)
     axes.legend(frameon=False)

@@ -11,7 +11,7 @@ from hmmtail.sampling.estimate import Z95, Estimate
 from hmmtail.sampling.experiment import Experiment, lowest_tie
 from hmmtail.sampling.mixture import FIRST_DRAWS, Pool, Progress
 from hmmtail.sampling.refit import refit
-from hmmtail.sampling.tuning import Aimer, toward_score
+from hmmtail.sampling.tuning import Tuner, toward_score
 
 BUDGET_CELLS = 6e10  # for one threshold
 BUDGET_DRAWS = 500_000  # at rel_error=0.1
@@ -78,7 +78,7 @@ class _Side:
     def __init__(self, experiment: Experiment, cuts: Floats, rel_error: float, samples: int | None) -> None:
         self.experiment, self.cuts, self.rel_error, self.samples = experiment, cuts, rel_error, samples
         self._natural = self._pool = Pool.natural(experiment)
-        self._aimer = Aimer(experiment)
+        self._tuner = Tuner(experiment)
         self._covered = -np.inf  # the highest cut that the pool's proposals suit
 
     def pilot_shares(self) -> Floats:
@@ -113,10 +113,10 @@ class _Side:
         if share >= COMMON:
             self._pool = self._natural
         elif cut > self._covered:
-            shots = self._aimer.aim(toward_score(cut))
-            floor = min([cut, *(shot.median for shot in shots if not shot.on_target)])
-            self._pool = Pool.around(experiment, shots, floor)
-            self._covered = np.quantile(shots[0].scores, 0.8) if shots and shots[0].on_target else cut
+            pilots = self._tuner.tune(toward_score(cut))
+            floor = min([cut, *(pilot.median for pilot in pilots if not pilot.on_target)])
+            self._pool = Pool.around(experiment, pilots, floor)
+            self._covered = np.quantile(pilots[0].scores, 0.8) if pilots and pilots[0].on_target else cut
             if effort == 1 and self.samples is None:
                 self._improve(cut)
         pool = self._pool
@@ -129,10 +129,10 @@ class _Side:
         pool.grow(pool.draws_within(BUDGET_CELLS / 8, 256, FIRST_DRAWS))
         efficiency = pool.weighted.tails(np.array([cut])).effective[0] / pool.count
         # Where one path decides the score, a tilt scatters little, and no chain can do better.
-        if efficiency >= 0.01 or (self.experiment.sign > 0 and pool.scatter < 1.5):
+        if efficiency >= 0.01 or (self.experiment.sign > 0 and pool.deviation < 1.5):
             return
         found = refit(self.experiment, pool.parts[0][0], cut)
         if found and found[1] > 3 * efficiency:
             shares = sum(share for _, share in pool.parts)
             self._pool = Pool(self.experiment, [(found[0], 2 * shares), *pool.parts], pool.floor)
-            self._pool.scatter, self._covered = pool.scatter, cut
+            self._pool.deviation, self._covered = pool.deviation, cut

@@ -14,7 +14,7 @@ from hmmtail.rates.tails import COMMON, draw_budget
 from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import just_above, lowest_tie
 from hmmtail.sampling.mixture import Pool, Progress, unseen_mass
-from hmmtail.sampling.tuning import Aimer, toward_level
+from hmmtail.sampling.tuning import Tuner, toward_level
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ def threshold(
         return Threshold(score, score, score, 0, True)
 
     common = wanted >= math.log(COMMON) and experiment.natural is experiment.source
-    shots = [] if common else Aimer(experiment).aim(toward_level(-wanted))
-    pool = Pool.around(experiment, shots, -np.inf)
+    pilots = [] if common else Tuner(experiment).tune(toward_level(-wanted))
+    pool = Pool.around(experiment, pilots, -np.inf)
     rel_error *= min(1, math.expm1(min(-wanted, 1)))  # near 1, it is the complement that places the score
 
     def answer(weighted: Weighted) -> float:
@@ -88,10 +88,10 @@ def threshold(
     weighted, score = pool.weighted, answer(pool.weighted)
     converged = pool.estimate(deciding_cut(weighted)[0], rel_error).converged
     tails = weighted.tails(lowest_tie(weighted.scores))
-    (lows, highs), unseen = tails.interval(), 0.0 if converged else unseen_mass(pool.scatter, 1, pool.count)
+    (lows, highs), unseen = tails.interval(), 0.0 if converged else unseen_mass(pool.deviation, 1, pool.count)
     low, high = _lowest(weighted, lows, wanted), _lowest(weighted, highs + unseen, wanted)
     # Only a bound can show that nothing lies above the draws, or above the proposals' reach.
-    if high > weighted.scores[-1] + 1e-9 or not (converged or all(shot.on_target for shot in shots[:1])):
+    if high > weighted.scores[-1] + 1e-9 or not (converged or all(pilot.on_target for pilot in pilots[:1])):
         top = experiment.bounds()[1]
         high = max(high, float(just_above(top)))
         converged = converged and (score <= weighted.scores[-1] + 1e-9 or score >= top)

@@ -88,6 +88,7 @@ class Experiment:
     seed: int
     threads: int | None
     sign: int = 1
+    drawn: int = field(default=0, init=False)  # sequences, so far
     _draws_made: int = field(default=0, init=False)
 
     @classmethod
@@ -133,7 +134,7 @@ class Experiment:
         """So many from each distribution. No two calls share random numbers."""
         batches = []
         for distribution, count in parts:
-            self._draws_made += 1
+            self.drawn, self._draws_made = self.drawn + count, self._draws_made + 1
             batches.append(distribution.draw(count, derive_seed(self.seed, self._draws_made), self.threads))
         return Draws(Batch.join(batches), self.threads)
 

@@ -9,7 +9,7 @@ from hmmtail.arrays import LN10, Floats, log_sum
 from hmmtail.models.background import Chain
 from hmmtail.sampling.estimate import Estimate, Tails, Weighted
 from hmmtail.sampling.experiment import Distribution, Experiment
-from hmmtail.sampling.tuning import Shot
+from hmmtail.sampling.tuning import Pilot
 
 Progress = Callable[[float, float], None]
 
@@ -25,7 +25,7 @@ class Pool:
         self, experiment: Experiment, parts: Sequence[tuple[Distribution, int]], floor: float = -np.inf
     ) -> None:
         self.experiment, self.parts, self.floor = experiment, parts, floor
-        self.scatter = 0.0  # of the best proposal's pilot
+        self.deviation = 0.0  # of the best proposal's pilot
         self.weighted = Weighted(np.empty(0), np.empty(0), 1)
         self.count = 0
         self._scores: list[Floats] = []
@@ -36,18 +36,18 @@ class Pool:
         return cls(experiment, [(experiment.natural, 1)])
 
     @classmethod
-    def around(cls, experiment: Experiment, shots: Sequence[Shot], floor: float) -> "Pool":
-        """The best shot's proposal, and others that cover what it may miss."""
-        if not shots:
+    def around(cls, experiment: Experiment, pilots: Sequence[Pilot], floor: float) -> "Pool":
+        """The best pilot's proposal, and others that cover what it may miss."""
+        if not pilots:
             return cls.natural(experiment)
-        best, *others = shots
+        best, *others = pilots
         nearby = [best.weaker(), *best.neighbours()]
         parts = [(best.proposal, 6 - len(nearby))] + [(best.family.proposal(theta), 1) for theta in nearby]
-        parts += [(shot.proposal, 1) for shot in others if shot.on_target or not best.on_target]
-        if best.level < _SHALLOW or experiment.sign < 0 or best.scatter > 2:  # such a scatter overstates the level
+        parts += [(pilot.proposal, 1) for pilot in others if pilot.on_target or not best.on_target]
+        if best.level < _SHALLOW or experiment.sign < 0 or best.deviation > 2:  # such a deviation overstates the level
             parts += [(proposal, 1) for proposal in _defences(experiment)]
         pool = cls(experiment, [part for part in parts if math.isfinite(part[0].log_z)], floor)
-        pool.scatter = best.scatter
+        pool.deviation = best.deviation
         return pool
 
     def draws_within(self, cells: float, least: int, most: int) -> int:
@@ -98,17 +98,17 @@ class Pool:
         low, high = lows[0], highs[1] if highest > -np.inf else 0.0
         converged = bool(_shortfall(tails, rel_error)[0] <= 1)
         if not converged:
-            high = min(high + unseen_mass(self.scatter, tails.effective[1], self.count), 0)
+            high = min(high + unseen_mass(self.deviation, tails.effective[1], self.count), 0)
         log10, low, high = (float(min(value, 0) / LN10) for value in (tails.log_p[0], low, high))
         method = "mixture" if len(self.parts) > 1 else "direct"
         return Estimate(log10, low, high, self.count, float(tails.effective[0]), converged, method)
 
 
-def unseen_mass(scatter: float, effective: float, count: int) -> float:
-    """In nats: how far the mean of log-normal weights with this scatter may lie above that of a sample in which a few
+def unseen_mass(deviation: float, effective: float, count: int) -> float:
+    """In nats: how far the mean of log-normal weights with this deviation may lie above that of a sample in which a few
     weights prevail. The sample's own variance says nothing of the weights that it missed."""
     reach = math.sqrt(2 * math.log(count)) - 1  # standard deviations that the sample explores
-    return (scatter + max(1.2 * scatter - reach, 0) ** 2 / 2) * min(1, 10 / max(effective, 1))
+    return (deviation + max(1.2 * deviation - reach, 0) ** 2 / 2) * min(1, 10 / max(effective, 1))
 
 
 def _shortfall(tails: Tails, rel_error: float) -> Floats:

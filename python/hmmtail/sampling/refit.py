@@ -1,6 +1,6 @@
-"""A second try at a tail that aiming served badly: the cross-entropy method.
+"""A second try at a tail that tuning served badly: the cross-entropy method.
 
-Aiming needs a score that is roughly linear in the features. An event such as "no stretch scores high" is not, but a
+Tuning needs a score that is roughly linear in the features. An event such as "no stretch scores high" is not, but a
 Markov chain fitted to the weighted draws that lie in it soon learns which words to avoid.
 """
 

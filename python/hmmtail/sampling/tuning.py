@@ -3,7 +3,7 @@
 The ideal proposal puts its draws around the threshold, and its log ratio to the source is a function of the score
 alone, so that the draws that matter weigh alike. Near any parameters, both the mean score and the log ratio are linear
 in the family's features. One least-squares fit therefore gives the step that moves the scores as wanted, and leaves the
-least scatter of the log ratio about its trend. A trust region makes that a bisection at phase transitions.
+least deviation of the log ratio about its trend. A trust region makes that a bisection at phase transitions.
 """
 
 from collections.abc import Callable
@@ -18,12 +18,12 @@ from hmmtail.sampling.experiment import Distribution, Draws, Experiment, check_e
 from hmmtail.sampling.families import Family, families_for
 
 _STEPS = 40
-_RESHAPINGS = 3  # steps on target that only lower the scatter
+_RESHAPINGS = 3  # steps on target that only lower the deviation
 _PILOT_CELLS = 1e9
 
 
 @dataclass
-class Shot:
+class Pilot:
     """A pilot sample from one proposal. Draws that the model or the source finds impossible are left out."""
 
     family: Family
@@ -51,7 +51,7 @@ class Shot:
     def level_at(self, score: float) -> float:
         return -float(self.weighted.tails(np.array([lowest_tie(score)])).log_p[0])
 
-    def refutes(self, other: "Shot") -> bool:
+    def refutes(self, other: "Pilot") -> bool:
         """A poor proposal can seem to lie deep in the tail, by missing most of it. Another then finds more."""
         return self.level_at(other.median) < other.level - max(3, 0.05 * other.level)
 
@@ -61,13 +61,13 @@ class Shot:
         return float(self.scores.std()) if self.scores.min() < lowest_tie(self.scores.max()) else 0.0
 
     @cached_property
-    def lean(self) -> float:
+    def score_shift(self) -> float:
         """How far the proposal has raised the mean score, were the source's variance the same."""
         return float(self._covariance(self.log_ratios))
 
     @cached_property
-    def scatter(self) -> float:
-        """The standard deviation of the log ratio at a given score."""
+    def deviation(self) -> float:
+        """The standard deviation of the log ratio, and so of the log weight, at a given score."""
         return float(self._detrended(self.log_ratios).std())
 
     @cached_property
@@ -75,10 +75,10 @@ class Shot:
         return self.family.features(self.theta, self.draws)
 
     def steps(self, reshape: bool) -> tuple[Floats, Floats, float]:
-        """The step that lowers the scatter most and keeps the mean score; a direction that raises it; and how fast."""
+        """The step that most lowers the deviation at the same mean score; a direction that raises it; and how fast."""
         radial = self.theta - self.family.origin
         if not reshape or self.spread == 0:
-            return np.zeros_like(radial), radial, self.lean
+            return np.zeros_like(radial), radial, self.score_shift
         features, count = self.features, len(self.scores)
         residuals, gains = self._detrended(features), self._covariance(features)
         # The ridge keeps parameters that do nothing, or that the pilot cannot pin down, where they are.
@@ -87,7 +87,7 @@ class Shot:
         shape, direction = np.linalg.solve(normal, np.column_stack([-residuals.T @ self.log_ratios / count, gains])).T
         gain = float(gains @ direction)
         if gain <= 0.1 * self.spread * (features @ direction).std():
-            return np.zeros_like(radial), radial, self.lean
+            return np.zeros_like(radial), radial, self.score_shift
         return shape - direction * (gains @ shape) / gain, direction, gain
 
     def neighbours(self) -> list[Floats]:
@@ -103,7 +103,7 @@ class Shot:
 
     def weaker(self) -> Floats:
         """The parameters that give scores one standard deviation lower."""
-        back = self.spread / self.lean if self.lean > 0 else 1
+        back = self.spread / self.score_shift if self.score_shift > 0 else 1
         return self.theta - min(back, 0.25) * (self.theta - self.family.origin)
 
     def _covariance(self, values: Floats) -> Floats:
@@ -114,23 +114,27 @@ class Shot:
         return values - trend @ np.linalg.lstsq(trend, values, rcond=1e-8)[0]
 
 
-# How far a shot's scores should move; 0 if it is on target, and infinite if only the direction is known.
-Goal = Callable[[Shot], float]
+# How far a pilot's scores should move; 0 if it is on target, and infinite if only the direction is known.
+Goal = Callable[[Pilot], float]
 
 
 def toward_score(cut: float) -> Goal:
-    def miss(shot: Shot) -> float:
-        hits = shot.scores[shot.scores >= cut]
-        share = len(hits) / len(shot.scores)
+    def miss(pilot: Pilot) -> float:
+        hits = pilot.scores[pilot.scores >= cut]
+        share = len(hits) / len(pilot.scores)
         if share < 0.25:
-            return cut - shot.median
-        beyond_ties = np.mean(lowest_tie(shot.scores) > hits.min())
+            return cut - pilot.median
+        beyond_ties = np.mean(lowest_tie(pilot.scores) > hits.min())
         if share <= 0.7 or (share <= 0.9 and beyond_ties <= 0.7):
             return 0.0
-        if shot.spread == 0:
+        if pilot.spread == 0:
             return -np.inf
         # Go down no further than the source itself, where a threshold below nearly everything has its weight.
-        return 0.0 if abs(shot.lean) < 0.3 * shot.spread else max(min(cut - shot.median, -shot.spread / 2), -shot.lean)
+        return (
+            0.0
+            if abs(pilot.score_shift) < 0.3 * pilot.spread
+            else max(min(cut - pilot.median, -pilot.spread / 2), -pilot.score_shift)
+        )
 
     return miss
 
@@ -138,86 +142,90 @@ def toward_score(cut: float) -> Goal:
 def toward_level(level: float, slack: float = 0.0) -> Goal:
     """`level` is minus the log of the wanted tail probability. It may be missed by `slack` of itself."""
 
-    def miss(shot: Shot) -> float:
-        gap = level - shot.level
-        width = abs(shot.lean) / shot.spread if shot.spread else 0.0  # of the levels that the shot covers
+    def miss(pilot: Pilot) -> float:
+        gap = level - pilot.level
+        width = abs(pilot.score_shift) / pilot.spread if pilot.spread else 0.0  # of the levels that the pilot covers
         if abs(gap) <= max(slack * level, 0.5 * width, 0.7) or (gap < 0 and 0 < width < 0.3):
             return 0.0
-        return max(gap * shot.spread / width, -shot.lean) if shot.lean > 0 < width else np.copysign(np.inf, gap)
+        return (
+            max(gap * pilot.spread / width, -pilot.score_shift)
+            if pilot.score_shift > 0 < width
+            else np.copysign(np.inf, gap)
+        )
 
     return miss
 
 
-class Aimer:
-    """Aims at one goal after another, each from where the last left off."""
+class Tuner:
+    """Tunes for one goal after another, each from where the last left off."""
 
     def __init__(self, experiment: Experiment, pilot_share: float = 1.0) -> None:
         self.experiment, self.pilot_share = experiment, pilot_share
         self._families = families_for(experiment)
-        self._last: dict[Family, Shot] = {}
+        self._last: dict[Family, Pilot] = {}
 
     @cached_property
     def _top(self) -> float:
         return lowest_tie(self.experiment.bounds()[1])
 
-    def aim(self, goal: Goal, scatter: float = 0.5, good_enough: float = 1.5) -> list[Shot]:
-        """The best shot first. Each family tries to get its scatter below `scatter`, and no other family is tried
+    def tune(self, goal: Goal, deviation: float = 0.5, good_enough: float = 1.5) -> list[Pilot]:
+        """The best pilot first. Each family tries to get its deviation below `deviation`, and no other family is tried
         once one is below `good_enough`. The list is empty if no family can draw anything of use."""
-        shots: list[Shot] = []
+        pilots: list[Pilot] = []
         for family in self._families:
-            best = shots[0] if shots else None
-            rival = best.scatter if best and best.on_target else np.inf
-            if rival <= good_enough or (best and best.scatter <= good_enough and best.median >= self._top):
+            best = pilots[0] if pilots else None
+            rival = best.deviation if best and best.on_target else np.inf
+            if rival <= good_enough or (best and best.deviation <= good_enough and best.median >= self._top):
                 break
-            shot = self._last.get(family) or self._first_shot(family, best)
-            if shot is not None:
-                self._last[family] = self._steer(shot, goal, scatter, rival)
-                shots.append(self._last[family])
-                shots = [shot for shot in shots if not any(other.refutes(shot) for other in shots)] or shots
-                shots.sort(key=lambda shot: (0, shot.scatter) if shot.on_target else (1, -shot.scores.max()))
-        if shots and shots[0].on_target:
-            self._families.sort(key=lambda family: family is not shots[0].family)
-        return shots
+            pilot = self._last.get(family) or self._first_pilot(family, best)
+            if pilot is not None:
+                self._last[family] = self._approach(pilot, goal, deviation, rival)
+                pilots.append(self._last[family])
+                pilots = [pilot for pilot in pilots if not any(other.refutes(pilot) for other in pilots)] or pilots
+                pilots.sort(key=lambda pilot: (0, pilot.deviation) if pilot.on_target else (1, -pilot.scores.max()))
+        if pilots and pilots[0].on_target:
+            self._families.sort(key=lambda family: family is not pilots[0].family)
+        return pilots
 
-    def _first_shot(self, family: Family, best: Shot | None) -> Shot | None:
+    def _first_pilot(self, family: Family, best: Pilot | None) -> Pilot | None:
         hint = best.draws if best else None
         if hint is None and family is not self._families[0]:
             hint = self.experiment.draw((self.experiment.natural, 32))
-        return self._shoot(family, family.origin, family.start(hint) - family.origin)
+        return self._run_pilot(family, family.origin, family.start(hint) - family.origin)
 
-    def _steer(self, shot: Shot, goal: Goal, scatter: float, rival: float) -> Shot:
-        family, radius, heading, reshapings, stalls = shot.family, 0.2, 0.0, 0, 0
+    def _approach(self, pilot: Pilot, goal: Goal, deviation: float, rival: float) -> Pilot:
+        family, radius, heading, reshapings, stalls = pilot.family, 0.2, 0.0, 0, 0
         best = None
         for step in range(_STEPS):
-            miss = goal(shot)
-            shot.on_target = miss == 0
-            if shot.on_target:
-                best, reshapings = min(best or shot, shot, key=lambda shot: shot.scatter), reshapings + 1
-                if shot.scatter <= scatter or reshapings > _RESHAPINGS:
+            miss = goal(pilot)
+            pilot.on_target = miss == 0
+            if pilot.on_target:
+                best, reshapings = min(best or pilot, pilot, key=lambda pilot: pilot.deviation), reshapings + 1
+                if pilot.deviation <= deviation or reshapings > _RESHAPINGS:
                     break
-            elif step >= _RESHAPINGS and miss > 0 and shot.scatter > 2 * rival:
+            elif step >= _RESHAPINGS and miss > 0 and pilot.deviation > 2 * rival:
                 break
-            stalls = stalls + 1 if miss > 0 and shot.median >= lowest_tie(shot.scores.max()) else 0
-            if (stalls and shot.median >= self._top) or stalls > 10 or radius < 1e-5 or step == _STEPS - 1:
+            stalls = stalls + 1 if miss > 0 and pilot.median >= lowest_tie(pilot.scores.max()) else 0
+            if (stalls and pilot.median >= self._top) or stalls > 10 or radius < 1e-5 or step == _STEPS - 1:
                 break
             if miss:
                 radius = radius / 2 if np.sign(miss) == -heading else min(radius * 1.4, 1) if heading else radius
                 heading = np.sign(miss)
 
-            reach = radius * family.scale(shot.theta)
-            shape, direction, gain = shot.steps(reshape=shot.scatter > scatter)
+            reach = radius * family.scale(pilot.theta)
+            shape, direction, gain = pilot.steps(reshape=pilot.deviation > deviation)
             widest = reach / max(np.abs(direction).max(), 1e-300)
             distance = np.clip(miss / gain, -widest, widest) if gain > 0 else np.sign(miss) * widest
             shape *= min(1, reach / max(np.abs(shape).max(), 1e-300))
-            moved = self._shoot(family, shot.theta, shape + distance * direction)
+            moved = self._run_pilot(family, pilot.theta, shape + distance * direction)
             if moved is None:
                 break
-            if not miss and np.abs(shape).max() < 0.01 * family.scale(shot.theta):
+            if not miss and np.abs(shape).max() < 0.01 * family.scale(pilot.theta):
                 reshapings = _RESHAPINGS  # there is no more to gain
-            shot = moved
-        return best or shot
+            pilot = moved
+        return best or pilot
 
-    def _shoot(self, family: Family, theta: Floats, step: Floats) -> Shot | None:
+    def _run_pilot(self, family: Family, theta: Floats, step: Floats) -> Pilot | None:
         """Takes as much of the step as leaves a proposal that can be drawn from and used."""
         experiment = self.experiment
         count = experiment.affordable(_PILOT_CELLS, 32, int(family.pilot_size * self.pilot_share))
@@ -232,5 +240,5 @@ class Aimer:
             if usable.sum() >= count / 4:
                 draws = draws.take(usable)
                 log_ratios = proposal.log_density(draws) - source[usable]
-                return Shot(family, theta + step / 2**halvings, proposal, draws, scores[usable], log_ratios, count)
+                return Pilot(family, theta + step / 2**halvings, proposal, draws, scores[usable], log_ratios, count)
         return None

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints
-from hmmtail.calibration import store
-from hmmtail.calibration.calibration import Calibration, calibrate
+from hmmtail.calibration.calibration import Calibration, calibrate, shipped_of
 from hmmtail.errors import InputError, one_of, real_number
-from hmmtail.io.streams import Source, source_name
+from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Locator
@@ -118,11 +117,7 @@ class Options:
                 setattr(self, name, real_number(name, getattr(self, name), *limits))
         if self.cutoff is not None:
             one_of("cutoff", self.cutoff, ("ga", "tc", "nc"))
-        self._shipped = None
-        if isinstance(self.calibration, Calibration):
-            self._shipped = {self.calibration.stored.key: self.calibration.stored}, "calibration"
-        elif self.calibration is not None:
-            self._shipped = store.read(self.calibration), source_name(self.calibration)
+        self._shipped = None if self.calibration is None else shipped_of(self.calibration)
 
     def view(self, model: Model) -> View:
         view = View.of(model, self.genetic_code)
@@ -147,10 +142,13 @@ class Options:
 
     def _pipelines(self, model: Model, view: View) -> tuple[Pipeline, ...]:
         plus = calibrate(
-            model, kind=self.kind, temperature=self.temperature, background=self.background, seed=self.seed
+            model,
+            kind=self.kind,
+            temperature=self.temperature,
+            background=self.background,
+            file=self._shipped,
+            seed=self.seed,
         )
-        if self._shipped:
-            plus.adopt(*self._shipped)
         calibrations = [plus, plus] if view.stranded else [plus]
         if view.stranded and view.genetic_code is None:
             noise = minus_background(plus.background, view.alphabet)

@@ -1,0 +1,131 @@
+"""The cache, and the files that users ship."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hmmtail as ht
+from hmmtail.calibration.build import Builder
+from hmmtail.calibration.cache import SAMPLING_VERSION
+from hmmtail.demo import random_profile
+from support.exact import check_log10_p, counter, log10_binomial
+
+SAMPLE = Path(__file__).parents[1] / "data/calibration-1.json"
+
+
+def forbid_sampling(monkeypatch):
+    monkeypatch.setattr(Builder, "extend", None)
+
+
+def test_the_cache_spares_a_second_run_all_sampling(cache, monkeypatch):
+    first = ht.calibrate(counter()).log10_p([30, 45], 50)
+    forbid_sampling(monkeypatch)
+    np.testing.assert_array_equal(ht.calibrate(counter()).log10_p([30, 45], 50), first)
+
+
+def test_the_cache_is_keyed_by_all_that_matters(cache):
+    variants = [
+        {},
+        {"seed": 1},
+        {"kind": "max"},
+        {"kind": "free", "temperature": 2},
+        {"background": {"H": 0.4, "T": 0.6}},
+    ]
+    for options in variants:
+        ht.calibrate(counter(), **options).log10_p(5, 8)
+    ht.calibrate(counter(0.5001)).log10_p(5, 8)
+    assert len(list(cache.iterdir())) == 6
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:200], lambda data: data[:300] + b"?" + data[301:], lambda data: b""]
+)
+def test_a_damaged_entry_is_rebuilt(cache, damage):
+    expected = ht.calibrate(counter()).log10_p(35, 50)
+    (entry,) = cache.iterdir()
+    whole = entry.read_bytes()
+    entry.write_bytes(damage(whole))
+    assert ht.calibrate(counter()).log10_p(35, 50) == expected
+    assert entry.read_bytes() == whole
+
+
+def test_an_unwritable_cache_does_not_stop_a_run(cache):
+    cache.write_text("a file where the folder should be")
+    assert ht.calibrate(counter()).log10_p(8, 8)[0] == pytest.approx(-8 * np.log10(2), abs=1e-5)
+
+
+def test_two_calibrations_add_to_one_entry(cache):
+    one, other = ht.calibrate(counter()), ht.calibrate(counter())
+    one.log10_p(5, 8), other.log10_p(5, 9)
+    assert ht.calibrate(counter()).lengths == [8, 9]
+
+
+def test_a_saved_file_serves_another_machine(cache, tmp_path, monkeypatch):
+    made = ht.calibrate(counter(), lengths=[50], down_to=-10)
+    made.save(tmp_path / "shipped.json")
+    monkeypatch.setenv("HMMTAIL_CACHE", str(tmp_path / "elsewhere"))
+    forbid_sampling(monkeypatch)
+    found = ht.pvalues(counter(), "H" * 40 + "T" * 10, calibration=tmp_path / "shipped.json")
+    assert found.log10_p == made.log10_p(found.score, 50)[0]
+    with pytest.raises(ht.InputError, match="was made with another kind"):
+        ht.calibrate(counter(), kind="max", file=tmp_path / "shipped.json")
+    with pytest.raises(ht.InputError, match="holds no calibration"):
+        ht.calibrate(counter(0.3), file=tmp_path / "shipped.json")
+
+
+def test_format_1_still_opens(cache, tmp_path, monkeypatch):
+    forbid_sampling(monkeypatch)
+    calibration = ht.calibrate(counter(), file=SAMPLE)
+    check_log10_p(
+        *calibration.log10_p([26, 35, 48], 50), [log10_binomial(np.arange(h, 51), 50, 0.5) for h in (26, 35, 48)]
+    )
+    calibration.save(tmp_path / "again.json")
+    again = ht.calibrate(counter(), file=tmp_path / "again.json")
+    np.testing.assert_array_equal(again.log10_p([26, 35, 48], 50), calibration.log10_p([26, 35, 48], 50))
+
+
+def test_format_1_gives_the_values_that_version_0_1_gave(monkeypatch):
+    """At a knot, between knots, where hits fill the sequence, and beyond the window."""
+    query = ht.Alignment("BLOSUM62", query="MKVLAAGIVGLLLAQWHEDCRTYNPSFGSHMDEEKL")
+    calibration = ht.calibrate(query, file=SAMPLE.with_name("calibration-1-query.json"))
+    forbid_sampling(monkeypatch)
+    for length, expected in {
+        64: [-2.008364, -4.345073, -6.86834, -12.447775, -20.25438],
+        70: [-1.978436, -4.301726, -6.807941, -12.38101, -20.212706],
+        2000: [-5.147627, -10.763837, -18.511255],
+    }.items():
+        found, _ = calibration.log10_p([30, 45, 60, 90, 125][-len(expected) :], length)
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_shipped_file_and_the_cache_never_mix(cache):
+    ht.calibrate(counter(), file=SAMPLE).log10_p([35, 80], [50, 100])
+    assert not cache.exists()
+
+
+def test_a_model_type_from_elsewhere_is_not_trusted_to_keep_its_fingerprint(cache):
+    class Scaled(type(counter())):
+        fingerprint, factor = "constant", 1
+
+        def evaluate(self, *arguments):
+            return super().evaluate(*arguments) * self.factor
+
+    for Scaled.factor in 1, 2:
+        found, _ = ht.calibrate(Scaled(counter().description), kind="max").log10_p(8, 8)
+        assert found == pytest.approx(log10_binomial(np.arange(8 // Scaled.factor, 9), 8, 0.5), abs=0.02)
+
+
+def test_the_cache_version_changes_with_the_sampling(cache, monkeypatch):
+    """If these values move, raise SAMPLING_VERSION, so that caches start afresh, and then pin the new ones."""
+    monkeypatch.setenv("HMMTAIL_ISA", "reference")
+    ladder = ht.calibrate(random_profile(12)).log10_p([-1, 5, 15, 35], 32)[0]
+    general = ht.calibrate(counter()).log10_p([22, 30, 38], 40)[0]
+    pinned = [-0.045, -2.823, -8.753, -25.575, -0.501, -2.947, -9.159]
+    assert (SAMPLING_VERSION, [*ladder, *general]) == (2, pytest.approx(pinned, abs=2e-3))
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "new.json").write_text('{"format": "hmmtail-calibration/3"}')
+    with pytest.raises(ht.InputError, match=r"new.json: .*upgrade hmmtail"):
+        ht.calibrate(counter(), file=tmp_path / "new.json")
