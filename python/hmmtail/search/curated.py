@@ -7,9 +7,9 @@ from hmmtail.models.decoding import longest_hit
 from hmmtail.models.profile import Profile
 from hmmtail.search.view import View
 
-# Bits by which HMMER's score can pass the plain one, since it gives the flanks of an envelope other weights: under 1.3
-# in a whole target. In a window the unaligned bases, which nhmmer does not charge for, add up to 3 nats.
-_WHOLE_SLACK, _WINDOW_SLACK = 2, 5
+# Bits by which HMMER's score can pass the plain one, since it gives the flanks of an envelope other weights. That is
+# under 1.3 for the alignment that it reports, and the rest is for the others in the envelope.
+_SLACK = 2.3
 _F3 = {"protein": 1e-5, "nucleotide": 3e-5}  # the p-values of HMMER's last filter
 _USUAL_TAIL = (-4.0, math.log(2))  # the location and slope of a STATS LOCAL FORWARD line, for a profile without one
 # HMMER's filters leave about this share of real, unrelated proteins, whatever -E says, and pipelines rely on that.
@@ -44,5 +44,7 @@ class HmmerOptions:
         location, slope = (stated.f_tau, stated.f_lambda) if stated.f_lambda else _USUAL_TAIL
         bar = location - math.log(p) / slope if p < 1 else -math.inf
         if view.window is None or view.genetic_code is not None:
-            return max(bits - _WHOLE_SLACK, bar)
-        return max(bits - _WINDOW_SLACK, bar) - max(math.log2(view.window / self.hit_length(profile)), 0)
+            return max(bits - _SLACK, bar)
+        # nhmmer's score is for another length. Entering costs its log, and all unaligned bases 2 nats there but 3 here.
+        ratio = view.window / self.hit_length(profile)
+        return max(bits - _SLACK - max(2 - 3 / ratio, 0) / math.log(2), bar) - math.log2(ratio)

@@ -90,6 +90,10 @@ def _rounds(
     """Masks the tiles in place. Those that are `forced` give their first locations even if these do not pass."""
     while len(lowest):
         located, windows, offsets = _mask_locations(search, pipeline, tiles.pieces.batch)
+        wanted = located.is_curated(search) | forced[located.domains.sequence]
+        if not wanted.any():
+            return
+        located, windows, offsets = located.take(wanted), windows.take(wanted), offsets[wanted]
         tile, middles = located.domains.sequence, (located.domains.start + located.domains.end) // 2
         scores = pipeline.score(windows)
         found = pipeline.look_up(windows, scores, pipeline.bias(windows, scores))
@@ -102,6 +106,8 @@ def _rounds(
         hits = hits_of(search, pipeline, chunk, pieces, found.take(shown), inside)
         yield from zip(hits, passing[shown].tolist(), strict=True)
 
+        if search.cutoff.curated:  # nhmmer, on whose hits it was set, decodes once
+            return
         again = np.unique(tile[found.log10_p_background <= _HIGHEST_LOG10_P])
         batch, lowest = tiles.pieces.batch.take(again), lowest[again]
         still, _ = search.candidates(pipeline, batch, search.scores(pipeline, batch, lowest), lowest)
