@@ -93,6 +93,8 @@ def _text(value: Any) -> str:
 def _tsv_cell(value: Any) -> str:
     if not isinstance(value, str):
         return _text(value)
+    if value[:1].isalnum() and value.isprintable():
+        return value
     text = printable(value)
     if _FORMULA.match(text):
         text = f"'{text}"

@@ -6,5 +6,3 @@ from hmmtail.plot.hits import scores
 from hmmtail.plot.states import posteriors
 
 __all__ = ["architectures", "calibration", "posteriors", "rates", "roc", "scores", "temperatures"]
-
-plot_calibration = calibration
