@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "bindings/common.hpp"
+#include "trellis/paths.hpp"
 #include "trellis/stays.hpp"
 
 namespace hmmtail::bindings {
@@ -77,6 +78,20 @@ Observed observe_mixtures(const py::object& components, const Array<double>& log
   require(log_shares.ndim() == 2 && log_shares.size() == inner.states(), "bad mixture shape");
   return {std::make_unique<Mixtures>(log_shares.shape(0), inner, log_shares.data(), power), batch,
           py::make_tuple(components, log_shares)};
+}
+
+// states x sequences, for the first value of each.
+Array<double> log_weights(const Observed& observed) {
+  const py::ssize_t states = observed.observations->states(), count = observed.starts.size();
+  require(all_within(observed.lengths.data(), count, 1, 2), "each sequence must be one value");
+  Array<double> table({states, count});
+  double* const data = table.mutable_data();
+  std::vector<double> weights(states);
+  for (py::ssize_t i = 0; i < count; ++i) {
+    observed.observations->weigh(observed.starts.data()[i], weights.data());
+    for (py::ssize_t k = 0; k < states; ++k) data[k * count + i] = weights[k];
+  }
+  return table;
 }
 
 template <class T>
@@ -159,6 +174,14 @@ class Problem {
     return table;
   }
 
+  Array<std::int32_t> draw_paths(const Array<double>& forward, py::ssize_t count, std::uint64_t seed) const {
+    require(evidence_.count == 1 && forward.size() == positions_ * trellis_.nodes, "bad forward table");
+    auto nodes = zeros<std::int32_t>({count, positions_});
+    std::int32_t* const data = nodes.mutable_data();
+    run(engine_, [&](Job& job) { hmmtail::draw_paths(trellis_, forward.data(), positions_, count, seed, job, data); });
+    return nodes;
+  }
+
   py::tuple count(bool viterbi) const {
     auto edges = zeros<double>({source_.size()}), first = zeros<double>({state_.size()}),
          last = zeros<double>({state_.size()}),
@@ -192,7 +215,8 @@ void bind_trellis(py::module_& module) {
       .def_static("symbols", &observe_symbols)
       .def_static("gaussians", &observe_gaussians)
       .def_static("poissons", &observe_poissons)
-      .def_static("mixtures", &observe_mixtures);
+      .def_static("mixtures", &observe_mixtures)
+      .def("log_weights", &log_weights);
   py::class_<Problem>(module, "TrellisProblem")
       .def(py::init<const py::object&, const Observed&, double, std::optional<Array<std::int32_t>>, const Engine&>(),
            py::keep_alive<1, 3>())
@@ -201,6 +225,7 @@ void bind_trellis(py::module_& module) {
       .def("decode_stays", &Problem::decode_stays)
       .def("posteriors", &Problem::posteriors)
       .def("forward", &Problem::forward)
+      .def("draw_paths", &Problem::draw_paths)
       .def("count", &Problem::count);
 }
 

@@ -64,7 +64,8 @@ LiftedTrellis::LiftedTrellis(const Trellis& trellis, const Layout& layout, const
       layout_(layout),
       evidence_(evidence),
       arithmetic_(arithmetic),
-      kernel_(isa == Isa::reference ? sweep_reference : HMMTAIL_DISPATCH(isa, sweep_trellis)) {
+      kernel_(isa == Isa::reference ? sweep_reference : HMMTAIL_DISPATCH(isa, sweep_trellis)),
+      exponentiate_(arithmetic == Arithmetic::plain ? HMMTAIL_DISPATCH(isa, exponentiate) : nullptr) {
   std::tie(parts_, lift_) = lifter(arithmetic, isa == Isa::reference);
   const RangeWatch watch;
   weights_ = zeros(layout.source.size()), initial_ = final_ = zeros(layout.blocks);
@@ -85,7 +86,7 @@ LiftedTrellis::LiftedTrellis(const Trellis& trellis, const Layout& layout, const
     std::vector<double> tilted(symbols->states());
     for (int symbol = 0; symbol < symbols->symbols(); ++symbol) {
       tilt(symbols->weights_of(symbol), tilted.data());
-      lift_states(tilted.data(), 0, &table_[symbol * row]);
+      lift_states(tilted.data(), &table_[symbol * row]);
     }
   }
   in_range_ = arithmetic != Arithmetic::plain || !watch.lost(this);
@@ -109,34 +110,46 @@ void LiftedTrellis::tilt(const double* weights, double* tilted) const {
   }
 }
 
-void LiftedTrellis::lift_states(const double* weights, double shift, double* row) const {
+void LiftedTrellis::lift_states(const double* weights, double* row) const {
   const int states = evidence_.observations.states(), lanes = layout_.lanes;
-  for (int k = 0; k < states; ++k) lift_(weights[k] - shift, row + places_[k], lanes);
+  for (int k = 0; k < states; ++k) lift_(weights[k], row + places_[k], lanes);
   for (int v = states; v < trellis_.nodes; ++v) {
     for (int p = 0; p < parts_; ++p) row[places_[v] + p * lanes] = row[places_[trellis_.state[v]] + p * lanes];
   }
 }
 
-double LiftedTrellis::emissions(std::int64_t position, std::int64_t count, const std::int32_t* labels,
-                                std::vector<double>& space, const double** rows) const {
+double LiftedTrellis::emissions(std::int64_t position, std::int64_t count, const std::int32_t* labels, Space& space,
+                                const double** rows) const {
   const std::size_t row = initial_.size();
   if (symbols_) {
     symbols_->look_up(position, count, table_.data(), row, rows);
     return 0;
   }
-  // The space starts with the states' log weights. Each position's best is taken out, so an outlier costs no range.
-  if (space.size() < (count + 1) * row) space = zeros((count + 1) * layout_.blocks);
-  double* const weights = space.data();
+  // Each position's best is taken out, so an outlier costs no range.
   const int states = evidence_.observations.states();
+  if (space.rows.size() < count * row) space.rows = zeros(count * layout_.blocks);
+  space.logs.resize(count * states + layout_.lanes);
+  double *const weights = space.logs.data(), *const lifted = space.rows.data();
+  evidence_.observations.weigh_all(position, count, weights);
   double log_scale = 0;
   for (std::int64_t i = 0; i < count; ++i) {
-    evidence_.observations.weigh(position + i, weights);
-    tilt(weights, weights);
-    for (int k = 0; labels && k < states; ++k) weights[k] = k == labels[i] ? weights[k] : impossible;
-    const double best = *std::max_element(weights, weights + states), shift = best == impossible ? 0 : best;
-    lift_states(weights, shift, &space[(i + 1) * row]);
-    rows[i] = &space[(i + 1) * row];
+    double *const own = weights + i * states, best = impossible;
+    if (evidence_.beta != 1) tilt(own, own);
+    for (int k = 0; labels && k < states; ++k) own[k] = k == labels[i] ? own[k] : impossible;
+    for (int k = 0; k < states; ++k) best = max(best, own[k]);
+    const double shift = best == impossible ? 0 : best;
+    for (int k = 0; k < states; ++k) own[k] -= shift;
     log_scale += shift;
+    rows[i] = lifted + i * row;
+  }
+  if (exponentiate_) {
+    std::fill_n(weights + count * states, layout_.lanes, 0.0);
+    exponentiate_(weights, count * states);
+  }
+  for (std::int64_t i = 0; i < count; ++i) {
+    const double* const own = weights + i * states;
+    for (int v = 0; exponentiate_ && v < trellis_.nodes; ++v) lifted[i * row + v] = own[trellis_.state[v]];
+    if (!exponentiate_) lift_states(own, lifted + i * row);
   }
   return log_scale;
 }

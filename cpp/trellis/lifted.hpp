@@ -20,6 +20,10 @@ struct Layout {
 
 class LiftedTrellis {
  public:
+  struct Space {
+    std::vector<double> rows, logs;
+  };
+
   // The evidence has `positions` in all.
   LiftedTrellis(const Trellis&, const Layout&, const Evidence&, std::int64_t positions, Arithmetic, Isa);
 
@@ -29,7 +33,7 @@ class LiftedTrellis {
   bool run(Sweep& sweep, Job& job) const;
 
   // Track::emissions, for positions of the observations and their labels, if any. The rows may lie in `space`.
-  double emissions(std::int64_t position, std::int64_t count, const std::int32_t* labels, std::vector<double>& space,
+  double emissions(std::int64_t position, std::int64_t count, const std::int32_t* labels, Space& space,
                    const double** rows) const;
 
  private:
@@ -37,7 +41,7 @@ class LiftedTrellis {
   std::size_t place(std::size_t index) const;
   std::vector<double> zeros(std::size_t blocks) const;
   void tilt(const double* weights, double* tilted) const;
-  void lift_states(const double* weights, double shift, double* row) const;
+  void lift_states(const double* weights, double* row) const;
 
   const Trellis& trellis_;
   const Layout& layout_;
@@ -46,7 +50,8 @@ class LiftedTrellis {
   int parts_;
   void (*lift_)(double log_weight, double* first_part, int lanes);
   bool (*kernel_)(const BlockMatrix&, Arithmetic, Sweep&, Job&);
-  std::vector<std::size_t> places_;  // of each node
+  void (*exponentiate_)(double*, std::size_t);  // for plain numbers, a quicker lift_
+  std::vector<std::size_t> places_;             // of each node
   std::vector<double> weights_, initial_, final_;
   const Symbols* symbols_ = nullptr;  // if their rows are in the table
   std::vector<double> table_;

@@ -140,7 +140,19 @@ void Gaussians::add_moments(const double* x, int k, double posterior, double* su
   add([offsets = conditional.offsets.data()](std::size_t f) { return offsets[f]; });
 }
 
-void Gaussians::weigh_row(const double* x, double* weights) const {
+void Gaussians::weigh_all(std::int64_t position, std::int64_t count, double* weights) const {
+  if (features_ > 1) return Observations::weigh_all(position, count, weights);
+  for (std::int64_t i = 0; i < count; ++i, weights += states_) {
+    const double x = values_[position + i];
+    for (int k = 0; k < states_; ++k) {
+      const double z = whiteners_[k] * (x - means_[k]);
+      weights[k] = std::isnan(x) ? 0 : peaks_[k] - z * z / 2;
+    }
+  }
+}
+
+void Gaussians::weigh(std::int64_t position, double* weights) const {
+  const double* const x = row(position);
   const std::size_t missing = count_missing(x, features_);
   if (missing == features_) return void(std::fill_n(weights, states_, 0.0));
   for (int k = 0; k < states_; ++k) {
@@ -166,7 +178,8 @@ void Gaussians::weigh_row(const double* x, double* weights) const {
   }
 }
 
-void Poissons::weigh_row(const double* x, double* weights) const {
+void Poissons::weigh(std::int64_t position, double* weights) const {
+  const double* const x = row(position);
   std::fill_n(weights, states_, 0.0);
   for (std::size_t f = 0; f < features_; ++f) {
     if (std::isnan(x[f])) continue;

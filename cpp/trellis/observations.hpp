@@ -18,6 +18,11 @@ class Observations {
   // The log weight of one value in each state, in nats.
   virtual void weigh(std::int64_t position, double* weights) const = 0;
 
+  // The same for consecutive values, as count x states.
+  virtual void weigh_all(std::int64_t position, std::int64_t count, double* weights) const {
+    for (std::int64_t i = 0; i < count; ++i) weigh(position + i, weights + i * states_);
+  }
+
   // Adds `count` values to the sufficient statistics. The posteriors of each one's states begin `stride` apart.
   virtual void tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
                      double* statistics) const = 0;
@@ -90,18 +95,15 @@ class Numbers : public Observations {
     const double* means;  // states x features
   };
 
-  void weigh(std::int64_t position, double* weights) const final { weigh_row(row(position), weights); }
   void tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
              double* statistics) const override;
   std::size_t statistics() const override { return states_ * (1 + 2 * features_ + second_moments()); }
-
-  virtual void weigh_row(const double* x, double* weights) const = 0;
-  const double* row(std::int64_t position) const { return values_ + position * features_; }
 
  protected:
   Numbers(const Data& data, bool full)
       : Observations(data.states), features_(data.features), values_(data.values), means_(data.means), full_(full) {}
 
+  const double* row(std::int64_t position) const { return values_ + position * features_; }
   std::size_t second_moments() const { return full_ ? features_ * features_ : features_; }
 
   // Adds to state k's sums, which follow its weight. Here the features are independent.
@@ -118,7 +120,8 @@ class Gaussians final : public Numbers {
   Gaussians(const Data& data, bool full, const double* whiteners, const double* peaks)
       : Numbers(data, full), whiteners_(whiteners), peaks_(peaks) {}
 
-  void weigh_row(const double* x, double* weights) const override;
+  void weigh(std::int64_t position, double* weights) const override;
+  void weigh_all(std::int64_t position, std::int64_t count, double* weights) const override;
 
  private:
   void add_moments(const double* x, int k, double posterior, double* sums) const override;
@@ -131,7 +134,7 @@ class Poissons final : public Numbers {
  public:
   Poissons(const Data& data, const double* log_means) : Numbers(data, false), log_means_(log_means) {}
 
-  void weigh_row(const double* x, double* weights) const override;
+  void weigh(std::int64_t position, double* weights) const override;
 
  private:
   const double* log_means_;

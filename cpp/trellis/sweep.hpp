@@ -4,6 +4,7 @@
 // block stores its values part by part, so that it loads as one vector value.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "core/pulse.hpp"
@@ -58,5 +59,9 @@ struct Sweep {
 
 // False if it lost range, which only Arithmetic::plain can. It has then written nothing.
 HMMTAIL_KERNEL(bool sweep_trellis(const BlockMatrix&, Arithmetic, Sweep&, Job&))
+
+// exp of each log weight, none above 0, in place and to a few ulps. It raises the underflow flag where std::exp would.
+// The values must be readable up to a whole vector.
+HMMTAIL_KERNEL(void exponentiate(double* values, std::size_t count))
 
 }  // namespace hmmtail

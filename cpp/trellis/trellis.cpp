@@ -113,7 +113,7 @@ class Driver {
     Reader(const Driver& driver, Take& take) : driver_(driver), take_(take) {}
 
     Track& turn_to(const LiftedTrellis& lifted, std::size_t sequence) {
-      if (lifted_ != &lifted) space_.clear();  // its padding is another semiring's zero
+      if (lifted_ != &lifted) space_.rows.clear();  // its padding is another semiring's zero
       lifted_ = &lifted, sequence_ = sequence;
       return *this;
     }
@@ -143,7 +143,8 @@ class Driver {
     Take& take_;
     const LiftedTrellis* lifted_ = nullptr;
     std::size_t sequence_ = 0;
-    std::vector<double> space_, merged_;
+    LiftedTrellis::Space space_;
+    std::vector<double> merged_;
   };
 
   const Trellis& trellis_;

@@ -31,9 +31,11 @@ _HOMES = {
     "PValues": "significance.pipeline",
     "Poisson": "models.ordinary.poisson",
     "Threshold": "rates.thresholds",
+    "Windows": "significance.anomaly",
     "align": "family.aligning",
     "annotate": "search.annotate",
     "anomaly_pvalues": "significance.anomaly",
+    "anomaly_windows": "significance.anomaly",
     "build": "family.building",
     "calibrate": "calibration.calibration",
     "false_negative_rate": "rates.rates",
@@ -104,7 +106,9 @@ if TYPE_CHECKING:
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites
     from hmmtail.significance.anomaly import Anomalies as Anomalies
+    from hmmtail.significance.anomaly import Windows as Windows
     from hmmtail.significance.anomaly import anomaly_pvalues as anomaly_pvalues
+    from hmmtail.significance.anomaly import anomaly_windows as anomaly_windows
     from hmmtail.significance.pipeline import PValues as PValues
     from hmmtail.significance.pvalues import pvalues as pvalues
 

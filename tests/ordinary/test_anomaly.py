@@ -7,6 +7,8 @@ from scipy.special import logsumexp
 
 import hmmtail as ht
 from hmmtail._core import Reduction
+from hmmtail.calibration.calibration import Calibration
+from hmmtail.calibration.cumulants import Cumulants
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.likelihood import likelihood_of
@@ -101,3 +103,61 @@ def test_impossible_and_empty_sequences():
     assert ht.anomaly_pvalues(model, ["abab", "abba", ""]).log10_p.tolist() == [0, -np.inf, 0]
     with pytest.raises(ht.InputError, match="for ordinary HMMs"):
         ht.anomaly_pvalues(ht.Motif(np.eye(4)), "ACGT")
+
+
+def test_windows_are_judged_from_the_long_run_whatever_the_start():
+    durations = {0: ht.NegativeBinomialDuration(3), 1: ht.MinimumDuration(4)}
+    model = ht.HMM([0, 1], [[0.8, 0.2], [0.1, 0.9]], ht.Gaussian([20, 24], [0.25, 0.25]), durations=durations)
+    trace = model.sample(160_003)
+    log10_p = ht.anomaly_windows(model, trace, window=8, step=8).log10_p
+    for level in (0.5, 0.01):
+        assert np.mean(log10_p <= np.log10(level)) == pytest.approx(level, rel=0.2 if level < 0.1 else 0.05)
+    trace[5000:5008] += [2, -2] * 4
+    found = ht.anomaly_windows(model, trace[:6003], window=8)
+    assert (found.start[found.log10_p.argmin()], found.start[1], found.start[-1], found.end[-1]) == (
+        5000,
+        4,
+        5995,
+        6003,
+    )
+    assert ht.anomaly_windows(model, trace[:5], window=8).end.tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    "shape", [{"order": 2}, {"durations": {0: ht.ExplicitDuration([0.2, 0, 0.8]), 1: ht.NegativeBinomialDuration(3)}}]
+)
+def test_a_window_has_the_likelihood_of_a_stretch_after_a_long_gap(shape):
+    model = random_model(np.random.default_rng(4), "poisson", **shape)
+    stretch = model.sample(5)
+    expected = model.log_likelihood(np.vstack([np.full((300, 2), np.nan), stretch]))
+    assert model.midway().log_likelihood(stretch) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("emissions", "values"), [(ht.Gaussian([0, 1.5], [1, 1]), LINE), (casino().emissions, range(6))]
+)
+def test_long_traces_match_the_saddlepoint_within_their_stated_errors(emissions, values):
+    model = ht.HMM([0.5, 0.5], STICKY, emissions)
+    twin = likelihood_of(model)
+    calibration = Calibration(twin, twin.scoring(None), twin.background, 0, anomaly=True)
+    for length, log10_rate in [(900, -2), (900, -12), (100_000, -3), (100_000, -200)]:
+        own = calibration.threshold(length=length, log10_rate=log10_rate)
+        found, error, converged = calibration.look_up(own, length)
+        assert abs(found - log10_lower_tail(model, own, length, np.array(values))) <= 3 * error
+        assert converged and error <= 0.1 - 0.03 * log10_rate
+
+
+def test_ties_count_in_a_long_trace():
+    rare = np.array([55, 75, 90, 150])
+    found = ht.anomaly_pvalues(ht.HMM([1], [[1]], [[0.9, 0.1]]), [1 * (np.arange(600) < k) for k in rare])
+    check(found, np.log10(stats.binom.sf(rare - 1, 600, 0.1)))
+
+
+def test_a_regime_that_plain_draws_never_enter_does_not_make_p_too_small():
+    """The second state is entered at one of 50 steps, and then kept for 100, with a chance of at least 1.8e-6.
+    Most such traces are less likely than this one, which has half as many wide steps."""
+    for back in (0, 1e-6, 0.01):
+        model = ht.HMM([1, 0], [[1 - 1e-7, 1e-7], [back, 1 - back]], ht.Gaussian([0, 0], [1, 25]))
+        assert not Cumulants.of(likelihood_of(model), 0, 1).suits(1e5)
+    trace = np.random.default_rng(5).normal(size=256) * np.where(np.arange(256) >= 206, 5, 1)
+    assert ht.anomaly_pvalues(model, trace).log10_p >= -6

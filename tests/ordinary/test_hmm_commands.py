@@ -203,3 +203,14 @@ def test_train_chooses_the_number_of_states_and_holds_parts():
     assert len(ht.load("best.json").states) == 2
     run("train data --model truth.json --fixed emissions,initial -o held.json")
     assert ht.load("held.json").emissions.describe() == truth.emissions.describe()
+
+
+def test_score_finds_and_draws_the_windows_where_the_model_fails(folder):
+    ht.HMM([1], [[1]], ht.Gaussian(0, 1), columns=["$x_{"]).save("m.json")
+    table = "id,$x_{\n" + "".join(f"a,{x}\n" for x in [0, 0, 0, "", 3, -4]) + "b,1\n"
+    header, *rows = run("score m.json - --anomaly --window 2 --step 2 --plot p.svg", table)
+    assert header == ["target", "start", "end", "log_likelihood", "log10_p", "log10_p_error", "converged"]
+    assert [row[:3] for row in rows] == [["a", "1", "2"], ["a", "3", "4"], ["a", "5", "6"], ["b", "1", "1"]]
+    np.testing.assert_allclose([float(row[4]) for row in rows], [0, 0, -12.5 / np.log(10), np.log10(0.317)], atol=0.2)
+    assert "$x_{" in (folder / "p.svg").read_text()
+    assert "--window goes with --anomaly" in run("score m.json - --window 2", table, 2)

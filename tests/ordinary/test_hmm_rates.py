@@ -9,7 +9,7 @@ import hmmtail as ht
 from hmmtail._core import Reduction
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
-from support.hmms import distributions, random_model
+from support.hmms import distributions, every_path, random_model
 from support.seam import check_estimate, check_sampler, every_sequence
 
 STICKY = [[0.9, 0.1], [0.2, 0.8]]
@@ -120,3 +120,21 @@ def test_a_foreground_of_other_numbers_is_refused():
     counts, reals = ht.HMM([1], [[1]], ht.Poisson(2)), ht.HMM([1], [[1]], ht.Gaussian(0, 1))
     with pytest.raises(ht.InputError, match="another kind of number"):
         ht.false_negative_rate(counts, 0, 5, foreground=reals)
+
+
+@pytest.mark.parametrize(("kind", "temperature"), [("forward", 1), ("max", 1), ("free", 3)])
+def test_the_rates_of_a_mixture_match_an_integral_over_two_steps(kind, temperature):
+    emissions = ht.GaussianMixture([[0.5, 0.5], [0.8, 0.2]], [[-1, 1], [2, 4]], [[1, 0.5], [1, 2]])
+    model = ht.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], emissions, background=ht.Gaussian(0, 1))
+    line = np.linspace(-9, 12, 421)
+    every, how = np.stack(np.meshgrid(line, line), -1).reshape(-1, 2), {"kind": kind, "temperature": temperature}
+    scores, cell = model.score(every, **how), 2 * np.log(line[1] - line[0])
+    _, logs = every_path(model, every[90_000])
+    odds = logs - stats.norm.logpdf(every[90_000]).sum()
+    assert scores[90_000] == pytest.approx(odds.max() if kind == "max" else temperature * logsumexp(odds / temperature))
+    noise, signal = stats.norm.logpdf(every).sum(axis=1) + cell, model.log_likelihood(every) + cell
+    for rate, truth in [
+        (ht.false_positive_rate(model, 12, 2, **how), logsumexp(noise[scores >= 12])),
+        (ht.true_positive_rate(model, 40, 2, **how), logsumexp(signal[scores >= 40])),
+    ]:
+        assert rate.log10 == pytest.approx(truth / np.log(10), abs=0.15)

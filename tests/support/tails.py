@@ -32,10 +32,10 @@ def log10_lower_tail(model, log_likelihood, length, values):
         matrix = np.bincount(cells, (weights * (1 + below - place)).ravel(), (GRID + 1) ** 2)
         matrix += np.bincount(cells + 1, (weights * (place - below)).ravel(), (GRID + 1) ** 2)
         row, total, matrix = np.eye(GRID + 1)[-1], length * top, matrix.reshape(GRID + 1, -1)
-        for _ in range(length):
+        for _ in range(min(length, 400)):  # by when every further step adds the same
             row = row @ matrix
-            total, row = total + np.log(row.sum()), row / row.sum()
-        return total
+            total, row, step = total + np.log(row.sum()), row / row.sum(), np.log(row.sum())
+        return total + max(length - 400, 0) * step
 
     h, top = 1e-4, 0.97 if model.alphabet is None else 60
     s = brentq(lambda s: (cumulant(s + h) - cumulant(s - h)) / (2 * h) + log_likelihood, 0, top, xtol=1e-6)

@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from hmmtail._core import Reduction
 from hmmtail.arrays import derive_seed
 from hmmtail.calibration import general
+from hmmtail.calibration.cumulants import Cumulants
 from hmmtail.calibration.ladder import FAR_FROM, Ladder
 from hmmtail.calibration.tables import Key, Layout, Part, Sampled
 from hmmtail.models.background import Background, Chain
 from hmmtail.models.base import Length, Model, Scoring
 from hmmtail.models.hit_proposals import HitModel, HitProposals
+from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.sampling.experiment import Experiment
 
 _BOUND_CELLS = 1e8  # a second or two
@@ -84,6 +86,11 @@ class Plan:
 
     def pieces(self, length: Length, part: Part, first_level: float, threads: int | None) -> Iterator[Sampled]:
         """One part of one knot, in rising pieces. The last one's end is not open."""
+        if isinstance(self.model, Likelihood) and isinstance(length, int):
+            cumulants = Cumulants.of(self.model, self.seed, threads)
+            if cumulants.suits(length):
+                yield from cumulants.sampled(length, part)
+                return
         experiment = self.experiment(length, threads).branch(part)
         if part == "bulk":
             yield general.sample_bulk(experiment, brief=self._proposals is not None)

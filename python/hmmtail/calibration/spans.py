@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from hmmtail.arrays import Floats, Ints
+from hmmtail.calibration.cumulants import SHORTEST
 from hmmtail.calibration.tables import Rule
 from hmmtail.models.base import Tilt
+from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.sampling.experiment import Experiment
 
 _BETAS = np.array([0.4, 0.55, 0.7, 0.85, 1.0, 1.3])  # as multiples of the natural one
@@ -22,6 +24,8 @@ def choose_rule(experiment_at: Callable[[int], Experiment], low: int, high: int)
     probes = np.array([low, (low + middle) // 2, middle - 1, middle, middle + 1, (middle + high) // 2, high])
     experiment = experiment_at(middle)
     model, scoring = experiment.model, experiment.scoring
+    if isinstance(model, Likelihood) and low >= max(SHORTEST, 2 * model.mixing.horizon):
+        return "linear"  # as its cumulants are
 
     def log_z(beta: float) -> Floats:
         logs = model.log_normalizers(Tilt(beta, beta), probes, experiment.natural.background, experiment.threads)

@@ -154,6 +154,11 @@ class Model(Frozen):
         assert self.alphabet is not None
         return self.alphabet.encode(sequences, threads)
 
+    @property
+    def surrogate(self) -> "Model":
+        """The model whose sums over paths `sampler` draws by. It may differ from this one under a tilt."""
+        return self
+
     def offset(self, lengths: Ints) -> Floats:
         """What is subtracted from the score of a sequence of each length, in nats."""
         return np.zeros(len(lengths))

@@ -75,7 +75,7 @@ class Distribution:
         density = draws.log_probability(self.background)
         if self.tilt is None:
             return density
-        return density + draws.evaluate(self.model, Reduction.sum, self.tilt) - self.log_z
+        return density + draws.evaluate(self.model.surrogate, Reduction.sum, self.tilt) - self.log_z
 
 
 @dataclass

@@ -58,7 +58,7 @@ class Tilts(Family):
     def features(self, theta: Floats, draws: Draws) -> Floats:
         step = 0.01 * self.scale(theta)
         here, *beside = (
-            draws.evaluate(self.model, Reduction.sum, Tilt(*(theta + offset).tolist()))
+            draws.evaluate(self.model.surrogate, Reduction.sum, Tilt(*(theta + offset).tolist()))
             for offset in step * np.eye(3, 2, -1)
         )
         return (np.column_stack(beside) - here[:, None]) / step

@@ -13,6 +13,7 @@ from hmmtail.search.rows import hits_of, rank
 from hmmtail.search.targets import Chunk
 from hmmtail.search.view import Pieces
 from hmmtail.significance.fdr import highest_discovery
+from hmmtail.significance.missing import present_lengths
 from hmmtail.significance.pipeline import Pipeline, PValues
 
 
@@ -47,6 +48,8 @@ def _select(search: Search, pipeline: Pipeline, pieces: Pieces) -> tuple[Ints, P
     """The pieces that pass, and their statistics; None if none came close. Each step is dearer than the one before."""
     batch = pieces.batch
     lowest = search.lowest_scores(pipeline, batch.lengths)
+    if (present := present_lengths(pipeline.model, batch)) is not None:
+        lowest = np.minimum(lowest, search.lowest_scores(pipeline, np.maximum(present, 1)))
     scores = search.scores(pipeline, batch, lowest)
     which, bias = search.candidates(pipeline, batch, scores, lowest)
     if not len(which):

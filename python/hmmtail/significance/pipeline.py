@@ -16,6 +16,7 @@ from hmmtail.models.alignment import QueryAlignment
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.profile import Profile
+from hmmtail.significance import missing
 from hmmtail.significance.adjusted import adjusted_scores
 from hmmtail.significance.predictor import Predicted, predictor_for
 from hmmtail.significance.shuffled import composition_gains
@@ -101,9 +102,12 @@ class Pipeline:
         return self._look_up(batch, scores, bias)
 
     def _look_up(self, batch: Batch, scores: Floats, bias: Floats) -> PValues:
-        count, biased, lengths = len(scores), np.flatnonzero(bias), self.model.lengths(batch)
-        asked = np.append(scores, scores[biased] - bias[biased]), np.concatenate([lengths, lengths[biased]])
-        tail = self.calibration.look_up(*asked, threads=self.threads)
+        count, biased = len(scores), np.flatnonzero(bias)
+        which, asked = np.append(np.arange(count), biased), np.append(scores, scores[biased] - bias[biased])
+        if isinstance(self.model, missing.MODELS):
+            tail = missing.look_up(self.calibration, batch.take(which), asked, self.threads)
+        else:
+            tail = self.calibration.look_up(asked, self.model.lengths(batch)[which], threads=self.threads)
         adjusted = np.arange(count)
         adjusted[biased] = count + np.arange(len(biased))
         return PValues(

@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Bools, Floats, as_distributions, frozen, log, normalized, scale_scores
+from hmmtail.arrays import Bools, Floats, as_distributions, derive_seed, frozen, log, log_sum, normalized, scale_scores
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, whole_number
 from hmmtail.models.background import Background, Chain, Frequencies, context_table
-from hmmtail.models.base import Sampler, Tilt
+from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler, fold_chain, symbol_sampler
 from hmmtail.models.ordinary.emissions import Emissions, divide_out
+from hmmtail.models.ordinary.gaps import GappedPaths, Gaps, chain_paths
 from hmmtail.models.ordinary.symbols import Symbols
 from hmmtail.models.ordinary.trellis import Trellis
 
@@ -85,6 +86,10 @@ class Categorical(Emissions):
     def missing(self, values: NDArray[Any]) -> Bools:
         return np.asarray((values >= len(self.alphabet)) & (values != self.alphabet.unseen))
 
+    @property
+    def blank(self) -> int:
+        return self.alphabet.missing
+
     def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         codes = np.empty(len(states), self.alphabet.dtype)
         for k, probabilities in enumerate(self.probabilities):
@@ -137,16 +142,42 @@ class Categorical(Emissions):
         """states x symbols."""
         return scale_scores(self._odds(against)[: len(self.alphabet)].T, tilt.emission)
 
-    def sampler(self, trellis: Trellis, tilt: Tilt, length: int, against: Background, noise: Background) -> Sampler:
+    def sampler(
+        self, trellis: Trellis, tilt: Tilt, length: int | Gaps, against: Background, noise: Background
+    ) -> Sampler:
         assert isinstance(against, Chain) and isinstance(noise, Chain)
-        weights = self._weights(tilt, against)
+        weights, odds = self._weights(tilt, against), np.zeros(())
+        if against.order > 0:
+            order = max(against.order, noise.order)
+            divisors, noise = _at_order(against, order).probabilities, _at_order(noise, order)
+            odds = -tilt.emission * np.log(np.where(divisors > 0, divisors, 1))
+        if isinstance(length, Gaps):
+            return self.gapped_sampler(trellis.tilted(tilt.transition), weights, noise, odds, length)
         if against.order == 0:
             return symbol_sampler(trellis.graph, tilt.transition, weights, length, noise)
-        order = max(against.order, noise.order)
-        divisors = _at_order(against, order).probabilities
-        odds = -tilt.emission * np.log(np.where(divisors > 0, divisors, 1))
-        graph = fold_chain(trellis.graph, tilt.transition, weights, _at_order(noise, order), odds)
+        graph = fold_chain(trellis.graph, tilt.transition, weights, noise, odds)
         return PathSampler(graph, graph.scores, np.eye(len(self.alphabet)), length)
+
+    def gapped_sampler(
+        self, trellis: Trellis, weights: Floats, noise: Chain, odds: Floats | float, gaps: Gaps
+    ) -> Sampler:
+        """`weights` is states x symbols, and `odds` a further log weight for each step of the noise."""
+        steps = log(noise.probabilities) + odds
+        if noise.order > 0:
+            paths, codes = chain_paths(trellis, weights, noise, steps, gaps)
+            codes = codes.astype(self.alphabet.dtype)
+            return FunctionSampler(paths.log_z, lambda *how: Batch.of_rows(codes[paths.draw_rows(*how)]))
+        averages = log_sum(weights + steps)
+        shares = np.exp(weights + steps - np.where(averages > -np.inf, averages, 0)[:, None])
+        paths = GappedPaths(trellis, np.where(gaps.patterns, 0, averages), gaps)
+        tilted = self._with(normalized(shares, 1 / len(self.alphabet)))
+
+        def draw(count: int, seed: int, threads: int | None) -> Batch:
+            states = paths.draw_rows(count, seed, threads)
+            codes = tilted.draw(states.ravel(), np.random.default_rng(derive_seed(seed, "values")))
+            return self.blanked(Batch.of_rows(codes.reshape(states.shape)), gaps.missing)
+
+        return FunctionSampler(paths.log_z, draw)
 
     def extremes(
         self, trellis: Trellis, tilt: Tilt, length: int, reduction: Reduction, against: Background, noise: Background

@@ -14,6 +14,7 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background
 from hmmtail.models.base import Sampler, Tilt
 from hmmtail.models.batch import Batch
+from hmmtail.models.ordinary.gaps import Gaps
 from hmmtail.models.ordinary.trellis import Trellis
 
 UNVISITED = 1e-12  # expected visits, below which training leaves a state's emissions alone
@@ -59,6 +60,22 @@ class Emissions(ABC):
     def missing(self, values: NDArray[Any]) -> Bools:
         """Which of the encoded values are not known exactly."""
 
+    @property
+    @abstractmethod
+    def blank(self) -> float:
+        """The encoded value that is wholly unknown."""
+
+    def has_gaps(self, batch: Batch) -> Bools:
+        missing = self.missing(batch.values)
+        places = np.flatnonzero(missing if missing.ndim == 1 else missing.any(axis=1))
+        return np.searchsorted(places, batch.starts + batch.lengths) > np.searchsorted(places, batch.starts)
+
+    def blanked(self, rows: Batch, missing: Bools) -> Batch:
+        """Sequences of one length that lie end to end, each without these values."""
+        values = rows.values.astype(self.alphabet.dtype if self.alphabet else np.float64).reshape(-1, *missing.shape)
+        values[:, missing] = self.blank
+        return Batch.of_rows(values)
+
     @abstractmethod
     def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         """An encoded value for each of a flat array of states."""
@@ -86,8 +103,10 @@ class Emissions(ABC):
         """As Model.evaluate, for sequences that are not empty. Against nothing, the odds are the likelihood."""
 
     @abstractmethod
-    def sampler(self, trellis: Trellis, tilt: Tilt, length: int, against: Background, noise: Background) -> Sampler:
-        """As Model.sampler."""
+    def sampler(
+        self, trellis: Trellis, tilt: Tilt, length: int | Gaps, against: Background, noise: Background
+    ) -> Sampler:
+        """As Model.sampler, for complete sequences of a length or for those with these gaps."""
 
     def extremes(
         self, trellis: Trellis, tilt: Tilt, length: int, reduction: Reduction, against: Background, noise: Background

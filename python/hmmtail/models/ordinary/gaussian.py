@@ -89,6 +89,10 @@ class Gaussian(Numeric):
         variances = np.tensordot(occupancy, spreads, 1)[None]
         return Independent(Gaussian(mean[None], self._floored(variances, np.zeros(self.features))[0]))
 
+    def marginal(self, kept: Bools) -> Self:
+        variances = self.variances[:, kept]
+        return type(self)(self.means[:, kept], variances[:, :, kept] if self.full else variances)
+
     def tempered(self, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
         """Precisions add, and so do their pulls on the mean. The integral is the peak's height times its width."""
         full = self.full or any(other.full for _, other in others)

@@ -20,6 +20,8 @@ from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
 from hmmtail.models.ordinary.dynamics import Dynamics
 from hmmtail.models.ordinary.emissions import Emissions
+from hmmtail.models.ordinary.gaps import Gaps
+from hmmtail.models.ordinary.mixture import ByComponent, GaussianMixture
 from hmmtail.models.ordinary.numeric import Independent, Numeric
 from hmmtail.models.ordinary.rows import by_name
 from hmmtail.models.ordinary.trellis import Indexes
@@ -80,6 +82,10 @@ class HMM(Model):
         model._assemble(dynamics, emissions, columns or self.columns)
         return model.freeze()
 
+    def midway(self) -> Self:
+        """The model of a stretch from anywhere in a long run. It is for scoring and sampling alone."""
+        return self.with_parts(self.dynamics.midway(), self.emissions)
+
     @property
     def durations(self) -> dict[str, Duration]:
         return {self.states[k]: duration for k, duration in self.dynamics.durations.items()}
@@ -92,7 +98,7 @@ class HMM(Model):
     def log_likelihood(self, sequences: Any, *, threads: int | None = None) -> Any:
         """log P(sequence) in nats, or an array of them for a list of sequences."""
         batch, single = self.encode(sequences, threads)
-        logs = self.log_odds(batch, Reduction.sum, Tilt(), None, threads)
+        logs = self.log_likelihood_batch(batch, threads)
         return float(logs[0]) if single else logs
 
     def decode(self, sequences: Any, *, method: str = "viterbi", threads: int | None = None) -> Any:
@@ -161,6 +167,9 @@ class HMM(Model):
         scores = self.emissions.evaluate(self.dynamics.trellis, batch, reduction, tilt, against, threads)
         return np.where(batch.lengths > 0, scores, 0 if self.ends is None else -np.inf)
 
+    def log_likelihood_batch(self, batch: Batch, threads: int | None) -> Floats:
+        return self.log_odds(batch, Reduction.sum, Tilt(), None, threads)
+
     def decode_batch(self, batch: Batch, method: str, threads: int | None) -> Indexes:
         viterbi = one_of("method", method, DECODERS) == "viterbi"
         problem = self.dynamics.trellis.on(self.emissions.observe(batch), threads)
@@ -200,6 +209,14 @@ class HMM(Model):
     def encode(self, sequences: Any, threads: int | None = 1) -> tuple[Batch, bool]:
         return self.emissions.encode(by_name(sequences, self.columns) if self.columns else sequences, threads)
 
+    @property
+    def surrogate(self) -> "HMM":
+        return self._by_component if isinstance(self.emissions, GaussianMixture) else self
+
+    @cached_property
+    def _by_component(self) -> "HMM":
+        return self.with_parts(self.dynamics, ByComponent(**self.emissions.parameters))
+
     def check_background(self, background: object) -> Background:
         if background is None or isinstance(background, CustomBackground):
             return super().check_background(background)
@@ -208,8 +225,8 @@ class HMM(Model):
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self.log_odds(batch, reduction, tilt, self.background, threads)
 
-    def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
-        assert isinstance(length, int)
+    def sampler(self, tilt: Tilt, length: Length | Gaps, background: Background) -> Sampler:
+        assert not isinstance(length, tuple)
         return self.emissions.sampler(self.dynamics.trellis, tilt, length, self.background, background)
 
     def extremes(self, length: Length, reduction: Reduction, tilt: Tilt, background: Background) -> tuple[float, float]:

@@ -4,6 +4,7 @@ Tilt(1, 1) is the HMM. Lower tilts flatten its emissions, which makes them propo
 """
 
 import math
+from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
@@ -13,22 +14,34 @@ from hmmtail.arrays import Floats, Ints, digest, log, normalized, scale_scores
 from hmmtail.errors import InputError
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Frequencies
-from hmmtail.models.base import Length, Model, Sampler, Tilt
+from hmmtail.models.base import Length, Model, Sampler, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.categorical import Categorical
+from hmmtail.models.ordinary.gaps import Gaps
 from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.mixing import Mixing, mixing_of
 from hmmtail.models.ordinary.numeric import Numeric
 
 
-def likelihood_of(hmm: HMM) -> Model:
+def likelihood_of(hmm: HMM) -> "Likelihood":
     emissions = hmm.emissions
     assert isinstance(emissions, Categorical | Numeric)
     return _OfSymbols(hmm, emissions) if isinstance(emissions, Categorical) else _OfNumbers(hmm, emissions)
 
 
-class _Likelihood(Model):
+class Likelihood(Model):
     def __init__(self, hmm: HMM, background: Background) -> None:
         self.hmm, self.name, self.alphabet, self.background = hmm, hmm.name, hmm.alphabet, background
+
+    @abstractmethod
+    def sampler(self, tilt: Tilt, length: Length | Gaps, background: Background) -> Sampler: ...
+
+    def score_batch(self, batch: Batch, scoring: Scoring, threads: int | None) -> Floats:
+        return self.hmm.log_likelihood_batch(batch, threads)
+
+    @cached_property
+    def mixing(self) -> Mixing:
+        return mixing_of(self.hmm.dynamics.trellis)
 
     def cells(self, length: Length) -> float:
         return self.hmm.cells(length)
@@ -38,7 +51,7 @@ class _Likelihood(Model):
         return digest("likelihood", self.hmm.fingerprint)
 
 
-class _OfSymbols(_Likelihood):
+class _OfSymbols(Likelihood):
     """The background is uniform. A negative tilt goes by the symbols' long-run frequencies, since a symbol that is rare
     in one state does not lower the likelihood if it is common in another."""
 
@@ -60,10 +73,10 @@ class _OfSymbols(_Likelihood):
         if tilt.emission >= 0:
             return odds
         noise = self._noise(tilt.emission).log_probability(batch, threads)
-        return odds + noise + self.offset(batch.lengths)
+        return odds + noise - self.background.log_probability(batch, threads)
 
-    def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
-        assert isinstance(length, int) and background is self.background
+    def sampler(self, tilt: Tilt, length: Length | Gaps, background: Background) -> Sampler:
+        assert not isinstance(length, tuple) and background is self.background
         positive, noise = Tilt(tilt.transition, max(tilt.emission, 0)), self._noise(min(tilt.emission, 0))
         return self.hmm.emissions.sampler(self.hmm.dynamics.trellis, positive, length, background, noise)
 
@@ -71,7 +84,7 @@ class _OfSymbols(_Likelihood):
         return lengths.astype(np.float64) * math.log(self._count)
 
 
-class _OfNumbers(_Likelihood):
+class _OfNumbers(Likelihood):
     """A tilt of 0 or less diverges."""
 
     def __init__(self, hmm: HMM, emissions: Numeric) -> None:
@@ -79,10 +92,10 @@ class _OfNumbers(_Likelihood):
         self._emissions = emissions
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
-        return self.hmm.log_odds(batch, reduction, tilt, None, threads)
+        return self.hmm.surrogate.log_odds(batch, reduction, tilt, None, threads)
 
-    def sampler(self, tilt: Tilt, length: Length, background: Background) -> Sampler:
-        assert isinstance(length, int) and background is self.background
+    def sampler(self, tilt: Tilt, length: Length | Gaps, background: Background) -> Sampler:
+        assert not isinstance(length, tuple) and background is self.background
         return self._emissions.tempered_sampler(self.hmm.dynamics.trellis, tilt, length, [])
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import _core
-from hmmtail._core import Reduction
 from hmmtail.arrays import Bools, Floats, as_distributions, as_floats, frozen, log, log_sum, normalized, scale_scores
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
@@ -62,19 +61,21 @@ class GaussianMixture(Numeric):
     def long_run(self, occupancy: Floats) -> Background:
         return self.components.long_run((occupancy[:, None] * self.weights).ravel())
 
-    def _problem(self, trellis: Trellis, batch: Batch, reduction: Reduction, beta: float, threads: int | None) -> Any:
-        if reduction != Reduction.sum:
-            return super()._problem(trellis, batch, reduction, beta, threads)
-        return trellis.on(self.observe(batch, beta), threads)
-
     def tempered(self, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
+        return self.tempered_on(np.ones(self.features, bool), beta, others)
+
+    def tempered_on(self, kept: Bools, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
         """A power of a sum has no closed form, so each component is raised to it on its own."""
-        tempered = self.components.tempered(beta, others)
+        tempered = self.components.tempered_on(kept, beta, others)
         if tempered is None:
             return None
         logs, draw = scale_scores(log(self.weights), beta) + tempered[0].reshape(self.weights.shape), tempered[1]
         shares = np.exp(logs - log_sum(logs)[:, None])
         return log_sum(logs), lambda states, rng: draw(_choose(shares, states, rng), rng)
+
+    def log_weights(self, values: Floats, beta: float) -> tuple[Floats, Floats]:
+        batch = Batch.of_rows(values[:, None])
+        return self.observe(batch).log_weights(), self.observe(batch, beta).log_weights()
 
     def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
         components, visits, collapsed = self.components.refit(statistics, pseudocount, fixed)
@@ -104,6 +105,13 @@ class GaussianMixture(Numeric):
             components.variances.reshape(self.variances.shape),
         )
         return type(self)(weights, means, variances)
+
+
+class ByComponent(GaussianMixture):
+    """The same mixture, where a tilt raises each component to its power as `tempered` does."""
+
+    def _problem(self, trellis: Trellis, batch: Batch, beta: float, threads: int | None) -> _core.TrellisProblem:
+        return trellis.on(self.observe(batch, beta), threads)
 
 
 def _choose(shares: Floats, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:

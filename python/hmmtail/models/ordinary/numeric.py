@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,7 @@ from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler
 from hmmtail.models.ordinary.emissions import UNVISITED, Emissions, divide_out
+from hmmtail.models.ordinary.gaps import GappedPaths, Gaps
 from hmmtail.models.ordinary.rows import encode_numbers
 from hmmtail.models.ordinary.trellis import ONE_STATE, Trellis
 
@@ -52,6 +53,21 @@ class Numeric(Emissions):
         Gives the log of each product's integral and a way to draw from them, or None if one diverges.
         """
 
+    def marginal(self, kept: Bools) -> Self:
+        """Of some of the features, and at least one."""
+        raise NotImplementedError
+
+    def tempered_on(self, kept: Bools, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
+        """As `tempered`, where only these features are present."""
+        if not kept.any():
+            return np.zeros(len(self)), lambda states, _: np.empty((len(states), 0))
+        return self.marginal(kept).tempered(beta, [(power, other.marginal(kept)) for power, other in others])
+
+    def log_weights(self, values: Floats, beta: float) -> tuple[Floats, Floats]:
+        """states x values: the log densities, and those that `tempered` integrates."""
+        logs = self.observe(Batch.of_rows(values[:, None])).log_weights()
+        return logs, beta * logs
+
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
         batch, single = encode_numbers(sequences, self.features)
         wrong = np.argwhere(~(self.allows(batch.values) | np.isnan(batch.values)))
@@ -67,6 +83,10 @@ class Numeric(Emissions):
 
     def missing(self, values: NDArray[Any]) -> Bools:
         return np.asarray(np.isnan(values))
+
+    @property
+    def blank(self) -> float:
+        return np.nan
 
     def check_background(self, background: object, *, against: bool) -> Background:
         one = background.emissions if isinstance(background, Independent) else background
@@ -85,26 +105,26 @@ class Numeric(Emissions):
         against: Background | None,
         threads: int | None,
     ) -> Floats:
-        scores = self._problem(trellis.tilted(tilt.transition), batch, reduction, tilt.emission, threads).score(
-            reduction
-        )
+        scores = self._problem(trellis.tilted(tilt.transition), batch, tilt.emission, threads).score(reduction)
         return scores if against is None else divide_out(scores, against, batch, tilt, threads)
 
-    def _problem(
-        self, trellis: Trellis, batch: Batch, reduction: Reduction, beta: float, threads: int | None
-    ) -> _core.TrellisProblem:
+    def _problem(self, trellis: Trellis, batch: Batch, beta: float, threads: int | None) -> _core.TrellisProblem:
         return trellis.on(self.observe(batch), threads, beta=beta)
 
-    def sampler(self, trellis: Trellis, tilt: Tilt, length: int, against: Background, noise: Background) -> Sampler:
+    def sampler(
+        self, trellis: Trellis, tilt: Tilt, length: int | Gaps, against: Background, noise: Background
+    ) -> Sampler:
         assert isinstance(against, Independent) and isinstance(noise, Independent)
         beta, same = tilt.emission, against.fingerprint == noise.fingerprint
         others: Any = [(1 - beta, noise.emissions)] if same else [(-beta, against.emissions), (1, noise.emissions)]
         return self.tempered_sampler(trellis, tilt, length, others)
 
     def tempered_sampler(
-        self, trellis: Trellis, tilt: Tilt, length: int, others: Sequence[tuple[float, Any]]
+        self, trellis: Trellis, tilt: Tilt, length: int | Gaps, others: Sequence[tuple[float, Any]]
     ) -> Sampler:
         """Draws a path by the integrals of the `tempered` densities (Eq 12), and then values from those (Eq 13)."""
+        if isinstance(length, Gaps):
+            return self._gapped_sampler(trellis, tilt, length, others)
         tempered = self.tempered(tilt.emission, others)
         if tempered is None:
             return FunctionSampler(np.inf, _cannot_draw)
@@ -113,6 +133,23 @@ class Numeric(Emissions):
         return FunctionSampler(
             paths.log_z, lambda count, seed, threads: _emit(draw, paths.draw_rows(count, seed, threads), seed)
         )
+
+    def _gapped_sampler(self, trellis: Trellis, tilt: Tilt, gaps: Gaps, others: Sequence[tuple[float, Any]]) -> Sampler:
+        each = [found for missing in gaps.patterns if (found := self.tempered_on(~missing, tilt.emission, others))]
+        if len(each) < len(gaps.patterns):
+            return FunctionSampler(np.inf, _cannot_draw)
+        paths = GappedPaths(trellis.tilted(tilt.transition), np.array([integrals for integrals, _ in each]), gaps)
+
+        def draw(count: int, seed: int, threads: int | None) -> Batch:
+            states, rng = paths.draw_rows(count, seed, threads), np.random.default_rng(derive_seed(seed, "values"))
+            values = np.full((count, len(gaps), self.features), np.nan)
+            for pattern, (_, emit) in enumerate(each):
+                places, kept = np.flatnonzero(gaps.pattern_at == pattern), np.flatnonzero(~gaps.patterns[pattern])
+                drawn = emit(states[:, places].ravel(), rng)
+                values[:, places[:, None], kept] = drawn.reshape(count, len(places), len(kept))
+            return Batch.of_rows(values)
+
+        return FunctionSampler(paths.log_z, draw)
 
     def _moments(self, statistics: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Each state's visits; its visits at which each feature was present; and its first and second moments about

@@ -59,6 +59,9 @@ class Poisson(Numeric):
             raise InputError("background has a rate of 0 where a state has a positive one")
         return checked
 
+    def marginal(self, kept: Bools) -> Self:
+        return type(self)(self.rates[:, kept])
+
     def tempered(self, beta: float, others: Sequence[tuple[float, Any]]) -> tuple[Floats, Draw] | None:
         """With others, the powers must sum to 1. Then one x! is left, and the rates' powers multiply to a new rate."""
         if not others and beta != 1:

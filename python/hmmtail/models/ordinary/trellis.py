@@ -39,6 +39,12 @@ class Trellis:
             self.state, self.final, self.initial, self.target[order], self.source[order], self.weights[order]
         )
 
+    def matrix(self) -> Floats:
+        """The edges' plain weights, by source and target."""
+        matrix = np.zeros((len(self.state),) * 2)
+        matrix[self.source, self.target] = np.exp(self.weights)
+        return matrix
+
     @cached_property
     def graph(self) -> Graph:
         """The same paths in the general form, whose emitters are the states."""
