@@ -117,6 +117,6 @@ def test_the_table_the_features_and_the_picture_agree():
 
 
 def test_refusals_name_their_cause():
-    assert "names no clan" in refusal("annotate library.hmm p.fa --clans p.fa")
+    assert "is a FASTA file; expected a table of clans" in refusal("annotate library.hmm p.fa --clans p.fa")
     assert "only one of" in refusal("annotate library.hmm p.fa -E 1 --cut_ga")
     assert "'none' has a domain" in refusal("annotate library.hmm p.fa -o p.tsv --plot p.png --show none")

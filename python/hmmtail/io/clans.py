@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from hmmtail.errors import InputError
-from hmmtail.io.streams import Source, naming, open_text
+from hmmtail.io.formats import Format, file_kind, wrong_kind
+from hmmtail.io.streams import Source, head, naming, open_text, source_name
 
 _FEATURE = re.compile(r"#=GF\s+(ID|AC|CL)\s+(\S+)")
 _FAMILY, _CLAN = re.compile(r"(PF\d+)(\.\d+)?", re.IGNORECASE), re.compile(r"CL\d+")
+_EXPECTED = "a table of clans, such as Pfam-A.clans.tsv or Pfam-A.hmm.dat"
 _NULL = "\\N"  # how dumps of Pfam's database write an empty cell
 
 
@@ -18,12 +20,14 @@ def read_clans(source: Source) -> dict[str, str]:
     """
     clans: dict[str, str] = {}
     with open_text(source) as file, naming(source):
+        if file_kind(start := head(file)) not in (None, Format.STOCKHOLM):
+            raise wrong_kind(source_name(source), start, _EXPECTED)
         for family, clan in _pairs(file):
             family = pfam[1].upper() if (pfam := _FAMILY.fullmatch(family)) else family
             if family and clans.setdefault(family, clan) != clan:
                 raise InputError(f"puts {family} in two clans")
         if not any(clans.values()):
-            raise InputError("names no clan; it should be Pfam-A.clans.tsv or Pfam-A.hmm.dat")
+            raise InputError(f"names no clan; expected {_EXPECTED}")
     return clans
 
 

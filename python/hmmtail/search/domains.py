@@ -96,17 +96,22 @@ def best_domains(pieces: Pieces, located: Located) -> dict[int, tuple[int, int, 
 
 
 def describe_domains(search: Search, pipeline: Pipeline, pieces: Pieces, located: Located) -> dict[int, list[Domain]]:
-    """By piece. Domains that only the bias made are left out, unless HMMER's scores were asked for."""
+    """By piece. All but the best must meet the curated cut-off, if there is one. Otherwise those that only the bias made
+    are left out, except for HMMER's programs."""
     batch, model, scoring = pieces.batch, search.model, pipeline.calibration.scoring
     if not search.domains or not isinstance(model, Locator) or not located.decoded:
         return {}
+    if curated := search.cutoff.curated:
+        kept = np.array([(each.hmmer_score or 0) >= curated[1] for each in located.decoded])
+        kept[_best(located)] = True
+        located = located.take(kept)
     domains, envelopes = (_clipped(each, batch) for each in (located.domains, located.envelopes))
     if isinstance(model, Profile):
         scores = score_envelopes(model, batch, domains, envelopes, scoring, pipeline.threads)
     else:
         scores = pipeline.score(envelopes.within(batch))
     found = pipeline.look_up(batch.take(domains.sequence), scores, domain_bias(pipeline, batch, envelopes))
-    shown = ~_only_bias(found) | bool(search.hmmer or search.cutoff.curated)
+    shown = ~_only_bias(found) | bool(search.hmmer or curated)
     shown[_best(located)] = True
     details: dict[int, list[Domain]] = {}
     described = _described(search, model, pieces, located.take(shown), found.take(shown))
