@@ -32,7 +32,10 @@ template <class T>
 bool all_within(const T* values, std::size_t count, std::int64_t low, std::int64_t high) {
   if (count == 0) return true;
   T least = values[0], most = values[0];
-  for (std::size_t i = 0; i < count; ++i) least = std::min(least, values[i]), most = std::max(most, values[i]);
+  for (std::size_t i = 0; i < count; ++i) {
+    const T value = values[i];  // not std::min and std::max, of which GCC makes no vector code here
+    least = value < least ? value : least, most = value > most ? value : most;
+  }
   return least >= low && most < high;
 }
 

@@ -4,6 +4,7 @@
 #include "plan7/align.hpp"
 #include "plan7/domains.hpp"
 #include "plan7/prepared.hpp"
+#include "plan7/text.hpp"
 #include "plan7/ungapped.hpp"
 
 namespace hmmtail::bindings {
@@ -88,6 +89,10 @@ void bind_plan7(py::module_& module) {
       .def("domains", &domains)
       .def("align", &align)
       .def("ungapped", &ungapped);
+  module.def("check_node_lines", [](std::string_view body, int symbols) {
+    const NodeLines lines = check_node_lines(body, symbols);
+    return py::make_tuple(lines.count, lines.wrong);
+  });
 }
 
 }  // namespace hmmtail::bindings

@@ -65,7 +65,7 @@ class PreparedPlan7 {
 
   const ScreenTable& screen() const { return screen_.get(scaled(Reduction::sum)); }
 
-  const RingTable& ring(Isa isa) const { return ring_[int(isa)].get(profile_, vector_bytes_of(isa)); }
+  const UngappedTable& ungapped(Isa isa) const { return ungapped_[int(isa)].get(profile_, vector_bytes_of(isa)); }
 
   // In local multihit mode J keeps every cell within reach of the row's best, so one scale serves the whole row.
   bool has_one_scale() const { return profile_.wiring.mode == Mode::local && profile_.wiring.multihit; }
@@ -85,7 +85,7 @@ class PreparedPlan7 {
   Lazy<FastTable> fast_[2][2];
   Lazy<StripedTable> striped_[isas];
   Lazy<ScreenTable> screen_;
-  Lazy<RingTable> ring_[isas];
+  Lazy<UngappedTable> ungapped_[isas];
 };
 
 }  // namespace hmmtail

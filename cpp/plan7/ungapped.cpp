@@ -4,26 +4,24 @@
 
 namespace hmmtail {
 
-RingTable::RingTable(const Plan7& profile, int lanes)
-    : size_((profile.nodes + 2 + lanes - 1) / lanes * lanes), scores_(std::size_t(profile.symbols) * 2 * size_, -128) {
-  for (std::size_t s = 0; s < std::size_t(profile.symbols); ++s) {
-    for (std::size_t k = 0; k < std::size_t(profile.nodes); ++k) {
-      const double units = std::clamp(profile.emissions[k * profile.symbols + s] * Ring::units_a_nat, -128.0, 127.0);
-      scores_[2 * s * size_ + k] = scores_[(2 * s + 1) * size_ + k] = int(units + 128.5) - 128;
+UngappedTable::UngappedTable(const Plan7& profile, int lanes)
+    : stripes_((profile.nodes + lanes - 1) / lanes), scores_(std::size_t(profile.symbols) * stripes_ * lanes, -128) {
+  for (int k = 0; k < profile.nodes; ++k) {
+    for (int s = 0; s < profile.symbols; ++s) {
+      const double units = profile.emissions[std::size_t(k) * profile.symbols + s] * Ungapped::units_a_nat;
+      const std::size_t vector = std::size_t(s) * stripes_ + k % stripes_;
+      scores_[vector * lanes + k / stripes_] = int(std::clamp(units, -128.0, 127.0) + 128.5) - 128;
     }
   }
 }
 
 void score_ungapped(const PreparedPlan7& prepared, const Sequences<std::uint8_t>& sequences, Job& job,
                     double* results) {
-  const Ring ring = prepared.ring(job.isa()).view();
-  const auto best = HMMTAIL_DISPATCH(job.isa(), best_ungapped);
-  constexpr std::size_t sequences_a_task = 64;
-  job.for_each((sequences.count + sequences_a_task - 1) / sequences_a_task, [&](std::size_t t) {
-    for (std::size_t i = t * sequences_a_task; i < std::min(sequences.count, (t + 1) * sequences_a_task); ++i) {
-      results[i] = best(ring, sequences.codes + sequences.starts[i], sequences.lengths[i], job) / Ring::units_a_nat;
-    }
-  });
+  const Ungapped profile = prepared.ungapped(job.isa()).view();
+  // Long sequences come few to a group, so that threads can share them.
+  const auto width = [](const std::int64_t* lengths, std::size_t) { return lengths[0] > 10'000 ? 4 : 64; };
+  score_in_groups(sequences, width, job, results,
+                  [&](auto& group) { HMMTAIL_DISPATCH(job.isa(), best_ungapped)(profile, group, job); });
 }
 
 }  // namespace hmmtail

@@ -27,38 +27,106 @@ Bytes add_saturating(Bytes a, Bytes b) {
 #endif
 }
 
-// The diagonals that start at nodes `first` to `first + Vectors * vector_bytes - 1`.
-template <int Vectors>
-Bytes band(const Ring& ring, int first, const std::uint8_t* codes, std::int64_t length, Pulse& pulse) {
-  Bytes runs[Vectors], best[Vectors];
-  for (int v = 0; v < Vectors; ++v) runs[v] = best[v] = splat<Bytes>(zero);
-  const std::size_t stride = 2 * std::size_t(ring.size);
-  for (std::int64_t lap = 0; lap < length; lap += ring.size, pulse(ring.size)) {
-    const std::int64_t rows = min<std::int64_t>(ring.size, length - lap);
-    for (std::int64_t r = 0; r < rows; ++r) {
-      const std::int8_t* const scores = ring.scores + codes[lap + r] * stride + first + r;
-      for (int v = 0; v < Vectors; ++v) {
-        runs[v] = add_saturating(runs[v], load<Bytes>(scores + v * vector_bytes));
-        best[v] = max(best[v], runs[v]);
+// Moved up by one lane, with `zero` entering.
+Bytes next_lane(Bytes runs) {
+  const Bytes fill = splat<Bytes>(zero);
+#if defined(__AVX512F__)
+  const __m512i x = bit_cast<__m512i>(runs);
+  return bit_cast<Bytes>(_mm512_alignr_epi8(x, _mm512_maskz_alignr_epi64(0xff, x, bit_cast<__m512i>(fill), 6), 15));
+#elif defined(__AVX2__)
+  const __m256i x = bit_cast<__m256i>(runs);
+  return bit_cast<Bytes>(_mm256_alignr_epi8(x, _mm256_permute2x128_si256(x, bit_cast<__m256i>(fill), 2), 15));
+#elif defined(__SSE2__)
+  return bit_cast<Bytes>(_mm_slli_si128(bit_cast<__m128i>(runs), 1) | _mm_srli_si128(bit_cast<__m128i>(fill), 15));
+#else
+  return shift_up<1>(runs, fill);
+#endif
+}
+
+double best_nats(Bytes best) {
+  using Part = std::int8_t __attribute__((vector_size(16)));
+  Part parts[vector_bytes / 16];
+  std::memcpy(parts, &best, sizeof best);
+  for (const Part part : parts) parts[0] = max(parts[0], part);
+  std::int8_t top = zero;
+  for (int lane = 0; lane < 16; ++lane) top = max<std::int8_t>(top, parts[0][lane]);
+  return (top - zero) / Ungapped::units_a_nat;
+}
+
+// Moves `runs` on by one row, and gives the best of them.
+__attribute__((always_inline)) inline Bytes advance(Bytes* runs, const Bytes* scores, int stripes) {
+  const Bytes first = add_saturating(next_lane(runs[stripes - 1]), scores[0]);
+  Bytes best = first;
+#pragma GCC unroll 16
+  for (int q = stripes - 1; q > 0; --q) best = max(best, runs[q] = add_saturating(runs[q - 1], scores[q]));
+  runs[0] = first;
+  return best;
+}
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int registers = 32;
+#else
+constexpr int registers = 16;
+#endif
+
+// As many sequences at once as the registers hold, since each waits for its own last row.
+template <int Stripes>
+void in_registers(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pulse) {
+  constexpr int room = (registers - 4) / (Stripes + 1), slots = room >= 4 ? 4 : room >= 2 ? 2 : 1;
+  const auto* const table = reinterpret_cast<const Bytes*>(profile.scores);
+  for (int first = 0; first < group.count; first += slots) {
+    Bytes runs[slots][Stripes], best[slots];
+    for (int s = 0; s < slots; ++s) {
+      best[s] = splat<Bytes>(zero);
+      for (int q = 0; q < Stripes; ++q) runs[s][q] = best[s];
+    }
+    std::int64_t row = 0;
+    for (int running = min(slots, group.count - first); running > 0;) {
+      const std::uint8_t* codes[slots];
+      for (int s = 0; s < slots; ++s) codes[s] = group.codes[first + (s < running ? s : 0)];
+      const std::int64_t length = group.lengths[first + running - 1], end = min(row + 65536, length);
+      pulse((end - row) * Stripes);
+      for (; row < end; ++row) {
+#pragma GCC unroll 4
+        for (int s = 0; s < slots; ++s) best[s] = max(best[s], advance(runs[s], table + codes[s][row] * Stripes, Stripes));
+      }
+      if (row < length) continue;
+      --running;
+      for (int s = 0; s < slots; ++s) {
+        if (s == running) group.results[first + s] = best_nats(best[s]);
       }
     }
   }
-  for (int v = 1; v < Vectors; ++v) best[0] = max(best[0], best[v]);
-  return best[0];
+}
+
+void in_memory(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pulse) {
+  const int stripes = profile.stripes;
+  const auto* const table = reinterpret_cast<const Bytes*>(profile.scores);
+  for (int s = 0; s < group.count; ++s) {
+    const Buffer<Bytes> runs(stripes, splat<Bytes>(zero));
+    const std::uint8_t* const codes = group.codes[s];
+    Bytes best = splat<Bytes>(zero);
+    for (std::int64_t row = 0, length = group.lengths[s]; row < length; ++row, pulse(stripes)) {
+      best = max(best, advance(runs.data(), table + codes[row] * stripes, stripes));
+    }
+    group.results[s] = best_nats(best);
+  }
+}
+
+template <int Stripes = 1>
+void dispatch(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pulse) {
+  if constexpr (Stripes > 16) {
+    in_memory(profile, group, pulse);
+  } else {
+    profile.stripes == Stripes ? in_registers<Stripes>(profile, group, pulse) : dispatch<Stripes + 1>(profile, group, pulse);
+  }
 }
 
 }  // namespace
 
-int best_ungapped(const Ring& ring, const std::uint8_t* codes, std::int64_t length, Job& job) {
-  constexpr decltype(&band<1>) bands[] = {band<1>, band<2>, band<3>, band<4>, band<5>, band<6>};
+void best_ungapped(const Ungapped& profile, Group<std::uint8_t>& group, Job& job) {
   Pulse pulse(job);
-  Bytes best = splat<Bytes>(zero);
-  for (int first = 0; first < ring.size; first += 6 * vector_bytes) {
-    best = max(best, bands[min(6, (ring.size - first) / vector_bytes) - 1](ring, first, codes, length, pulse));
-  }
-  std::int8_t top = zero;
-  for (int lane = 0; lane < vector_bytes; ++lane) top = max<std::int8_t>(top, best[lane]);
-  return top - zero;
+  dispatch(profile, group, pulse);
 }
 
 }  // namespace HMMTAIL_ISA

@@ -117,7 +117,7 @@ def test_domains_and_their_alignments_add_up_to_the_best_path(mode, multihit, is
     assert np.median(np.abs(scores - whole)) < 1e-3 and np.abs(scores - whole).max() < 0.5
 
 
-@pytest.mark.parametrize("nodes", [1, 14, 62, 63, 200, 450])
+@pytest.mark.parametrize("nodes", [1, 14, 64, 65, 200, 450, 1100])
 def test_the_filter_finds_the_best_ungapped_run(nodes, isa):
     rng = np.random.default_rng(nodes)
     model = Profile(random_hmm(rng, nodes, sharpness=1.5, zeros=0.02))

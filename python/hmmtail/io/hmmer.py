@@ -12,34 +12,55 @@ from typing import Any, TextIO
 
 import pyhmmer
 
-from hmmtail import limits
+from hmmtail import _core, limits
 from hmmtail.errors import InputError, whole_number
 
 Parse = Callable[[], "pyhmmer.plan7.HMM[Any]"]
 
 # The magic number of a format version, the flags, the number of nodes and the alphabet, as little-endian int32.
 _BINARY_RECORD = re.compile(rb"[\xb0-\xba]\xed\xed\xe8...\0(...\0)[\1-\5]\0\0\0", re.DOTALL)
-_SCORES = re.compile(r"[\s\d.*-]*")
+_NODES_START = re.compile(r"^[ \t]*HMM\s", re.MULTILINE)
 _ALPHABET_SIZES = {"amino": 20, "dna": 4, "rna": 4, "nucleic": 4}
 
 
 def text_records(file: TextIO) -> Iterator[tuple[str, str, Parse]]:
     """Each profile's name and accession, and the call that parses it."""
-    lines: list[str] = []
-    for line in file:
-        if (line := line.lstrip("\ufeff").strip()) and not line.startswith("#"):
-            lines.append(line)
-        if line.startswith("//"):
-            top = next((i for i, line in enumerate(lines) if line.split()[0] == "HMM"), len(lines))
-            header = [(words[0], words[1]) for line in lines[1:top] if len(words := line.split(None, 1)) == 2]
-            name, accession = (dict(header).get(tag, "").split()[:1] or [""] for tag in ("NAME", "ACC"))
-            yield name[0], accession[0], partial(_parse_text, name[0], lines[0], header, lines[top:])
-            lines = []
-    if lines:
+    for record in _split_records(file):
+        top = match.start() if (match := _NODES_START.search(record)) else len(record)
+        version, *lines = _content(record[:top]) or ["HMM"]
+        header = [(words[0], words[1]) for line in lines if len(words := line.split(None, 1)) == 2]
+        name, accession = (dict(header).get(tag, "").split()[:1] or [""] for tag in ("NAME", "ACC"))
+        yield name[0], accession[0], partial(_parse_text, name[0], version, header, record[top:])
+
+
+def _split_records(file: TextIO) -> Iterator[str]:
+    """Each ends with a line that starts with //. Reading line by line would take longer than parsing."""
+    parts: list[str] = []
+    while block := file.read(1 << 17) + file.readline():
+        start = 0
+        for line_start, line_end in _lines_with(block, "/"):
+            if block[line_start:line_end].lstrip().startswith("//"):
+                yield "".join([*parts, block[start:line_end]])
+                parts, start = [], line_end
+        parts.append(block[start:])
+    if _content("".join(parts)):
         raise InputError("is cut short: its last profile does not end in //")
 
 
-def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: list[str]) -> "pyhmmer.plan7.HMM[Any]":
+def _lines_with(text: str, mark: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (found := text.find(mark, end)) >= 0:
+        end = text.find("\n", found) + 1 or len(text)
+        yield text.rfind("\n", 0, found) + 1, end
+
+
+def _content(text: str) -> list[str]:
+    """Its lines without comments, blank lines, or the byte-order marks that joining files leaves."""
+    lines = (line.lstrip("\ufeff").strip() for line in text.split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: str) -> "pyhmmer.plan7.HMM[Any]":
     """`header` has lost its empty lines. HMMER's own statistics are of no use here, and go too unless whole."""
     fields = dict(header)
     if not version.startswith("HMMER"):
@@ -50,15 +71,15 @@ def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: li
     symbols = _ALPHABET_SIZES.get(fields["ALPH"].lower())
     if symbols is None:
         raise InputError(f"profile {name} is not of protein, DNA or RNA")
-    nodes = max((len(body) - 4) // 3, 0)  # three lines a node; up to six others
+    count, wrong = _core.check_node_lines(body, symbols)
+    nodes = max((count - 4) // 3, 0)  # three lines a node; up to six others
     if {value for tag, value in header if tag == "LENG"} != {str(nodes)}:
         raise InputError(f"profile {name} has LENG {fields['LENG'][:20]}, but the lines for {nodes} nodes")
     whole_number(f"the length of profile {name}", nodes, 1, limits.PROFILE_NODES)
-    for line in body[2:-1]:
-        if not _SCORES.fullmatch(line) and not _SCORES.fullmatch("".join(line.split()[1 : symbols + 1])):
-            raise InputError(f"profile {name} has something other than a number in the line {line[:30]!r}")
+    if wrong:
+        raise InputError(f"profile {name} has something other than a number in the line {wrong[:30]!r}")
     unused = () if sum(tag == "STATS" for tag, _ in header) == 3 else ("STATS",)
-    lines = [version, *(f"{tag}  {value}" for tag, value in header if tag not in unused), *body, ""]
+    lines = [version, *(f"{tag}  {value}" for tag, value in header if tag not in unused), body, ""]
     return _parse(name, "\n".join(lines).encode())
 
 
