@@ -96,8 +96,10 @@ def best_domains(pieces: Pieces, located: Located) -> dict[int, tuple[int, int, 
 
 
 def describe_domains(search: Search, pipeline: Pipeline, pieces: Pieces, located: Located) -> dict[int, list[Domain]]:
-    """By piece. All but the best must meet the curated cut-off, if there is one. Otherwise those that only the bias made
-    are left out, except for HMMER's programs."""
+    """By piece. All but the best must meet the curated cut-off, if there is one.
+
+    Otherwise those that only the bias made are left out, except for HMMER's programs.
+    """
     batch, model, scoring = pieces.batch, search.model, pipeline.calibration.scoring
     if not search.domains or not isinstance(model, Locator) or not located.decoded:
         return {}
