@@ -16,7 +16,6 @@ from operator import attrgetter
 import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints, best_of_each
-from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.profile import Profile
 from hmmtail.search.domains import Located, locate
@@ -24,7 +23,7 @@ from hmmtail.search.hits import Hit
 from hmmtail.search.plan import Search
 from hmmtail.search.rows import hits_of, no_hit, rank
 from hmmtail.search.targets import Chunk
-from hmmtail.search.view import AnyBatch, Pieces, Tiles, View, cut
+from hmmtail.search.view import AnyBatch, Pieces, Tiles, cut
 from hmmtail.significance.pipeline import Pipeline
 from hmmtail.significance.predictor import Predicted
 
@@ -34,10 +33,6 @@ _MARGIN = 0.7  # nats that a location may score less in its tile than in its win
 # A window's p-value speaks for its best location only. Where p is high the score is a sum of many weak paths, which
 # masking one of them hardly lowers, so the same window would pass again and again.
 _HIGHEST_LOG10_P = math.log10(0.25)
-
-
-def window_of(model: Model) -> int | None:
-    return None if model.alphabet is None or model.length_shape else View.of(model).window
 
 
 def search_locations(search: Search, chunk: Chunk) -> list[Hit]:
@@ -94,9 +89,15 @@ def _rounds(
         if not wanted.any():
             return
         located, windows, offsets = located.take(wanted), windows.take(wanted), offsets[wanted]
-        tile, middles = located.domains.sequence, (located.domains.start + located.domains.end) // 2
-        scores = pipeline.score(windows)
-        found = pipeline.look_up(windows, scores, pipeline.bias(windows, scores))
+        tile, scores = located.domains.sequence, pipeline.score(windows)
+        bias = pipeline.bias(windows, scores)
+        again = _still_promising(search, pipeline, tiles.pieces.batch, lowest)
+
+        # A weak score is dear to look up, since the bulk of the scores at its length must then be sampled.
+        asked = (scores - bias >= lowest[tile]) | forced[tile] | again[tile] | bool(search.cutoff.curated)
+        located, tile, offsets, windows = located.take(asked), tile[asked], offsets[asked], windows.take(asked)
+        found = pipeline.look_up(windows, scores[asked], bias[asked])
+        middles = (located.domains.start + located.domains.end) // 2
         owned = (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile])
         passing = owned & search.cutoff.passes(found) & located.is_curated(search)
 
@@ -106,12 +107,15 @@ def _rounds(
         hits = hits_of(search, pipeline, chunk, pieces, found.take(shown), inside)
         yield from zip(hits, passing[shown].tolist(), strict=True)
 
-        if search.cutoff.curated:  # nhmmer, on whose hits it was set, decodes once
-            return
-        again = np.unique(tile[found.log10_p_background <= _HIGHEST_LOG10_P])
-        batch, lowest = tiles.pieces.batch.take(again), lowest[again]
-        still, _ = search.candidates(pipeline, batch, search.scores(pipeline, batch, lowest), lowest)
-        tiles, lowest, forced = tiles.take(again[still]), lowest[still], np.zeros(len(still), bool)
+        live = np.unique(tile[again[tile] & (found.log10_p_background <= _HIGHEST_LOG10_P)])
+        tiles, lowest, forced = tiles.take(live), lowest[live], np.zeros(len(live), bool)
+
+
+def _still_promising(search: Search, pipeline: Pipeline, masked: Batch, lowest: Floats) -> Bools:
+    promising = np.zeros(len(masked), bool)
+    if not search.cutoff.curated:  # nhmmer, on whose hits that was set, decodes once
+        promising[search.candidates(pipeline, masked, search.scores(pipeline, masked, lowest), lowest)[0]] = True
+    return promising
 
 
 def _tile_scores(search: Search, pipeline: Pipeline, tiles: Batch, lowest: Floats) -> Floats:

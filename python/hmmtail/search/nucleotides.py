@@ -18,7 +18,7 @@ _MIXING_STEPS = 1000  # after which a Markov chain over DNA is taken to have for
 
 
 def reverse_complement(batch: Batch, alphabet: Alphabet) -> Batch:
-    values = alphabet.complements.take(batch.values[::-1], mode="clip")  # any byte may lie between the sequences
+    values = _recoded(batch.values[::-1], alphabet.complements)
     return Batch(values, len(values) - batch.starts - batch.lengths, batch.lengths)
 
 
@@ -47,25 +47,30 @@ def _minus_log_probability(background: Background, alphabet: Alphabet, sequences
 
 def translate(batch: Batch, table: NDArray[np.uint8]) -> Batch:
     """Three sequences for each one of DNA: the codons from its first base, from its second and from its third."""
-    size, count = len(DNA.all_symbols), len(batch.values) // 3 + 1
-    bases = np.zeros(3 * count + 2, np.uint16)
-    bases[: len(batch.values)] = np.minimum(batch.values, size - 1)
-    codons = (bases[:-2] * size + bases[1:-1]) * size + bases[2:]
-    values = table.take(codons).reshape(count, 3).T.ravel()  # the codon at i moves to (i % 3) * count + i // 3
+    count = len(batch.values) // 3 + 1
+    bases = np.zeros(3 * count + 2, np.uint8)
+    np.minimum(batch.values, 4, out=bases[: len(batch.values)])  # any ambiguous base becomes N
+    codons = bases[:-2] * 25 + bases[1:-1] * 5 + bases[2:]
+    values = _recoded(codons.reshape(count, 3).T, table)  # the codon at i moves to (i % 3) * count + i // 3
     firsts, lengths = batch.starts[:, None] + np.arange(3), np.maximum(batch.lengths[:, None] - np.arange(3), 0) // 3
     return Batch(values, np.where(lengths > 0, firsts % 3 * count + firsts // 3, 0).ravel(), lengths.ravel())
 
 
 @cache
 def codon_table(genetic_code: int, alphabet: Alphabet) -> NDArray[np.uint8]:
-    """The amino acid's code for every three codes of DNA. An ambiguous codon is X, unless all its readings agree."""
+    """The amino acid's code for every three of A, C, G, T and N. It is X unless all the readings of an N agree."""
     from Bio.Data.CodonTable import unambiguous_dna_by_id as tables
 
     if genetic_code not in tables:
         raise InputError(f"genetic_code must be one of NCBI's ({', '.join(map(str, tables))}), not {genetic_code!r}")
     amino_acids = tables[genetic_code].forward_table
     plain = [alphabet.code(amino_acids.get("".join(codon), "*")) for codon in itertools.product(DNA, repeat=3)]
-    codes, bases = np.eye(len(alphabet.all_symbols))[np.array(plain)], np.vstack([np.eye(4), DNA.membership])
+    codes, bases = np.eye(len(alphabet.all_symbols))[np.array(plain)], np.vstack([np.eye(4), np.ones(4)])
     readings = np.kron(np.kron(bases, bases), bases) @ codes > 0
     unknown = alphabet.all_symbols.index("X")
     return np.where(readings.sum(axis=1) == 1, readings.argmax(axis=1), unknown).astype(np.uint8)
+
+
+def _recoded(codes: NDArray[np.uint8], table: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """table[codes], flat and several times faster. Any byte may lie between sequences, and gives 0."""
+    return np.frombuffer(codes.tobytes().translate(table.tobytes().ljust(256, b"\0")), np.uint8)
