@@ -4,8 +4,10 @@
 
 #include <optional>
 
+#include "bindings/chain.hpp"
 #include "bindings/common.hpp"
 #include "graph/sampler.hpp"
+#include "graph/stepwise.hpp"
 
 namespace hmmtail::bindings {
 namespace {
@@ -75,10 +77,46 @@ py::array draw(const Sampler& sampler, py::ssize_t count, std::uint64_t seed, co
                   [&](Job& job, auto* codes) { sampler.paths->draw(count, seed, job, codes); });
 }
 
+// A hmmtail.models.graph.Graph with its emitters x symbols scores.
+using Scored = std::pair<py::object, Array<double>>;
+
+class ScoredGraph {
+ public:
+  ScoredGraph(const Scored& given, int symbols)
+      : edges_(given.first.attr("scores")),
+        emissions_(given.second),
+        arrays_(given.first, edges_.size(), emissions_.shape(0)) {
+    require(emissions_.ndim() == 2 && emissions_.shape(1) == symbols, "emissions must be emitters x symbols");
+  }
+
+  Graph view() const {
+    return {arrays_.view(), edges_.data(), emissions_.data(), int(emissions_.shape(0)), int(emissions_.shape(1))};
+  }
+
+ private:
+  Array<double> edges_, emissions_;
+  GraphArrays arrays_;
+};
+
+Array<double> lower_tail(const Scored& scorer, const std::optional<Scored>& source, const py::object& background,
+                         std::int64_t length, double cut, double theta, std::size_t populations, int particles,
+                         std::uint64_t seed, const Engine& engine) {
+  require(length >= 1 && particles >= 1, "bad length or population");
+  const Array<std::int32_t> next(background.attr("following"));
+  const Array<double> probabilities(background.attr("probabilities"));
+  const Chain chain = chain_view(next, probabilities);
+  const ScoredGraph scoring(scorer, chain.symbols), emitting(source.value_or(scorer), chain.symbols);
+  const LowerTail tail{scoring.view(), chain, source ? std::optional(emitting.view()) : std::nullopt, length, cut};
+  return results_of(engine, populations, [&](Job& job, double* results) {
+    estimate_lower_tail(tail, theta, populations, particles, seed, job, results);
+  });
+}
+
 }  // namespace
 
 void bind_graph(py::module_& module) {
   module.def("score_graph", &score);
+  module.def("lower_tail", &lower_tail);
   py::class_<Sampler>(module, "PathSampler")
       .def(py::init(&make_sampler))
       .def_property_readonly("log_z", [](const Sampler& sampler) { return sampler.paths->log_z(); })

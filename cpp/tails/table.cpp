@@ -10,7 +10,7 @@ double lowest_tie(double score) { return score - 1e-4 - 1e-6 * std::abs(score); 
 Point Curve::at(double level) const {
   const auto above =
       std::partition_point(points.begin(), points.end(), [&](const Point& p) { return p.level < level; });
-  if (above == points.begin()) return {above->score, level, above->error};
+  if (above == points.begin()) return {above->score - (level < above->level ? 1e-3 : 0), level, above->error};
   if (above != points.end()) {
     const Point &a = above[-1], &b = *above;
     const double share = (level - a.level) / (b.level - a.level);

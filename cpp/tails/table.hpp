@@ -30,7 +30,8 @@ struct Curve {
 
   double top() const { return points.empty() ? 0 : points.back().level; }
 
-  // Below the first point it stays there, and above the last it goes straight on. There must be a point.
+  // There must be a point. Above the last, the curve goes straight on. Below the first it is just under that score,
+  // which thus keeps its own level where most sequences are impossible.
   Point at(double level) const;
 };
 

@@ -1,5 +1,7 @@
 """Calibrated p-values against exact tails and plain counting."""
 
+from math import comb
+
 import numpy as np
 import pytest
 from scipy.stats import poisson
@@ -98,3 +100,19 @@ def test_a_tail_beyond_the_proposals_errs_on_the_safe_side():
     found = ht.calibrate(model, kind="forward").look_up([score, score + 0.3], 64)
     assert found.log10_p[0] == found.log10_p[1] > surely and not found.converged.any()
     assert ht.threshold(model, length=64, log10_rate=surely, kind="forward", samples=4000).high > score
+
+
+@pytest.mark.parametrize("sites", [3, 7])
+def test_many_sites_get_the_right_p_value_or_an_upper_limit(sites):
+    """By inclusion and exclusion, for a word that cannot overlap itself."""
+    motif, length = ht.Motif(np.where(np.eye(4)[[0, 0, 1, 2, 3]] > 0, 1.3, -6.0)), 50
+    terms = ((-1) ** (j - sites) * comb(j - 1, sites - 1) * comb(length - 4 * j, j) / 4 ** (5 * j) for j in range(sites, 11))
+    truth, found = np.log10(sum(terms)), ht.pvalues(motif, ("AACGT" * sites).ljust(length, "G"), kind="forward")
+    assert found.log10_p > truth - 3 * found.log10_p_error
+    assert not found.converged or found.log10_p < truth + 3 * found.log10_p_error
+
+
+def test_the_only_possible_score_has_the_chance_of_being_possible():
+    word = "ACCGAGTC"
+    motif = ht.Motif(np.where(np.array(list(word))[:, None] == list("ACGT"), 1.0, -np.inf))
+    assert ht.pvalues(motif, word + "T" * 24).log10_p == pytest.approx(np.log10(25 / 4**8), abs=0.1)

@@ -68,3 +68,21 @@ def check_log10_p(found, errors, truths):
     """Within 4 reported errors, which themselves meet the aim: some 5% near, and 2% of log p far out."""
     np.testing.assert_array_less(np.abs(found - truths), 4 * errors + 1e-5)
     np.testing.assert_array_less(errors, 0.12 + 0.02 * np.abs(truths))
+
+
+def best_path_tail(transitions, emissions, frequencies, length):
+    """Every best-path score and its chance, for whole-number scores where any state may come first and last.
+
+    A Viterbi row less its largest entry takes few values, so their distribution can be followed with that entry's.
+    """
+    span = length * int(np.abs(transitions).max() + np.abs(emissions).max()) + 1
+    rows = {None: np.eye(1, 2 * span + 1, span)[0]}
+    for _ in range(length):
+        rows, before = {}, rows
+        for row, chances in before.items():
+            arriving = 0 if row is None else (np.array(row)[:, None] + transitions).max(axis=0)
+            for scores, frequency in zip(np.transpose(emissions), frequencies, strict=True):
+                after = arriving + scores
+                key = tuple(after - after.max())
+                rows[key] = rows.get(key, 0) + frequency * np.roll(chances, after.max())
+    return np.arange(-span, span + 1), sum(rows.values())

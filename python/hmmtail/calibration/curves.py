@@ -9,6 +9,9 @@ from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import lowest_tie
 
 
+_CLUSTER_SLOPE = 30  # times the mean slope, which a smooth tail stays far below
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     """Rows of a score, its level, and the level's standard error. In a finished curve, scores and levels both rise."""
@@ -74,6 +77,18 @@ class Curve:
         )
         changes = np.diff(bins, prepend=-1, append=np.inf) != 0
         return self.where(changes[:-1] | changes[1:]).finished()
+
+    def without_clusters(self) -> "Curve":
+        """Keeps only the first of points whose scores all but tie, as when a sum counts the sites of a motif.
+
+        The curve then rises evenly from one cluster to the next. So it can be interpolated between lengths, where the
+        clusters lie at other levels, and it errs toward a larger p within each.
+        """
+        if len(self) < 3:
+            return self
+        rises = np.diff(self.points[:, :2], axis=0)
+        slope = (self.top - self.levels[0]) / (self.scores[-1] - self.scores[0])
+        return self.where(np.append(True, rises[:, 1] < _CLUSTER_SLOPE * slope * rises[:, 0]))
 
     def finished(self) -> "Curve":
         """Rounded as files hold it, and without the points that fail to rise above all before them."""

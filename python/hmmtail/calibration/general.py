@@ -20,6 +20,7 @@ _NEAR_ERROR = 0.06  # about 5% for most lengths, which share two knots
 _NEAR_END = 24.0
 _FAR_ERROR = 0.005  # as a share of the level
 _FAR_VARIANCE = 30  # of one draw's weight over its mean squared, as is typical on Pfam profiles
+_UNRELIABLE = 1.5, 0.1  # an error of so many nats, and this share of the level, may hide a much larger p
 _FAR_GROWTH = 1.35  # of the level from one piece to the next
 _FAR_INTERPOLATION = 0.004  # the error of a straight line between such pieces, as a share of the level
 
@@ -62,7 +63,8 @@ def sample_near(experiment: Experiment) -> Iterator[Sampled]:
 
 
 def sample_far(experiment: Experiment, first_level: float) -> Iterator[Sampled]:
-    """Pieces of the curve at ever higher levels, until the scores stop rising or the budget is spent."""
+    """Pieces of the curve at ever higher levels, until the scores stop rising, the proposals miss too much of the
+    tail, or the budget is spent."""
     tuner, highest, level = Tuner(experiment, pilot_share=0.5), -np.inf, max(first_level, 5)
     while experiment.drawn * experiment.cells <= _FAR_CELLS:
         # Log weights that deviate by d bias a small sample's level by about (d - 2)^2 / 2.
@@ -74,6 +76,8 @@ def sample_far(experiment: Experiment, first_level: float) -> Iterator[Sampled]:
         if not pilots or pilots[0].median <= highest:
             break
         piece, highest = _piece(experiment, pilots[0], level), pilots[0].median
+        if piece and piece.errors.min() > _UNRELIABLE[0] + _UNRELIABLE[1] * piece.top:
+            break
         yield Sampled(piece, "open")
         level = _FAR_GROWTH * max(piece.top, level if pilots[0].on_target else 0) + 2
     yield Sampled(EMPTY, "reach")
@@ -90,4 +94,4 @@ def _piece(experiment: Experiment, pilot: Pilot, level: float) -> Curve:
     low, high = np.quantile(pilot.scores, [0.15, 0.85], method="nearest")
     curve = curve.where((curve.scores >= low - 1e-3 * (1 + abs(low))) & (curve.scores <= high + 1e-6))
     unseen = unseen_mass(pilot.deviation, 1 / np.max(curve.errors, initial=0.01) ** 2, weighted.count)
-    return curve.with_error(np.hypot(unseen / 2, _FAR_INTERPOLATION * curve.levels)).thinned()
+    return curve.with_error(np.hypot(unseen / 2, _FAR_INTERPOLATION * curve.levels)).thinned().without_clusters()

@@ -125,7 +125,7 @@ def _repeats(words: Sequence[str]) -> float:
 def _refuse_words(words: Sequence[str], repeats: float, doubt: str) -> None:
     """Short strings that recur are words. It takes more recurrence where the user has asked for characters."""
     if words and _repeats(words) >= repeats and 1 < max(map(len, words)) <= _LONGEST_WORD:
-        examples = ", ".join(repr(word) for word, _ in Counter(words).most_common(2))
+        examples = ", ".join(repr(str(word)) for word, _ in Counter(words).most_common(2))
         raise InputError(
             f"{doubt}, such as {examples}; give emissions as words if so, or else give the alphabet of characters"
         )

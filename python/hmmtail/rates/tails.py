@@ -7,6 +7,7 @@ import numpy as np
 
 from hmmtail import limits
 from hmmtail.arrays import LN10, Floats
+from hmmtail.rates import stepwise
 from hmmtail.sampling.estimate import Z95, Estimate
 from hmmtail.sampling.experiment import Experiment, lowest_tie
 from hmmtail.sampling.mixture import FIRST_DRAWS, Pool, Progress
@@ -15,6 +16,7 @@ from hmmtail.sampling.tuning import Tuner, toward_score
 
 BUDGET_CELLS = 6e10  # for one threshold
 BUDGET_DRAWS = 500_000  # at rel_error=0.1
+_BEFORE_STEPWISE = 0.05  # the share of the budget after which a lower tail is tried symbol by symbol
 COMMON = 0.04  # a tail this heavy is best reached by the source's own draws
 
 
@@ -120,8 +122,20 @@ class _Side:
             if effort == 1 and self.samples is None:
                 self._improve(cut)
         pool = self._pool
-        pool.sample(lambda _: np.array([cut]), rel_error, draw_budget(pool, rel_error, self.samples, effort), progress)
-        return pool.estimate(cut, rel_error)
+
+        def estimate(share_of_budget: float) -> Estimate:
+            most = draw_budget(pool, rel_error, self.samples, share_of_budget)
+            pool.sample(lambda _: np.array([cut]), rel_error, most, progress)
+            return pool.estimate(cut, rel_error)
+
+        if effort < 1 or self.samples is not None or experiment.sign > 0:
+            return estimate(effort)
+        if (first := estimate(_BEFORE_STEPWISE)).converged:
+            return first
+        if (other := stepwise.lower_tail(experiment, cut, rel_error)) and other.converged:
+            return other
+        last = estimate(1)  # of two that have not converged, the higher has missed less
+        return other if other and not last.converged and other.log10 > last.log10 else last
 
     def _improve(self, cut: float) -> None:
         """If the first draws show a poor mixture, a new one gets a refitted chain as its main part."""

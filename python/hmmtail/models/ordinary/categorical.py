@@ -138,7 +138,7 @@ class Categorical(Emissions):
             return divide_out(scores, against, batch, tilt, threads)
         return scores
 
-    def _weights(self, tilt: Tilt, against: Background) -> Floats:
+    def weights(self, tilt: Tilt, against: Background) -> Floats:
         """states x symbols."""
         return scale_scores(self._odds(against)[: len(self.alphabet)].T, tilt.emission)
 
@@ -146,7 +146,7 @@ class Categorical(Emissions):
         self, trellis: Trellis, tilt: Tilt, length: int | Gaps, against: Background, noise: Background
     ) -> Sampler:
         assert isinstance(against, Chain) and isinstance(noise, Chain)
-        weights, odds = self._weights(tilt, against), np.zeros(())
+        weights, odds = self.weights(tilt, against), np.zeros(())
         if against.order > 0:
             order = max(against.order, noise.order)
             divisors, noise = _at_order(against, order).probabilities, _at_order(noise, order)
@@ -186,7 +186,7 @@ class Categorical(Emissions):
         assert isinstance(against, Chain) and isinstance(noise, Chain)
         if against.order > 0:
             return -np.inf, np.inf
-        weights = self._weights(tilt, against)[:, noise.support]
+        weights = self.weights(tilt, against)[:, noise.support]
         runs = Batch.of_rows(np.repeat(np.array([[0], [1]], np.uint8), length, axis=1))
         observed = _core.Observed.symbols(np.array([weights.min(axis=1), weights.max(axis=1)]), runs)
         low, high = trellis.tilted(tilt.transition).on(observed, 1).score(reduction)
