@@ -4,7 +4,7 @@
 // target and then residues of the query, so each set of pairs is exactly one path.
 #pragma once
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 #include "core/views.hpp"
 
 namespace hmmtail {

@@ -27,8 +27,8 @@ void locate_in_lanes(const Scheme& scheme, Residues query, const Residues* targe
   const Buffer<Doubles> profile(scheme.symbols);
   Path best{};
   Doubles cell{}, last{};
-  Pulse pulse(job);
-  for (std::int64_t i = 0;; ++i, pulse(query.length + scheme.symbols)) {
+  InterruptCheck check_interrupt(job);
+  for (std::int64_t i = 0;; ++i, check_interrupt(query.length + scheme.symbols)) {
     for (; count > 0 && targets[count - 1].length == i; --count) {
       const auto from = std::int64_t(best.origin[count - 1]), to = std::int64_t(last[count - 1]), width = query.length;
       extents[count - 1] =

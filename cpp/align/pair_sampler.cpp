@@ -46,7 +46,7 @@ PairSampler::PairSampler(double pair, double open, double extend, std::array<std
   const S::Value opening = S::lift(open), extending = S::lift(extend);
   const std::int64_t most = std::min(lengths[0], lengths[1]);
   std::vector<double> by_pairs(most + 1), by_gaps;
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   for (int side = 0; side < 2; ++side) {
     gaps_[side].resize(most + 1);
     std::vector<S::Value> v(most, S::zero());
@@ -56,7 +56,7 @@ PairSampler::PairSampler(double pair, double open, double extend, std::array<std
         v[g] = S::tidy(S::plus(S::times(v[g], extending), S::times(v[g - 1], opening)));
       }
       v[0] = S::tidy({double(r + 1), 0});
-      pulse(last + 1);
+      check_interrupt(last + 1);
       if (k > most) continue;
       by_gaps.resize(last + 1);
       for (std::int64_t g = 0; g <= last; ++g) {

@@ -13,7 +13,7 @@
 #include <array>
 #include <vector>
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 #include "core/random.hpp"
 
 namespace hmmtail {

@@ -79,8 +79,8 @@ void sweep_alignments(const LiftedScheme& scheme, PairGroup& group, Job& job) {
   const Buffer<AlignmentColumn<S>> columns(width, {S::zero(), S::zero()});
   const Buffer<Value> profile(scheme.symbols);
   Value total = S::one();
-  Pulse pulse(job);
-  for (std::int64_t i = 0;; ++i, pulse(width + scheme.symbols)) {
+  InterruptCheck check_interrupt(job);
+  for (std::int64_t i = 0;; ++i, check_interrupt(width + scheme.symbols)) {
     for (; running > 0 && targets.lengths[running - 1] == i; --running) {
       targets.results[running - 1] = S::read_lane(total, running - 1);
     }

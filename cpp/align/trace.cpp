@@ -31,8 +31,8 @@ std::string trace_alignment(const Scheme& scheme, Residues query, Residues targe
   const std::int64_t width = query.length + 1;
   const std::unique_ptr<std::uint8_t[]> choices(new std::uint8_t[(target.length + 1) * width]);
   std::vector<double> h(width, impossible), e(width, impossible);
-  Pulse pulse(job);
-  for (std::int64_t i = 0; i <= target.length; ++i, pulse(width)) {
+  InterruptCheck check_interrupt(job);
+  for (std::int64_t i = 0; i <= target.length; ++i, check_interrupt(width)) {
     double diagonal = impossible, left = impossible, f = impossible;
     for (std::int64_t j = 0; j < width; ++j) {
       std::uint8_t choice = 0;

@@ -81,7 +81,7 @@ void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
   const Buffer<Column> buffer(width, {zero - open, zero - open});
   Column* const columns = buffer.data();
   Vector best = zero - open;
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
 
   for (std::int64_t begin = 0; begin < targets.lengths[0]; begin += block) {
     std::uint8_t codes[block][lanes];
@@ -91,7 +91,7 @@ void sweep(const WholeScheme& scheme, PairGroup& group, Job& job) {
       const std::int64_t end = min(begin + block, targets.lengths[lane]);
       for (std::int64_t i = begin; i < end; ++i) codes[i - begin][lane] = target[i];
     }
-    for (int i = 0; i < block && begin + i < targets.lengths[0]; i += rows, pulse(width + block)) {
+    for (int i = 0; i < block && begin + i < targets.lengths[0]; i += rows, check_interrupt(width + block)) {
       Vector profile[WholeScheme::stride][rows], left[rows], f[rows], corner = zero - open;
       for (int r = 0; r < rows; ++r) {
         left[r] = f[r] = corner;

@@ -20,7 +20,7 @@ using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 struct Engine {
   Isa isa;
   int threads;
-  py::function check_in;  // raises to stop the call
+  py::function throw_if_stopped;  // raises to stop the call
 };
 
 inline void require(bool condition, const char* what) {
@@ -45,7 +45,7 @@ auto run(const Engine& engine, Work work) {
   Job job(engine.isa, engine.threads, [&] {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    engine.check_in();
+    engine.throw_if_stopped();
   });
   const py::gil_scoped_release released;
   return work(job);

@@ -29,9 +29,9 @@ void bind_engine(py::module_& module) {
       .value("max", Reduction::max)
       .value("sum", Reduction::sum)
       .value("mean", Reduction::mean);
-  py::class_<Engine>(module, "Engine").def(py::init([](Isa isa, int threads, const py::function& check_in) {
+  py::class_<Engine>(module, "Engine").def(py::init([](Isa isa, int threads, const py::function& throw_if_stopped) {
     require(is_supported(isa) && threads >= 1, "no such engine");
-    return Engine{isa, threads, check_in};
+    return Engine{isa, threads, throw_if_stopped};
   }));
   module.def("is_supported", &is_supported);
   module.def("fallback_counts", [] {

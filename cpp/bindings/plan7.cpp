@@ -1,8 +1,6 @@
 #include "plan7/plan7.hpp"
 
 #include "bindings/common.hpp"
-#include "plan7/align.hpp"
-#include "plan7/domains.hpp"
 #include "plan7/prepared.hpp"
 #include "plan7/text.hpp"
 #include "plan7/ungapped.hpp"
@@ -53,20 +51,6 @@ Array<double> average(const Plan7Arrays& profile, const Array<double>& compositi
   });
 }
 
-Array<std::int64_t> domains(const Plan7Arrays& profile, const py::object& batch, const Engine& engine) {
-  require(profile.view.nodes <= Domain::max_nodes, "too many nodes");
-  const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
-  const auto found = run(engine, [&](Job& job) { return find_domains(profile.view, codes.view(), job); });
-  Array<std::int64_t> rows({py::ssize_t(found.size()), py::ssize_t(sizeof(Domain) / sizeof(std::int64_t))});
-  std::copy(found.begin(), found.end(), reinterpret_cast<Domain*>(rows.mutable_data()));
-  return rows;
-}
-
-std::string align(const Plan7Arrays& profile, const Array<std::uint8_t>& codes, const Engine& engine) {
-  require(all_within(codes.data(), codes.size(), 0, profile.view.symbols), "a code is outside the alphabet");
-  return run(engine, [&](Job& job) { return align_whole(profile.view, codes.data(), codes.size(), job); });
-}
-
 Array<double> ungapped(const Plan7Arrays& profile, const py::object& batch, const Engine& engine) {
   const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
   const auto sequences = codes.view();
@@ -86,11 +70,9 @@ void bind_plan7(py::module_& module) {
       .def("score", &score)
       .def("bound", &bound)
       .def("average", &average)
-      .def("domains", &domains)
-      .def("align", &align)
       .def("ungapped", &ungapped);
-  module.def("check_node_lines", [](std::string_view body, int symbols) {
-    const NodeLines lines = check_node_lines(body, symbols);
+  module.def("check_node_lines", [](std::string_view body, int symbols, bool hmmer2) {
+    const NodeLines lines = check_node_lines(body, symbols, hmmer2);
     return py::make_tuple(lines.count, lines.wrong);
   });
 }

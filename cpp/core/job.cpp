@@ -16,7 +16,7 @@ struct Abandoned {};  // Unwinds a thread after another one has failed.
 
 Job::Job(Isa isa, int threads, std::function<void()> poll) : isa_(isa), threads_(threads), poll_(std::move(poll)) {}
 
-void check_in(Job& job) {
+void throw_if_stopped(Job& job) {
   if (job.failed_) throw Abandoned{};
   if (std::this_thread::get_id() != job.owner_ || Job::Clock::now() - job.polled_ < Job::poll_interval) return;
   const RangeWatch set_aside;  // The poll may run any code, and NumPy for one clears the flags of the kernel's watch.
@@ -36,7 +36,7 @@ void Job::for_each(std::size_t count, const std::function<void(std::size_t)>& ta
   };
   const auto take_tasks = [&] {
     for (std::size_t i; (i = next++) < count;) {
-      check_in(*this);
+      throw_if_stopped(*this);
       task(i);
     }
   };
@@ -48,7 +48,7 @@ void Job::for_each(std::size_t count, const std::function<void(std::size_t)>& ta
     }
     take_tasks();
     for (auto& worker : workers) {
-      while (worker.wait_for(poll_interval) != std::future_status::ready) check_in(*this);
+      while (worker.wait_for(poll_interval) != std::future_status::ready) throw_if_stopped(*this);
     }
   });
   workers.clear();  // joins

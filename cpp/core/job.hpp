@@ -7,8 +7,8 @@
 #include <functional>
 #include <thread>
 
+#include "core/interrupt.hpp"
 #include "core/isa.hpp"
-#include "core/pulse.hpp"
 
 namespace hmmtail {
 
@@ -25,7 +25,7 @@ class Job {
   void for_each(std::size_t count, const std::function<void(std::size_t)>& task);
 
  private:
-  friend void check_in(Job& job);
+  friend void throw_if_stopped(Job& job);
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds poll_interval{100};
 

@@ -11,8 +11,10 @@ class Random {
  public:
   Random(std::uint64_t seed, std::uint64_t stream) : state_(mix(mix(seed) + stream * increment)) {}
 
+  std::uint64_t bits() { return mix(state_ += increment); }
+
   // In [0, 1).
-  double uniform() { return static_cast<std::int64_t>(mix(state_ += increment) >> 11) * 0x1p-53; }
+  double uniform() { return static_cast<std::int64_t>(bits() >> 11) * 0x1p-53; }
 
  private:
   static constexpr std::uint64_t increment = 0x9e3779b97f4a7c15;
@@ -39,10 +41,14 @@ class AliasTables {
     return (slot & keep) | (entry.alias & ~keep);
   }
 
+  // Many draws from one row. Each takes 32 bits, which leave every probability right to 5e-10.
+  void fill(std::size_t row, Random& random, std::uint8_t* codes, std::int64_t count) const;
+
  private:
   struct Slot {
     double cut;
     int alias;
+    std::uint32_t whole_cut;  // cut * 2^32
   };
   std::vector<Slot> slots_;
   int symbols_;

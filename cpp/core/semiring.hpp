@@ -38,21 +38,6 @@ struct MaxPlus {
   static double read(Value a) { return a.part[0]; }
 };
 
-// The best path, with the sum of the labels on its steps. Of two equal paths, the first is kept.
-template <class Real>
-struct Labelled {
-  using Value = Parts<Real, 2>;
-  static Value zero() { return {splat<Real>(impossible), Real{}}; }
-  static Value one() { return {Real{}, Real{}}; }
-  static Value plus(Value a, Value b) {
-    return {max(a.part[0], b.part[0]), b.part[0] > a.part[0] ? b.part[1] : a.part[1]};
-  }
-  static Value times(Value a, Value b) { return {a.part[0] + b.part[0], a.part[1] + b.part[1]}; }
-  static Value tidy(Value a) { return a; }
-  static Value lift(double log_weight) { return {log_weight, 0}; }
-  static double read(Value a) { return a.part[0]; }
-};
-
 // The sum over paths, in log space: the reference. Scalars only.
 template <class Real>
 struct LogSum : MaxPlus<Real> {

@@ -68,7 +68,7 @@ struct Lattice {
         leave(wide_from_log(flanks.leave)),
         to_c(wide_from_log(flanks.to_c)),
         to_j(wide_from_log(flanks.to_j)),
-        pulse(job),
+        check_interrupt(job),
         emissions_(tables.emissions.data()),
         codes_(codes) {
     for (int code = 0; code < profile.symbols; ++code) factors_[code] = S::lift(shifts ? shifts[code] : 0);
@@ -101,7 +101,7 @@ struct Lattice {
   const Stripes<S>& stripes;
   const std::int64_t length;
   const Wide loop, leave, to_c, to_j;
-  Pulse pulse;
+  InterruptCheck check_interrupt;
 
  private:
   const typename S::Vector* emissions_;
@@ -166,7 +166,7 @@ class Forward {
     now.c = tidy(above.c * lattice_.loop + now.e * lattice_.to_c);
     now.b = tidy((now.n + now.j) * lattice_.leave);
     now.floored = Lattice<S>::raise(now.b, now.scale + forward_floor);
-    lattice_.pulse(width_ * S::lanes);
+    lattice_.check_interrupt(width_ * S::lanes);
   }
 
   Lattice<S>& lattice_;
@@ -224,7 +224,7 @@ class Backward {
     states.e = tidy(states.c * lattice_.to_c + states.x * lattice_.to_j);
     states.floored = Lattice<S>::raise(states.e, states.scale + backward_floor);
     lattice_.stripes.backward(row.data(), row.data(), S::spread(S::narrow(states.e * two_to(-states.scale))));
-    lattice_.pulse(lattice_.stripes.width * S::lanes);
+    lattice_.check_interrupt(lattice_.stripes.width * S::lanes);
     if (!S::scaled) return;
     const double weight = cell_weight(i).value.part[1];
     if (weight > most_weight || weight < -120) doubt_ = 1;

@@ -34,7 +34,7 @@ class PathSampler {
       Path& path = paths_[p];
       const std::int64_t from = path.row;
       while (path.state != State::n && (path.row > row || path.state == State::b)) step(path);
-      lattice_.pulse(from - path.row);
+      lattice_.check_interrupt(from - path.row);
     }
   }
 

@@ -1,7 +1,7 @@
 // Weighted context-free grammars whose rules emit on the left, on the right or on both sides.
 #pragma once
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 #include "core/views.hpp"
 
 namespace hmmtail {

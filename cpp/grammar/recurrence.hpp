@@ -68,9 +68,9 @@ void sweep_grammar(const LiftedGrammar& grammar, Group<std::uint8_t>& group, Job
   const auto chart = [&](int nonterminal, std::int64_t i, std::int64_t n) -> auto& {
     return values[nonterminal * spans + (i + n) * (i + n + 1) / 2 + n];
   };
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   for (std::int64_t end = 0; end <= length; ++end) {
-    for (std::int64_t i = end; i >= 0; --i, pulse((end - i) * productions.count)) {
+    for (std::int64_t i = end; i >= 0; --i, check_interrupt((end - i) * productions.count)) {
       fill_span<S>(productions, i, end - i, chart, [&](int r) {
         const Rule& rule = productions.rules[r];
         const auto weight = S::weight(grammar.rule_weights, r);

@@ -16,8 +16,8 @@ void fill_lengths(const Productions& grammar, const double* weights, std::int64_
   const auto chart = [&](int nonterminal, std::int64_t, std::int64_t n) -> auto& {
     return values[nonterminal * (length + 1) + n];
   };
-  Pulse pulse(job);
-  for (std::int64_t n = 0; n <= length; ++n, pulse(n * grammar.count)) {
+  InterruptCheck check_interrupt(job);
+  for (std::int64_t n = 0; n <= length; ++n, check_interrupt(n * grammar.count)) {
     fill_span<S>(grammar, 0, n, chart, [&](int r) { return S::lift(weights[r]); });
   }
   std::transform(values.begin(), values.end(), totals, S::read);

@@ -1,7 +1,7 @@
 // The general hidden Boltzmann model in normal form, and the scores of sequences under it.
 #pragma once
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 #include "core/views.hpp"
 
 namespace hmmtail {

@@ -37,7 +37,7 @@ bool sweep_graph(const LiftedGraph& graph, Group<Code>& group, int first, Job& j
   const int nodes = graph.topology.nodes;
   Buffer<typename S::Value> rows(2 * std::size_t(nodes), S::zero());
   auto *previous = rows.data(), *row = previous + nodes;
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
 
   int running = min(S::lanes, group.count - first);
   for (std::int64_t i = 0; running > 0; ++i) {
@@ -53,7 +53,7 @@ bool sweep_graph(const LiftedGraph& graph, Group<Code>& group, int first, Job& j
     }
     auto* const spare = previous;
     previous = row, row = spare;
-    pulse(graph.topology.first_edge[nodes] + 1);
+    check_interrupt(graph.topology.first_edge[nodes] + 1);
   }
   return true;
 }

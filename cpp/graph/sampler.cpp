@@ -54,7 +54,7 @@ class Sampler final : public PathSampler {
         exponent -= extend(last_, r);
         if (r % 16 == 0 || r == rows) {
           if (scaled && watch.lost(row(last_, r))) return false;
-          check_in(job);
+          throw_if_stopped(job);
         }
       }
       log_z_ = S::read(row(last_, rows)[nodes_ - 1]) + exponent * ln2;
@@ -140,16 +140,16 @@ class Sampler final : public PathSampler {
     for (std::int64_t b = blocks - 1; b >= 0; --b) {
       const std::int64_t begin = b * stride_, rows = std::min(stride_, length_ - begin);
       if (b < blocks - 1) {
-        Pulse pulse(job);
+        InterruptCheck check_interrupt(job);
         std::copy_n(&checkpoints_[b * nodes_], nodes_, row(recomputed, 0));
-        for (std::int64_t r = 1; r <= rows; ++r) extend(recomputed, r), pulse(source_.size());
+        for (std::int64_t r = 1; r <= rows; ++r) extend(recomputed, r), check_interrupt(source_.size());
       }
       // Walkers advance together, a row at a time: they share its cache lines, and hide each other's latency.
       const Block& block = b < blocks - 1 ? recomputed : last_;
       constexpr std::size_t together = 64;
       job.for_each((count + together - 1) / together, [&](std::size_t g) {
-        Pulse pulse(job);
-        for (std::int64_t r = rows; r >= 1; --r, pulse(together)) {
+        InterruptCheck check_interrupt(job);
+        for (std::int64_t r = rows; r >= 1; --r, check_interrupt(together)) {
           for (std::size_t i = g * together; i < std::min(count, (g + 1) * together); ++i) {
             codes[i * length_ + begin + r - 1] = static_cast<Code>(step_back(block, r, walkers[i]));
           }

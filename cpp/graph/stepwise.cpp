@@ -39,8 +39,8 @@ class Stepper {
     const int nodes = topology_.nodes;
     Values typical(nodes), after(nodes, S::zero()), row(nodes), table;
     for (const int v : emitting_) typical[v] = S::lift(summary(scores_of(v)));
-    Pulse pulse(job);
-    for (std::int64_t r = 0; r < length; ++r, row.swap(after), pulse(edges_.size())) {
+    InterruptCheck check_interrupt(job);
+    for (std::int64_t r = 0; r < length; ++r, row.swap(after), check_interrupt(edges_.size())) {
       std::fill(row.begin(), row.end(), S::zero());
       if (r == 0) row.back() = S::one();
       const auto hand_back = [&](int v, Value weight) {
@@ -160,9 +160,10 @@ class Estimator {
     std::vector<int> parents(size);
     Rows<Best> best(&scorer_, size);
     Rows<Sum> summed(source_ ? &*source_ : nullptr, size);
-    Pulse pulse(job_);
+    InterruptCheck check_interrupt(job_);
     double log_scale = 0;
-    for (std::int64_t remaining = tail_.length - 1;; --remaining, pulse(size * symbols_ * (scorer_.width() + 10))) {
+    for (std::int64_t remaining = tail_.length - 1;;
+         --remaining, check_interrupt(size * symbols_ * (scorer_.width() + 10))) {
       // Each particle is weighed by all its symbols, before one of them is drawn.
       for (int p = 0; p < size; ++p) {
         double *const own = &potentials[p * symbols_], *const sum = &sums[p * symbols_], top = impossible, total = 0;
@@ -188,7 +189,8 @@ class Estimator {
         if (weights[p] == 0) continue;
         const double* const sum = &sums[parents[p] * symbols_];
         const int a = std::upper_bound(sum, sum + symbols_ - 1, random.uniform() * sum[symbols_ - 1]) - sum;
-        next[p] = {tail_.chain.next[particles[parents[p]].context * symbols_ + a], potentials[parents[p] * symbols_ + a]};
+        next[p] = {tail_.chain.next[particles[parents[p]].context * symbols_ + a],
+                   potentials[parents[p] * symbols_ + a]};
         best.extend(p, parents[p], a), summed.extend(p, parents[p], a);
       }
       particles.swap(next), best.finish_step(), summed.finish_step();

@@ -46,6 +46,8 @@ class Sampler {
     Value emission, t[Move::count];
   };
   struct Cell {
+    Cell() {}  // which leaves a new row as it is
+    Cell(Value m, Value i, Value d) : m(m), i(i), d(d) {}
     Value m, i, d;
   };
 
@@ -66,12 +68,14 @@ class Sampler {
   // False as soon as lost(work) says so.
   template <class Lost>
   bool fill(Job& job, Lost lost) {
-    Pulse pulse(job);
+    InterruptCheck check_interrupt(job);
     double best = impossible, short_best = impossible;
     hits_ = {S::zero()}, favoured_ = {S::zero()}, log_factors_ = {0};
-    for (std::int64_t n = 1; n <= length_; ++n, pulse(profile_.nodes)) {
+    cells_.reserve(std::min<std::int64_t>(length_, profile_.nodes * 3 / 2 + 64) *
+                   profile_.nodes);  // nearly always enough
+    for (std::int64_t n = 1; n <= length_; ++n, check_interrupt(profile_.nodes)) {
       hits_.push_back(add_row());
-      if (n % 16 == 0 && lost(rows_.back().get())) return false;
+      if (n % 16 == 0 && lost(cells_.data())) return false;
       const double weight = S::read(hits_[n]);
       if (n <= short_hit_ / 16) short_best = std::max(short_best, weight);
       const double growth = short_best > impossible ? std::max(weight - short_best, 0.0) : 0;
@@ -82,7 +86,7 @@ class Sampler {
     }
     e_.assign(length_ + 1, S::zero()), x_ = e_, c_ = e_;
     x_[0] = S::one();
-    for (std::int64_t i = 0; i < length_; ++i, pulse(longest())) {
+    for (std::int64_t i = 0; i < length_; ++i, check_interrupt(longest())) {
       const Value b = S::times(x_[i], leave_);
       for (std::int64_t n = 1, last = std::min(longest(), length_ - i); n <= last; ++n) {
         e_[i + n] = S::plus(e_[i + n], S::times(b, favoured_[n]));
@@ -92,7 +96,9 @@ class Sampler {
       if (i % 16 == 0 && lost(c_.data())) return false;
     }
     total_ = S::times(c_[length_], leave_);
-    return !lost(this);
+    if (lost(this)) return false;
+    c_stays_ = stays(c_, to_c_), x_stays_ = stays(x_, to_j_);
+    return true;
   }
 
   double log_z() const { return S::read(total_); }
@@ -100,20 +106,20 @@ class Sampler {
   // Backtraces one path, and returns its log F. `stratum`, in [0, 1), chooses the length of its last hit.
   double draw(double stratum, Random& random, std::uint8_t* codes) const {
     double log_f = 0;
-    std::int64_t i = flank(c_, length_, to_c_, random, codes);
+    std::int64_t i = flank(c_stays_, length_, random, codes);
     for (; i > 0; stratum = random.uniform()) {
       const auto ending_here = [&](std::int64_t n) { return S::times(S::times(x_[i - n], leave_), favoured_[n]); };
       const std::int64_t n = pick(1, std::min(longest(), i), e_[i], stratum, ending_here);
       hit(n, random, codes + i - n);
       log_f += log_factors_[n];
-      i = flank(x_, i - n, to_j_, random, codes);
+      i = flank(x_stays_, i - n, random, codes);
     }
     return log_f;
   }
 
  private:
-  std::int64_t longest() const { return rows_.size(); }
-  const Cell* row(std::int64_t n) const { return rows_[n - 1].get(); }
+  std::int64_t longest() const { return hits_.size() - 1; }
+  const Cell* row(std::int64_t n) const { return &cells_[(n - 1) * profile_.nodes]; }
   std::uint8_t noise(Random& random) const { return emissions_.tables->draw(profile_.nodes, random); }
   Value via(Value from, int node, int move) const { return S::times(from, nodes_[node].t[move]); }
 
@@ -123,8 +129,9 @@ class Sampler {
 
   // The cells of hits that have emitted one more residue. Returns g of that length.
   Value add_row() {
-    const Cell* const last = rows_.empty() ? nullptr : rows_.back().get();
-    Cell* const cells = rows_.emplace_back(new Cell[profile_.nodes]).get();
+    cells_.resize(cells_.size() + profile_.nodes);
+    Cell* const cells = &cells_[longest() * profile_.nodes];
+    const Cell* const last = longest() ? row(longest()) : nullptr;
     Value d = S::zero(), exits = S::zero();
     for (int k = 0; k < profile_.nodes; ++k) {
       const Value into = !last ? nodes_[k].t[Move::entry] : k > 0 ? onward(last[k - 1], k - 1) : S::zero();
@@ -150,19 +157,26 @@ class Sampler {
     return chosen;
   }
 
-  // Walks a flank state back from row i, emitting noise, to the row where a hit ends or else to 0.
-  std::int64_t flank(const std::vector<Value>& state, std::int64_t i, Value from_e, Random& random,
-                     std::uint8_t* codes) const {
-    for (double u = random.uniform(); i > 0; codes[--i] = noise(random)) {
+  // For each row, the chance that a flank state came from itself, and not from E.
+  std::vector<double> stays(const std::vector<Value>& state, Value from_e) const {
+    std::vector<double> chances(length_ + 1);
+    for (std::int64_t i = 1; i <= length_; ++i) {
       const double ends = S::share(S::times(e_[i], from_e), state[i]);
-      if (u < ends || ends > 1 - 1e-12) break;
-      u = (u - ends) / (1 - ends);
+      chances[i] = ends > 1 - 1e-12 ? 0 : 1 - ends;
     }
+    return chances;
+  }
+
+  // Walks a flank state back from row `end`, emitting noise, to the row where a hit ends or else to 0.
+  std::int64_t flank(const std::vector<double>& stays, std::int64_t end, Random& random, std::uint8_t* codes) const {
+    std::int64_t i = end;
+    for (double u = random.uniform(), staying = 1; i > 0 && u < (staying *= stays[i]);) --i;
+    emissions_.tables->fill(profile_.nodes, random, codes + i, end - i);
     return i;
   }
 
   // Backtraces a hit of n residues.
-  void hit(std::int64_t n, Random& random, std::uint8_t* codes) const {
+  void hit(std::int64_t n, Random& random, std::uint8_t* __restrict codes) const {
     enum { match, insert, deleted };
     const auto exit = [&](std::int64_t j) { return j % 2 ? row(n)[j / 2].d : row(n)[j / 2].m; };
     const std::int64_t way = pick(2 * first_exit(), 2 * profile_.nodes - 1, hits_[n], random.uniform(), exit);
@@ -188,16 +202,17 @@ class Sampler {
   std::int64_t length_;
   std::vector<Node> nodes_;
   Value loop_, leave_, to_c_, to_j_, total_;
-  std::vector<std::unique_ptr<Cell[]>> rows_;
+  std::vector<Cell> cells_;             // a row for each length of hit
   std::vector<Value> hits_, favoured_;  // g(n), and g(n) f(n)
   std::vector<double> log_factors_;     // log f(n)
   std::vector<Value> e_, x_, c_;
+  std::vector<double> x_stays_, c_stays_;
 };
 
 template <class S>
 double draw_all(const Sampler<S>& sampler, std::uint64_t seed, Job& job, const HitDraws& draws) {
-  Pulse pulse(job);
-  for (std::size_t i = 0; i < draws.count && sampler.log_z() > impossible; ++i, pulse(draws.length)) {
+  InterruptCheck check_interrupt(job);
+  for (std::size_t i = 0; i < draws.count && sampler.log_z() > impossible; ++i, check_interrupt(draws.length)) {
     Random random(seed, i);
     const double stratum = (i + random.uniform()) / draws.count;
     draws.log_factors[i] = sampler.draw(stratum, random, draws.codes + i * draws.length);

@@ -1,7 +1,7 @@
 // Position weight matrices. A path is one window of the sequence under one matrix, such as that of a strand.
 #pragma once
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 #include "core/views.hpp"
 
 namespace hmmtail {

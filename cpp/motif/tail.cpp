@@ -26,9 +26,9 @@ std::vector<Pool> pool_words(const Matrix& losses, const Chain& chain, double st
   std::vector<Prefixes> before(chain.contexts * pools), after(before.size());
   before[0] = {S::one(), 0, 0};
   std::vector<std::int64_t> filled;
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   for (int column = 0; column < losses.width; ++column, before.swap(after)) {
-    for (int context = 0; context < chain.contexts; ++context, pulse(pools)) {
+    for (int context = 0; context < chain.contexts; ++context, check_interrupt(pools)) {
       Prefixes* const from = &before[context * pools];
       filled.clear();
       for (std::int64_t pool = 0; pool < pools; ++pool) {

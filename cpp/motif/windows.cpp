@@ -18,9 +18,9 @@ double window_score(const Matrix& matrix, const std::uint8_t* codes) {
 template <class S>
 double combine_windows(const std::vector<Matrix>& matrices, const std::uint8_t* codes, std::int64_t length, Job& job) {
   auto total = S::zero();
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   for (const Matrix& matrix : matrices) {
-    for (std::int64_t start = 0; start + matrix.width <= length; ++start, pulse(matrix.width)) {
+    for (std::int64_t start = 0; start + matrix.width <= length; ++start, check_interrupt(matrix.width)) {
       total = S::plus(total, S::lift(window_score(matrix, codes + start)));
     }
   }
@@ -96,7 +96,7 @@ std::vector<Site> SiteFinder::find(const std::uint8_t* codes, std::int64_t lengt
     }
 
     int passed[block + slack];
-    Pulse pulse(job);
+    InterruptCheck check_interrupt(job);
     for (std::size_t p = 0; p < patterns_.size(); ++p) {
       const Pattern& pattern = patterns_[p];
       const int count = int(std::min<std::int64_t>({block, starts - begin, size - pattern.width + 1}));
@@ -108,7 +108,7 @@ std::vector<Site> SiteFinder::find(const std::uint8_t* codes, std::int64_t lengt
         const double score = window_score({pattern.scores.data(), pattern.width, symbols_}, window);
         if (score >= pattern.threshold) found[b].push_back({begin + passed[c], std::int64_t(p), score});
       }
-      pulse(std::int64_t(pattern.width) * (candidates + block / 64));
+      check_interrupt(std::int64_t(pattern.width) * (candidates + block / 64));
     }
     std::stable_sort(found[b].begin(), found[b].end(), [](const Site& x, const Site& y) { return x.start < y.start; });
   });

@@ -104,9 +104,9 @@ bool sweep(const Query& query, const double* gaps, const EmissionView&, Group<st
   const Buffer<AlignmentColumn<S>> columns(query.length, {S::zero(), S::zero()});
   const auto score = [&](std::int64_t j) { return fill.row[query.codes[j]]; };
   auto total = S::one();
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   int running = group.count;
-  for (std::int64_t i = 0;; ++i, pulse(query.length)) {
+  for (std::int64_t i = 0;; ++i, check_interrupt(query.length)) {
     for (; running > 0 && group.lengths[running - 1] == i; --running) {
       group.results[running - 1] = S::read_lane(total, running - 1);
     }

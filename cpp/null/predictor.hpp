@@ -13,7 +13,7 @@
 // The result is the product of both directions over f, normalised. Ambiguous residues are passed over, and get f.
 #pragma once
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 #include "core/views.hpp"
 
 namespace hmmtail {

@@ -116,12 +116,12 @@ class Mixture {
 void predict_residues(const Experts& experts, const std::uint8_t* codes, std::int64_t length, Job& job,
                       float* predictions) {
   const int symbols = experts.symbols, stride = experts.stride;
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   Mixture forward(experts), backward(experts);
-  for (std::int64_t i = 0; i < length; ++i, pulse(experts.count)) {
+  for (std::int64_t i = 0; i < length; ++i, check_interrupt(experts.count)) {
     if (codes[i] < symbols) forward.step(codes[i], predictions + i * stride);
   }
-  for (std::int64_t i = length - 1; i >= 0; --i, pulse(experts.count)) {
+  for (std::int64_t i = length - 1; i >= 0; --i, check_interrupt(experts.count)) {
     float* const q = predictions + i * stride;
     if (codes[i] >= symbols) {
       std::memcpy(q, experts.background, stride * sizeof(float));

@@ -82,7 +82,7 @@ class Sweep {
   }
 
   bool run(Job& job, const RangeWatch& watch) {
-    Pulse pulse(job);
+    InterruptCheck check_interrupt(job);
     int running = group_.count;
     for (std::int64_t i = 0;;) {
       for (; group_.lengths[running - 1] == i; --running) {
@@ -91,7 +91,7 @@ class Sweep {
       }
       if (i % tile == 0) {
         if (i > 0 && watch.lost(cells_.data())) return false;
-        pulse(std::int64_t(tile) * profile_.nodes);
+        check_interrupt(std::int64_t(tile) * profile_.nodes);
         load_tile(i, running);
       }
       const int from = i % tile, to = static_cast<int>(min<std::int64_t>(tile, from + group_.lengths[running - 1] - i));

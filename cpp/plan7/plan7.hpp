@@ -1,7 +1,7 @@
 // Plan7 profiles, and the scores of sequences under them.
 #pragma once
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 #include "core/views.hpp"
 
 namespace hmmtail {

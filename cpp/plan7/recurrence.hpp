@@ -18,28 +18,15 @@
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 
-// What a sweep tells its observer: B before row i + 1, each node's way into E, and what competes for C and X.
-struct Unobserved {
-  template <class Value>
-  Value begin(std::int64_t, Value b) {
-    return b;
-  }
-  template <class Value>
-  void exit(int, Value, Value) {}
-  template <class Value>
-  void end(std::int64_t, int, Value, Value, Value, Value) {}
-};
-
 // Scores S::lanes sequences of the group from `first` on. False if it gave up.
-template <class S, class Rescale = Unscaled, class Observer = Unobserved>
-bool sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int first, Job& job, Rescale rescale = {},
-                 Observer observer = {}) {
+template <class S, class Rescale = Unscaled>
+bool sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int first, Job& job, Rescale rescale = {}) {
   using Value = typename S::Value;
   // For each node, what it passes to M(i+1, k+1) and to I(i+1, k). Then X and C.
   const int size = 2 * profile.nodes + 2;
   Buffer<Value> row(size, S::zero());
   Value &x = row[size - 2], &c = row[size - 1];
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
 
   int running = min(S::lanes, group.count - first);
   Flanks flanks[S::lanes];
@@ -62,7 +49,7 @@ bool sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int fir
     }
     const auto codes =
         from_lanes<typename S::Codes>([&](int lane) { return group.codes[first + (lane < running ? lane : 0)][i]; });
-    const Value b = observer.begin(i, S::times(x, leave));
+    const Value b = S::times(x, leave);
     Value diagonal = S::zero(), d = S::zero(), e = S::zero();
     for (int k = 0; k < profile.nodes; ++k) {
       const auto via = [&](Value from, int move) {
@@ -71,21 +58,15 @@ bool sweep_plan7(const LiftedPlan7& profile, Group<std::uint8_t>& group, int fir
       Value &onward = row[2 * k], &next_insert = row[2 * k + 1];
       const Value m = S::times(S::plus(diagonal, via(b, Move::entry)), S::emission(profile.emissions, k, codes));
       const Value insert = next_insert;
-      if (local || k + 1 == profile.nodes) {
-        observer.exit(k, e, S::plus(m, d));
-        e = S::plus(e, S::plus(m, d));
-      }
+      if (local || k + 1 == profile.nodes) e = S::plus(e, S::plus(m, d));
       diagonal = onward;
       onward = S::tidy(S::plus(S::plus(via(m, Move::mm), via(insert, Move::im)), via(d, Move::dm)));
       next_insert = S::tidy(S::plus(via(m, Move::mi), via(insert, Move::ii)));
       d = S::tidy(S::plus(via(m, Move::md), via(d, Move::dd)));
     }
-    const Value c_stays = S::times(c, loop), c_new = S::times(e, to_c);
-    const Value x_stays = S::times(x, loop), x_new = S::times(e, to_j);
-    observer.end(i + 1, running, c_stays, c_new, x_stays, x_new);
-    c = S::tidy(S::plus(c_stays, c_new));
-    x = S::tidy(S::plus(x_stays, x_new));
-    pulse(profile.nodes);
+    c = S::tidy(S::plus(S::times(c, loop), S::times(e, to_c)));
+    x = S::tidy(S::plus(S::times(x, loop), S::times(e, to_j)));
+    check_interrupt(profile.nodes);
   }
 }
 

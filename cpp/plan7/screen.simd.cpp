@@ -141,7 +141,7 @@ void sum_hits(const ScreenPlan7& profile, float gain, Group<std::uint8_t>& group
     nodes[k].emissions.set(from.emission, gain);
     weights[k] = {from.entry, from.insert_out * gain, from.insert_loop * gain, from.delete_out, from.exit};
   }
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   Bytes packed[tile / 4];
   Pair hits{};
   for (std::int64_t row = 0, running = group.count;; row += rows) {
@@ -149,7 +149,8 @@ void sum_hits(const ScreenPlan7& profile, float gain, Group<std::uint8_t>& group
       group.results[running - 1] = hits[running - 1];
       if (running == 1) return;
     }
-    if (row % tile == 0) pulse(std::int64_t(tile) * profile.nodes), load_tile(group, row, profile.filler, packed);
+    if (row % tile == 0)
+      check_interrupt(std::int64_t(tile) * profile.nodes), load_tile(group, row, profile.filler, packed);
     const auto sweep = profile.symbols <= 16 ? pass<16> : pass<32>;
     hits = hits + widen(sweep(profile, nodes.data(), weights.data(), packed + row % tile / 4));
   }

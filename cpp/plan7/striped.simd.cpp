@@ -92,7 +92,7 @@ bool sweep_plan7_striped(const StripedPlan7& shared, Group<std::uint8_t>& group,
   const StripedPlan7 profile = shared;  // a copy, which the stores to the cells cannot alias
   const RangeWatch watch;
   const Buffer<Cell> cells(std::size_t(profile.stripes) * group.count);
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   Slot slots[StripedPlan7::slots] = {};
   Flanks flanks[StripedPlan7::slots];
   for (int s = 0; s < group.count; ++s) {
@@ -105,7 +105,7 @@ bool sweep_plan7_striped(const StripedPlan7& shared, Group<std::uint8_t>& group,
   std::int64_t row = 0;
   for (int running = group.count; running > 0;) {
     const std::int64_t end = min(row + 256, group.lengths[running - 1]);
-    pulse((end - row) * running * profile.stripes);
+    check_interrupt((end - row) * running * profile.stripes);
     for (; row < end; ++row) {
       for (int s = 0; s + 1 < running; s += 2) advance<2>(profile, slots + s, row);
       if (running % 2 != 0) advance<1>(profile, slots + running - 1, row);

@@ -11,6 +11,6 @@ struct NodeLines {
 };
 
 // `body` runs from the line that starts with HMM to the one with //. The first two lines and the last hold no scores.
-NodeLines check_node_lines(std::string_view body, int symbols);
+NodeLines check_node_lines(std::string_view body, int symbols, bool hmmer2);
 
 }  // namespace hmmtail

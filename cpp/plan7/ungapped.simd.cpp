@@ -71,7 +71,7 @@ constexpr int registers = 16;
 
 // As many sequences at once as the registers hold, since each waits for its own last row.
 template <int Stripes>
-void in_registers(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pulse) {
+void in_registers(const Ungapped& profile, Group<std::uint8_t>& group, InterruptCheck& check_interrupt) {
   constexpr int room = (registers - 4) / (Stripes + 1), slots = room >= 4 ? 4 : room >= 2 ? 2 : 1;
   const auto* const table = reinterpret_cast<const Bytes*>(profile.scores);
   for (int first = 0; first < group.count; first += slots) {
@@ -85,10 +85,11 @@ void in_registers(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pu
       const std::uint8_t* codes[slots];
       for (int s = 0; s < slots; ++s) codes[s] = group.codes[first + (s < running ? s : 0)];
       const std::int64_t length = group.lengths[first + running - 1], end = min(row + 65536, length);
-      pulse((end - row) * Stripes);
+      check_interrupt((end - row) * Stripes);
       for (; row < end; ++row) {
 #pragma GCC unroll 4
-        for (int s = 0; s < slots; ++s) best[s] = max(best[s], advance(runs[s], table + codes[s][row] * Stripes, Stripes));
+        for (int s = 0; s < slots; ++s)
+          best[s] = max(best[s], advance(runs[s], table + codes[s][row] * Stripes, Stripes));
       }
       if (row < length) continue;
       --running;
@@ -99,14 +100,14 @@ void in_registers(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pu
   }
 }
 
-void in_memory(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pulse) {
+void in_memory(const Ungapped& profile, Group<std::uint8_t>& group, InterruptCheck& check_interrupt) {
   const int stripes = profile.stripes;
   const auto* const table = reinterpret_cast<const Bytes*>(profile.scores);
   for (int s = 0; s < group.count; ++s) {
     const Buffer<Bytes> runs(stripes, splat<Bytes>(zero));
     const std::uint8_t* const codes = group.codes[s];
     Bytes best = splat<Bytes>(zero);
-    for (std::int64_t row = 0, length = group.lengths[s]; row < length; ++row, pulse(stripes)) {
+    for (std::int64_t row = 0, length = group.lengths[s]; row < length; ++row, check_interrupt(stripes)) {
       best = max(best, advance(runs.data(), table + codes[row] * stripes, stripes));
     }
     group.results[s] = best_nats(best);
@@ -114,19 +115,20 @@ void in_memory(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pulse
 }
 
 template <int Stripes = 1>
-void dispatch(const Ungapped& profile, Group<std::uint8_t>& group, Pulse& pulse) {
+void dispatch(const Ungapped& profile, Group<std::uint8_t>& group, InterruptCheck& check_interrupt) {
   if constexpr (Stripes > 16) {
-    in_memory(profile, group, pulse);
+    in_memory(profile, group, check_interrupt);
   } else {
-    profile.stripes == Stripes ? in_registers<Stripes>(profile, group, pulse) : dispatch<Stripes + 1>(profile, group, pulse);
+    profile.stripes == Stripes ? in_registers<Stripes>(profile, group, check_interrupt)
+                               : dispatch<Stripes + 1>(profile, group, check_interrupt);
   }
 }
 
 }  // namespace
 
 void best_ungapped(const Ungapped& profile, Group<std::uint8_t>& group, Job& job) {
-  Pulse pulse(job);
-  dispatch(profile, group, pulse);
+  InterruptCheck check_interrupt(job);
+  dispatch(profile, group, check_interrupt);
 }
 
 }  // namespace HMMTAIL_ISA

@@ -64,7 +64,7 @@ template <int Nodes>
 class DenseSweep {
  public:
   DenseSweep(const DenseMatrix& matrix, Bundle& bundle, Job& job)
-      : matrix_(matrix), bundle_(bundle), pulse_(job), length_(bundle.lengths[0]), scratch_(3 * nodes()) {}
+      : matrix_(matrix), bundle_(bundle), check_interrupt_(job), length_(bundle.lengths[0]), scratch_(3 * nodes()) {}
 
   bool run() {
     if (!fill()) return false;
@@ -117,7 +117,7 @@ class DenseSweep {
         }
       }
       if (watch.lost(this)) return false;
-      pulse_(stretch * nodes() * nodes());
+      check_interrupt_(stretch * nodes() * nodes());
     }
     for (int lane = 0; lane < bundle_.count; ++lane) bundle_.results[lane] = std::log(totals_[lane]) + log_scales[lane];
     return true;
@@ -168,7 +168,7 @@ class DenseSweep {
         }
         bundle_.tracks[lane]->accept(begin, own, of_lane.data());
       }
-      pulse_(stretch * nodes() * nodes());
+      check_interrupt_(stretch * nodes() * nodes());
     }
     for (int e = 0; e < nodes() * nodes(); ++e) {
       for (int lane = 0; lane < lanes; ++lane) bundle_.flows[e] += uses[e][lane];
@@ -177,7 +177,7 @@ class DenseSweep {
 
   const DenseMatrix matrix_;
   Bundle& bundle_;
-  Pulse pulse_;
+  InterruptCheck check_interrupt_;
   const std::int64_t length_;
   Buffer<Doubles> scratch_;
   double totals_[lanes] = {};  // without the factors that were taken out

@@ -33,8 +33,8 @@ void draw_paths(const Trellis& trellis, const double* forward, std::int64_t leng
     std::vector<std::int32_t> current(draws, end);
     std::vector<std::int64_t> summed_at(end + 1, -1);
     std::vector<double> sums(weight.size());  // running, over the edges of each node
-    Pulse pulse(job);
-    for (std::int64_t i = length - 1; i >= 0; --i, pulse(draws * 10)) {
+    InterruptCheck check_interrupt(job);
+    for (std::int64_t i = length - 1; i >= 0; --i, check_interrupt(draws * 10)) {
       const double* const row = forward + i * end;
       for (std::size_t d = 0; d < draws; ++d) {
         const std::size_t low = first[current[d]], high = first[current[d] + 1];

@@ -35,7 +35,7 @@ class Recurrence {
   Recurrence(const BlockMatrix& matrix, Sweep& sweep, Job& job)
       : matrix_(matrix),
         sweep_(sweep),
-        pulse_(job),
+        check_interrupt_(job),
         blocks_(matrix.blocks),
         keeps_(sweep.goal == Goal::path || sweep.goal == Goal::posteriors),
         stretch_(stretch_length()),
@@ -136,7 +136,7 @@ class Recurrence {
       }
       if (plain && (begin + r) % 8 != 0) continue;
       log_scale += rescale(row);
-      pulse_(matrix.first_term[matrix.blocks] + matrix.blocks);
+      check_interrupt_(matrix.first_term[matrix.blocks] + matrix.blocks);
     }
     return log_scale;
   }
@@ -254,7 +254,7 @@ class Recurrence {
           row[b - matrix.blocks] = from_lanes<Real>([&](int l) { return sum_of_lanes(leaving[b * lanes + l]); });
           for (int l = 0; l < lanes; ++l) leaving[b * lanes + l] = Real{};
         }
-        pulse_(matrix.first_term[matrix.blocks] + matrix.blocks);
+        check_interrupt_(matrix.first_term[matrix.blocks] + matrix.blocks);
       }
       sweep_.track->accept(begin, rows, reinterpret_cast<const double*>(&posteriors[blocks_]));
     });
@@ -262,7 +262,7 @@ class Recurrence {
 
   const BlockMatrix& matrix_;
   Sweep& sweep_;
-  Pulse pulse_;
+  InterruptCheck check_interrupt_;
   const int blocks_;
   const bool keeps_;
   const std::int64_t stretch_, stretches_;

@@ -191,14 +191,14 @@ bool decode(const SemiMarkov& model, const Observations& observations, std::int6
             Job& job, std::int32_t* states) {
   const int count = observations.states();
   Paths paths;
-  Pulse pulse(job);
+  InterruptCheck check_interrupt(job);
   std::vector<OpenStays> open;
   for (const StayLengths& lengths : model.lengths) open.emplace_back(lengths, length, paths);
   std::vector<Best> entries(count), exits(count);
   std::vector<double> weights(count);
   for (int k = 0; k < count; ++k) entries[k].value = model.initial[k];
 
-  for (std::int64_t i = 0; i < length; ++i, pulse(count * (count + 100))) {
+  for (std::int64_t i = 0; i < length; ++i, check_interrupt(count * (count + 100))) {
     for (int k = 0; k < count; ++k) open[k].open(entries[k], k, i);
     for (const Best& exit : exits) paths.release(exit.path);
 

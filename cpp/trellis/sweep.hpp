@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/pulse.hpp"
+#include "core/interrupt.hpp"
 
 namespace hmmtail {
 

@@ -67,10 +67,10 @@ class Driver {
         aim(task, i, sweep);
         return sweep;
       };
-      Pulse pulse(job_);
+      InterruptCheck check_interrupt(job_);
       for (std::size_t unit = first_of(task), end = first_of(task + 1); unit < end; ++unit) {
         const Members each = members(unit);
-        pulse((done[unit + 1] - done[unit]) * (layout.source.size() + 1) + 100);
+        check_interrupt((done[unit + 1] - done[unit]) * (layout.source.size() + 1) + 100);
         if (each.count > 1) {
           Track* tracks[Bundle::capacity];
           for (int j = 0; j < each.count; ++j) tracks[j] = &readers[j].turn_to(*plain_, each[j]);

@@ -31,6 +31,8 @@ def log_sum(logs: Floats, axis: int = -1) -> Floats:
 
 def scale_scores(scores: Floats, beta: float) -> Floats:
     """beta * scores, where an impossible score stays impossible even if beta <= 0."""
+    if beta > 0:
+        return scores * beta
     return np.multiply(scores, beta, out=np.full(scores.shape, -np.inf), where=scores > -np.inf)
 
 

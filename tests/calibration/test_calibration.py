@@ -106,7 +106,9 @@ def test_a_tail_beyond_the_proposals_errs_on_the_safe_side():
 def test_many_sites_get_the_right_p_value_or_an_upper_limit(sites):
     """By inclusion and exclusion, for a word that cannot overlap itself."""
     motif, length = ht.Motif(np.where(np.eye(4)[[0, 0, 1, 2, 3]] > 0, 1.3, -6.0)), 50
-    terms = ((-1) ** (j - sites) * comb(j - 1, sites - 1) * comb(length - 4 * j, j) / 4 ** (5 * j) for j in range(sites, 11))
+    terms = (
+        (-1) ** (j - sites) * comb(j - 1, sites - 1) * comb(length - 4 * j, j) / 4 ** (5 * j) for j in range(sites, 11)
+    )
     truth, found = np.log10(sum(terms)), ht.pvalues(motif, ("AACGT" * sites).ljust(length, "G"), kind="forward")
     assert found.log10_p > truth - 3 * found.log10_p_error
     assert not found.converged or found.log10_p < truth + 3 * found.log10_p_error

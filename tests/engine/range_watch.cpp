@@ -17,7 +17,7 @@ bool lost_after(float factor, void (*foreign_code)()) {
   const RangeWatch watch;
   volatile float value = factor;
   value = value * value;
-  while (!polled) check_in(job);
+  while (!polled) throw_if_stopped(job);
   return watch.lost(&job);
 }
 

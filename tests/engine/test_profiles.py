@@ -11,7 +11,7 @@ from hmmtail import _core
 from hmmtail._core import Reduction
 from hmmtail.engine import INSTRUCTION_SETS, engine
 from hmmtail.models.base import Tilt
-from hmmtail.models.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
+from hmmtail.models.profile import Profile
 from support import data
 from support.models import random_hmm, random_text
 
@@ -73,48 +73,6 @@ def test_vector_z_matches_the_sampler(mode, multihit, isa):
     for tilt in Tilt(0.8, 1.1), Tilt(9, 9):
         expected = [model.sampler(tilt, int(n), background).log_z for n in lengths]
         np.testing.assert_allclose(model.log_normalizers(tilt, lengths, background, 2), expected, 1e-6, 1e-4)
-
-
-def alignment_score(model, codes, first, rows):
-    """In nats, by walking the columns."""
-    states = [
-        "I" if top == "." else "D" if bottom == "-" else "M" for top, bottom in zip(rows[0], rows[2], strict=True)
-    ]
-    moves = {"MM": MM, "MI": MI, "MD": MD, "IM": IM, "II": II, "DM": DM, "DD": DD}
-    skipped = states.index("M")
-    node, residues, before = first + skipped - 1, iter(codes), None
-    score = model.transition_scores[node + 1, ENTRY]
-    for state in states[skipped:]:
-        score += model.transition_scores[node, moves[before + state]] if before else 0
-        node, before = node + (state != "I"), state
-        code = next(residues) if state != "D" else None
-        score += model.emission_scores[node, code] if state == "M" else 0
-    return score
-
-
-@pytest.mark.parametrize(("mode", "multihit"), WIRINGS[:4])
-def test_domains_and_their_alignments_add_up_to_the_best_path(mode, multihit, isa):
-    rng = np.random.default_rng(2)
-    model = Profile(random_hmm(rng, 25, sharpness=2.5, gaps=0.2), mode=mode, multihit=multihit)
-    batch = model.sampler(Tilt(0.9, 1), 150, model.background).draw(21, 0, 1)
-    batch.lengths[:] = rng.integers(1, 151, len(batch))
-    domains = model.find_domains(batch, 2)
-    assert (len(domains.start) > len(batch)) == multihit
-
-    loops = 3 if multihit else 2
-    loop, leave = np.log(batch.lengths / (batch.lengths + loops)), np.log(loops / (batch.lengths + loops))
-    totals = leave + batch.lengths * loop
-    for i, codes, first, last in zip(domains.sequence, domains.within(batch), *domains[3:], strict=True):
-        rows = model.align(codes, first, last)
-        assert rows.target.replace("-", "").upper() == model.alphabet.decode(codes)
-        totals[i] += alignment_score(model, codes, first, rows) + leave[i] - len(codes) * loop[i] - np.log(loops - 1)
-    np.testing.assert_allclose(totals, model.evaluate(batch, Reduction.max, Tilt(), 1), atol=1e-4)
-
-    alone = np.bincount(domains.sequence)[domains.sequence] == 1
-    scores = model.score_domains(batch, domains, model.scoring("max"), 1)[alone]
-    whole = model.score_batch(batch, model.scoring("max"), 1)[domains.sequence[alone]]
-    # Between free flanks a near tie may go to a hit of another length, whose flanks differ by 3 / length a residue.
-    assert np.median(np.abs(scores - whole)) < 1e-3 and np.abs(scores - whole).max() < 0.5
 
 
 @pytest.mark.parametrize("nodes", [1, 14, 64, 65, 200, 450, 1100])

@@ -22,7 +22,9 @@ def tangled():
     names = "xyz"
     steps = [{"from": u, "to": v, "score": int(MOVES[i, j])} for i, u in enumerate(names) for j, v in enumerate(names)]
     steps += [step for name in names for step in ({"from": "in", "to": name}, {"from": name, "to": "out"})]
-    states = {name: {"emit": dict(zip("ab", row.tolist(), strict=True))} for name, row in zip(names, SCORES, strict=True)}
+    states = {
+        name: {"emit": dict(zip("ab", row.tolist(), strict=True))} for name, row in zip(names, SCORES, strict=True)
+    }
     fields = {"alphabet": "ab", "background": {"a": 0.4, "b": 0.6}, "start": "in", "end": "out"}
     return graph_model(fields | {"states": states | {"in": {}, "out": {}}, "transitions": steps})
 

@@ -8,7 +8,6 @@ from hmmtail.arrays import Bools, Floats, frozen
 from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import lowest_tie
 
-
 _CLUSTER_SLOPE = 30  # times the mean slope, which a smooth tail stays far below
 
 

@@ -59,7 +59,7 @@ def sample_near(experiment: Experiment) -> Iterator[Sampled]:
     curve = Curve.of(pool.weighted)
     useful = np.maximum.accumulate(curve.errors * (curve.levels > _NEAR_LEVELS[-1])) <= 0.15
     useful &= (curve.scores >= pool.floor) & (curve.levels >= BULK - 0.3) & (curve.levels <= _NEAR_END)
-    yield Sampled(curve.where(useful).thinned(), "complete")
+    yield Sampled(curve.where(useful).thinned().without_clusters(), "complete")
 
 
 def sample_far(experiment: Experiment, first_level: float) -> Iterator[Sampled]:

@@ -150,7 +150,11 @@ def _plain_tail(scores: Floats, log_weights: Floats) -> Curve:
     """For a tail with steps, from the pool's third-lowest score to where three draws are left."""
     weighted = Weighted(scores, log_weights, len(scores))
     curve = Curve.of(weighted)
-    return curve.where((curve.scores >= lowest_tie(weighted.scores[2])) & (curve.errors <= 0.6)).thinned().without_clusters()
+    return (
+        curve.where((curve.scores >= lowest_tie(weighted.scores[2])) & (curve.errors <= 0.6))
+        .thinned()
+        .without_clusters()
+    )
 
 
 def _bridged(curve: Curve, piece: Curve) -> Curve:

@@ -117,4 +117,4 @@ def _alignments(match: Match) -> Iterator[str]:
     for domain, _ in match.domains:
         place = f"{domain.start}-{domain.end}" + (f" ({hit.strand})" if hit.strand else "")
         yield f">> {model}  {target}  {place}  score {domain.score:.1f}  E-value {scientific(domain.log10_evalue, 2)}"
-        yield from alignment_lines(match, domain, model, target, _LINE)
+        yield from map(str.rstrip, alignment_lines(match, domain, model, target, _LINE))

@@ -56,7 +56,7 @@ def _lines_with(text: str, mark: str) -> Iterator[tuple[int, int]]:
 
 def _content(text: str) -> list[str]:
     """Its lines without comments, blank lines, or the byte-order marks that joining files leaves."""
-    lines = (line.lstrip("\ufeff").strip() for line in text.split("\n"))
+    lines = (line.strip().lstrip("\ufeff") for line in text.split("\n"))
     return [line for line in lines if line and not line.startswith("#")]
 
 
@@ -71,7 +71,7 @@ def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: st
     symbols = _ALPHABET_SIZES.get(fields["ALPH"].lower())
     if symbols is None:
         raise InputError(f"profile {name} is not of protein, DNA or RNA")
-    count, wrong = _core.check_node_lines(body, symbols)
+    count, wrong = _core.check_node_lines(body, symbols, version.startswith("HMMER2"))
     nodes = max((count - 4) // 3, 0)  # three lines a node; up to six others
     if {value for tag, value in header if tag == "LENG"} != {str(nodes)}:
         raise InputError(f"profile {name} has LENG {fields['LENG'][:20]}, but the lines for {nodes} nodes")

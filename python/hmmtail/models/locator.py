@@ -12,7 +12,7 @@ from hmmtail.models.batch import Batch
 
 
 class Domains(NamedTuple):
-    """The hits on the best path of each sequence in a batch, in order. Ranges count from 0 and exclude their end."""
+    """The hits of each sequence in a batch, in order. Ranges count from 0 and exclude their end."""
 
     sequence: Ints
     start: Ints
@@ -40,11 +40,19 @@ class Rows(NamedTuple):
     target: str
 
 
-class Locator(Model):
+class Positional(Model):
     """A model with positions of its own, such as nodes or a query's residues. A scan can say where its hits lie."""
 
     size: int  # positions
     has_filter = False  # whether `screen` drops more when it is asked to be fast
+
+    def screen(self, batch: Batch, lowest: Floats, scoring: Scoring, threads: int | None, fast: bool = False) -> Bools:
+        """Which sequences might score `lowest` or more, each its own. Only if `fast` may it drop one that does."""
+        return np.ones(len(batch), bool)
+
+
+class Locator(Positional):
+    """Its hits are those on the best path. A profile's come from posterior decoding instead."""
 
     @abstractmethod
     def find_domains(self, batch: Batch, threads: int | None) -> Domains:
@@ -53,11 +61,3 @@ class Locator(Model):
     @abstractmethod
     def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
         """The best path through all of one domain's codes, and through all of that range of the model."""
-
-    def score_domains(self, batch: Batch, domains: Domains, scoring: Scoring, threads: int | None) -> Floats:
-        """The score that each domain's sequence would have, if that were its only hit."""
-        return self.score_batch(domains.within(batch), scoring, threads)
-
-    def screen(self, batch: Batch, lowest: Floats, scoring: Scoring, threads: int | None, fast: bool = False) -> Bools:
-        """Which sequences might score `lowest` or more, each its own. Only if `fast` may it drop one that does."""
-        return np.ones(len(batch), bool)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyhmmer
-from numpy.typing import NDArray
 
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
@@ -18,16 +17,15 @@ from hmmtail.models.base import Length, Locality, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.hit_proposals import HitModel, HitProposals, Plan7Weights
-from hmmtail.models.locator import Domains, Locator, Rows
+from hmmtail.models.locator import Positional
 from hmmtail.models.prepared import prepared
 from hmmtail.models.screen import passes_filter, within_bound
 
-_ENVELOPE = 5  # residues to spare on each side of a domain
 MODES = ("local", "glocal", "global")
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
 
 
-class Profile(GraphModel, HitModel, Locator):
+class Profile(GraphModel, HitModel, Positional):
     """A profile in one alignment mode. Emitter k is the match state of node k + 1; the last one scores 0."""
 
     background: Frequencies
@@ -128,63 +126,6 @@ class Profile(GraphModel, HitModel, Locator):
             entry_cost=1.0,
             knots_per_octave=1 if local else 2,
         )
-
-    def find_domains(self, batch: Batch, threads: int | None) -> Domains:
-        domains = Domains(*self.tilted(Tilt()).domains(batch, engine(threads)).T)
-        return domains if self.mode == "local" else domains._replace(model_start=np.zeros_like(domains.start))
-
-    def score_domains(self, batch: Batch, domains: Domains, scoring: Scoring, threads: int | None) -> Floats:
-        """One hit between free flanks, which then get the weights that they have in the whole sequence.
-
-        The hit may run on beyond the domain to the ends of the model, but not past halfway to the next domain.
-        """
-        lengths, size = batch.lengths[domains.sequence], domains.end - domains.start
-        gaps = np.where(
-            np.diff(domains.sequence) == 0, (domains.start[1:] - domains.end[:-1]) // 2, batch.lengths.max(initial=0)
-        )
-        before = np.minimum(domains.start, domains.model_start + _ENVELOPE)
-        after = np.minimum(lengths - domains.end, self.nodes - domains.model_end + _ENVELOPE)
-        before[1:], after[:-1] = np.minimum(before[1:], gaps), np.minimum(after[:-1], gaps)
-        envelopes = domains._replace(start=domains.start - before, end=domains.end + after).within(batch)
-
-        tilt, mode = scoring.tilt, _core.Mode.__members__[self.mode]
-        transitions = scale_scores(self.transition_scores, tilt.transition)
-        single = _core.Plan7(transitions, self.emission_weights(tilt)[:-1], mode, False, 0)
-        nats = single.score(scoring.reduction, envelopes, engine(threads)) * scoring.temperature
-        if self.mode != "global":
-            loop, leave = self._flanks(lengths)
-            nats += 2 * leave + (lengths - size) * loop - LN2 * self.multihit
-        return (nats - self.offset(lengths)) / LN2
-
-    def align(self, codes: NDArray[Any], model_start: int, model_end: int) -> Rows:
-        whole_number(
-            f"the size of an alignment to {self.name}",
-            len(codes) * (model_end - model_start),
-            1,
-            limits.ALIGNMENT_CELLS,
-        )
-        transitions = self.transition_scores[model_start:model_end].copy()
-        emissions = self.emission_scores[model_start:model_end]
-        if self.mode == "local":
-            transitions[1:, ENTRY] = -np.inf
-        part = _core.Plan7(transitions, emissions, _core.Mode.__members__["global"], False, 1)
-        probabilities = np.exp(emissions[:, : len(self.alphabet)]) * self.background.frequencies
-        conserved = 0.5 if self.alphabet.molecule == "protein" else 0.9
-        nodes, residues, columns = iter(range(len(transitions))), iter(codes.tolist()), []
-        for state in part.align(codes, engine(1)):
-            if state == "I":
-                columns.append((".", " ", self.alphabet.all_symbols[next(residues)].lower()))
-                continue
-            node = next(nodes)
-            usual = int(probabilities[node].argmax())
-            letter = self.alphabet[usual] if probabilities[node, usual] >= conserved else self.alphabet[usual].lower()
-            if state == "D":
-                columns.append((letter, " ", "-"))
-                continue
-            code = next(residues)
-            between = letter if code == usual else "+" if emissions[node, code] > 0 else " "
-            columns.append((letter, between, self.alphabet.all_symbols[code]))
-        return Rows(*map("".join, zip(*columns, strict=True)))
 
     def screen(self, batch: Batch, lowest: Floats, scoring: Scoring, threads: int | None, fast: bool = False) -> Bools:
         """The Forward score is at least the best path's, the average, and the free score at a temperature up to 1."""

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints
-from hmmtail.models.alignment import QueryAlignment
 from hmmtail.models.batch import Batch
 from hmmtail.models.decoding import Regions, decode, decode_windows, readable, score_envelopes
-from hmmtail.models.locator import Domains, Locator, Rows
+from hmmtail.models.locator import Domains, Locator, Positional, Rows
 from hmmtail.models.profile import Profile
 from hmmtail.search.curated import HmmerOptions
 from hmmtail.search.hits import Domain
@@ -64,7 +63,7 @@ def locate(search: Search, pipeline: Pipeline, batch: Batch) -> Located:
     model = search.model
     if isinstance(model, Profile) and len(batch):
         return _decode(search, model, batch, pipeline.threads)
-    if not isinstance(model, QueryAlignment) or not len(batch):
+    if not isinstance(model, Locator) or not len(batch):
         none = Domains(*np.zeros((5, 0), np.int64))
         return Located(none, none, [])
     domains = model.find_domains(batch, pipeline.threads)
@@ -101,7 +100,7 @@ def describe_domains(search: Search, pipeline: Pipeline, pieces: Pieces, located
     Otherwise those that only the bias made are left out, except for HMMER's programs.
     """
     batch, model, scoring = pieces.batch, search.model, pipeline.calibration.scoring
-    if not search.domains or not isinstance(model, Locator) or not located.decoded:
+    if not search.domains or not isinstance(model, Positional) or not located.decoded:
         return {}
     if curated := search.cutoff.curated:
         kept = np.array([(each.hmmer_score or 0) >= curated[1] for each in located.decoded])
@@ -149,7 +148,7 @@ def _only_bias(found: PValues) -> Bools:
     return (found.log10_p > _CHANCE_LOG10_P) & (found.log10_p - found.log10_p_background >= _BIASED_LOG10_RATIO)
 
 
-def _described(search: Search, model: Locator, pieces: Pieces, located: Located, found: PValues) -> Iterator[Domain]:
+def _described(search: Search, model: Positional, pieces: Pieces, located: Located, found: PValues) -> Iterator[Domain]:
     domains = located.domains
     starts, ends = pieces.on_target(*domains[:3])
     envelope_starts, envelope_ends = pieces.on_target(*located.envelopes[:3])

@@ -12,7 +12,7 @@ from hmmtail.errors import InputError, one_of, real_number
 from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
-from hmmtail.models.locator import Locator
+from hmmtail.models.locator import Positional
 from hmmtail.models.profile import Profile
 from hmmtail.search.curated import HmmerOptions
 from hmmtail.search.nucleotides import minus_background
@@ -68,7 +68,7 @@ class Search:
     def scores(self, pipeline: Pipeline, batch: Batch, lowest: Floats) -> Floats:
         """The plain scores. One that is below `lowest`, or that a fast scan's filter drops, may be -inf instead."""
         model = self.model
-        if not isinstance(model, Locator):
+        if not isinstance(model, Positional):
             return pipeline.score(batch)
         kept = model.screen(batch, lowest, pipeline.calibration.scoring, pipeline.threads, self.fast)
         scores = np.full(len(batch), -np.inf)
@@ -134,7 +134,7 @@ class Options:
             pieces=targets.count * view.pieces_a_target,
             fdr=self.fdr,
             everything=self.all_targets,
-            fast=self.fast and isinstance(model, Locator) and model.has_filter,
+            fast=self.fast and isinstance(model, Positional) and model.has_filter,
             domains=self.domains or self.alignments,
             alignments=self.alignments,
             hmmer=self.hmmer,

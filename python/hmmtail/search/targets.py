@@ -22,13 +22,13 @@ _CHUNK = 1 << 23  # characters; fixed, so that executors and threads change no r
 
 class Chunk(NamedTuple):
     batch: Batch
-    headers: bytes  # a line for each record: its name, a tab and its description
+    headers: Batch  # UTF-8: each record's name, a tab and its description
     first: int  # the records before it
 
     def names(self, which: Iterable[int]) -> list[tuple[str, str]]:
         """The name and description of each of these records."""
-        lines = self.headers.split(b"\n")
-        return [(name, rest) for i in which for name, _, rest in [lines[i].decode(errors="replace").partition("\t")]]
+        headers = (self.headers[i].tobytes().decode(errors="replace").partition("\t") for i in which)
+        return [(name, description) for name, _, description in headers]
 
 
 class Targets(Spool[Chunk]):
@@ -61,8 +61,10 @@ class Targets(Spool[Chunk]):
         }
 
     def _add(self, records: list[Record], batch: Batch) -> None:
-        headers = "\n".join(f"{record.name}\t{record.description}" for record in records)
-        self.append(Chunk(batch, headers.encode(errors="replace"), self.count))
+        texts = [f"{record.name}\t{record.description}".encode(errors="replace") for record in records]
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        headers = Batch(np.frombuffer(b"".join(texts), np.uint8), np.cumsum(lengths) - lengths, lengths)
+        self.append(Chunk(batch, headers, self.count))
         self.count += len(batch)
         self.empty += int(np.sum(batch.lengths == 0))
         self.residues += int(batch.lengths.sum())

@@ -11,7 +11,7 @@ from hmmtail.errors import InputError
 from hmmtail.models.alphabet import DNA, Alphabet
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
-from hmmtail.models.locator import Locator
+from hmmtail.models.locator import Positional
 from hmmtail.search.nucleotides import codon_table, reverse_complement, translate
 from hmmtail.search.targets import Targets
 
@@ -88,10 +88,10 @@ class View:
         if alphabet is None or model.length_shape:
             raise InputError(f"a scan needs a model of single sequences of symbols, which {model.name} is not")
         if genetic_code is not None:
-            if not isinstance(model, Locator) or alphabet.molecule != "protein":
+            if not isinstance(model, Positional) or alphabet.molecule != "protein":
                 raise InputError(f"translated targets need a profile or a query of protein, which {model.name} is not")
             codon_table(genetic_code, alphabet)
-        elif not isinstance(model, Locator) or alphabet.molecule != "nucleotide":
+        elif not isinstance(model, Positional) or alphabet.molecule != "nucleotide":
             return cls(alphabet)
         locality = model.locality(model.scoring(None))
         # Room for a hit with insertions, rounded up to a length that calibration samples itself.

@@ -10,19 +10,19 @@ namespace hmmtail {
 class Job;
 
 // Throws if the job was interrupted, or has failed on another thread.
-void check_in(Job& job);
+void throw_if_stopped(Job& job);
 
 inline namespace HMMTAIL_ISA {
 
-// Checks in after about every 100,000 steps of work.
-class Pulse {
+// Checks after about every 100,000 steps of work.
+class InterruptCheck {
  public:
-  explicit Pulse(Job& job) : job_(job) {}
+  explicit InterruptCheck(Job& job) : job_(job) {}
 
   void operator()(std::int64_t steps) {
     if ((steps_ += steps) < 100'000) return;
     steps_ = 0;
-    check_in(job_);
+    throw_if_stopped(job_);
   }
 
  private:
