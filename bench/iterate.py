@@ -3,7 +3,8 @@
 python bench/iterate.py [DATABASE.fa [QUERIES]]
 
 By default the database is a bacterial proteome, and 20 of its proteins are the queries. If the second word of each
-header is a SCOP class, as in ASTRAL's files, a member is true within the query's superfamily and false in another fold.
+header is a SCOP class, as in ASTRAL's files, a member is true within the query's superfamily and false in another fold,
+and the queries come from the second, fourth, ... folds, on which nothing was tuned.
 Otherwise the database gets a reversed copy of each protein, and only those count as false.
 """
 
@@ -27,13 +28,16 @@ def verdict(query, target):
 
 def main(source=PROTEOME, count=20):
     records = list(read_records(source))
-    texts, step = [record.text.rstrip("*") for record in records], len(records) // int(count)
+    texts, eligible = [record.text.rstrip("*") for record in records], range(len(records))
     classes = [re.match(r"([a-z])\.(\d+)\.(\d+)\.", record.description) for record in records]
     if all(classes):
         labels = [match.groups() for match in classes]
+        held_out = set(sorted({label[:2] for label in labels})[1::2])
+        eligible = [i for i in eligible if labels[i][:2] in held_out]
     else:
         texts, labels = texts + [text[::-1] for text in texts], [None] * len(texts) + ["reversed"] * len(texts)
-    chosen = range(step // 2, len(records), step)
+    step = len(eligible) // int(count)
+    chosen = eligible[step // 2 :: step][: int(count)]
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

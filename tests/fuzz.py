@@ -18,6 +18,7 @@ import numpy as np
 import hmmtail as ht
 from hmmtail.calibration import files
 from hmmtail.demo import random_profile
+from hmmtail.io.clans import read_clans
 from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import read_observations
 from hmmtail.io.save import file_content
@@ -68,6 +69,17 @@ SEEDS = [
     (gzip.compress(b">a b\nMKV\nLA*\n>c\nWW\n", mtime=0), reader_for(PROFILE)),
     (b"@a\nMKV\n+\nIII\n", reader_for(PROFILE)),
     (b"LOCUS  a 3 aa\nDEFINITION  b\nORIGIN\n  1 mkv\n//\n", reader_for(PROFILE)),
+    (b">w x 6.1\n.97 .01 .01 .01\n.1 .2 .3 .4\n.25 .25 .25 .25\n", use_models),
+    (b"Pos\tA\tC\tG\tT\n1\t.1\t.2\t.3\t.4\n2\t1\t0\t0\t0\n", use_models),
+    (b"# STOCKHOLM 1.0\n#=GF ID a\n#=GF GA 2 1\na MKV-W\nb MRVLW\n#=GC RF xxx.x\n//\n", use_models),
+    (b"CLUSTAL W\n\na MKV-W 4\nb MRVLW 5\n  *:* *\n\na EF\nb E-\n", use_models),
+    (b">a\nMKVlw-E\n>b\nMR-FE\n", use_models),
+    (b">a\nMKVLWE\n>b\nMRFE\n", lambda path: list(ht.load_queries(path))),
+    (b"# order 0\nA 0.3\nC 0.2\nG 0.2\nT 0.3\n", ht.load_background),
+    (b"PF1\tCL1\tname\nPF2\t\tother\n", read_clans),
+    (b"# STOCKHOLM 1.0\n#=GF ID   a\n#=GF AC   PF1.2\n#=GF CL   CL1\n//\n", read_clans),
+    (b"on,off,,on\noff,NA\n", reader_for(ht.HMM([1], [[1]], [[0.5, 0.5]], ["on", "off"]))),
+    (b"title\n\nid;t;x;y\na;1;1,5;\nb;1;NA;2\n", reader_for(NUMBERS)),
     (b"x,y\n1.5,2\n-3,4e2\n", reader_for(NUMBERS)),
 ]
 

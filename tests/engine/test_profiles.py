@@ -1,5 +1,6 @@
 """Plan7: against HMMER's published scores, against the general graph, and on each instruction set."""
 
+import itertools
 import platform
 
 import numpy as np
@@ -36,6 +37,41 @@ def test_a_profile_scores_as_its_graph(mode, multihit, zeros, isa):
                 found = model.evaluate(model.encode(rows)[0], reduction, tilt, 1)
                 expected = [by_graph(model, codes, reduction, tilt) for codes in rows]
                 np.testing.assert_allclose(found, expected, rtol=1e-7, atol=5e-5)  # within the tolerance for ties
+
+
+def core_paths(hmm, codes, node=0, state="M", matched=False):
+    """The odds of all paths through the whole model from this state, by the file's own probabilities.
+
+    As in HMMER, inserts score 0, a hit needs a match, and the insert state before node 1 gives its share to that node.
+    """
+    if node == hmm.M:
+        return float(matched and not len(codes))
+    mm, mi, md, im, ii, dm, dd = np.asarray(hmm.transition_probabilities, float)[node]
+    to_m, to_i, to_d = {"M": (mm, mi, md) if node else (1 - md, 0, md), "I": (im, ii, 0), "D": (dm, 0, dd)}[state]
+    total = to_d and to_d * core_paths(hmm, codes, node + 1, "D", matched)
+    if len(codes):
+        background = pyhmmer.plan7.Background(hmm.alphabet).residue_frequencies[codes[0]]
+        odds = hmm.match_emissions[node + 1][codes[0]] / background
+        total += to_m * odds * core_paths(hmm, codes[1:], node + 1, "M", True)
+        total += to_i and to_i * core_paths(hmm, codes[1:], node, "I", matched)
+    return total
+
+
+@pytest.mark.parametrize("nodes", [1, 2, 5])
+def test_glocal_and_global_scores_match_paths_through_the_files_probabilities(nodes):
+    rng = np.random.default_rng(nodes)
+    hmm = random_hmm(rng, nodes, gaps=0.5)
+    for length in 1, 3, 5:
+        codes = rng.integers(20, size=length).tolist()
+        null = (length / (length + 1)) ** length / (length + 1)
+        loop, leave = length / (length + 2), 2 / (length + 2)
+        anywhere = sum(
+            core_paths(hmm, codes[start:end]) * loop ** (length - end + start) * leave**2
+            for start, end in itertools.combinations(range(length + 1), 2)
+        )
+        for mode, odds in ("global", core_paths(hmm, codes)), ("glocal", anywhere):
+            found = Profile(hmm, mode=mode, multihit=False).score(codes)
+            assert found == pytest.approx(np.log2(odds / null) if odds else -np.inf, abs=1e-4)
 
 
 def test_local_scores_match_hmmer(isa):

@@ -7,6 +7,8 @@ import pyhmmer
 import pytest
 
 import hmmtail as ht
+from hmmtail.family.widening import next_profile
+from support import data
 from support.commands import fasta, refusal, run, table
 
 AMINO = np.array(list("ACDEFGHIKLMNPQRSTVWY"))
@@ -56,3 +58,14 @@ def test_bad_input_gets_one_line():
     assert "db.fa: holds protein" in refusal("iterate dna.fa db.fa")
     assert "empty.fa: record nothing is empty" in refusal("iterate empty.fa db.fa")
     assert "rounds must be at least 1" in refusal("iterate q.fa db.fa --rounds 0")
+
+
+def test_hmmers_statistics_suit_a_later_rounds_profile():
+    """Its gaps are not those that the builder calibrated. HMMER fits the top 4% of noise of length 100."""
+    query = "MKDQIIINLDQVLKKKNMTSKELAGRIGITEANLSILKTGKAKGIRFNTLAAICKELDCQPGDILEYINND"
+    (family,) = ht.iterate([query], data.PROTEOME, rounds=3)
+    later, plain = next_profile(family.alignment, family.profile.alphabet), ht.build(family.alignment, hand=True)
+    noise = list(plain.background.draw(20_000, 100, 1, 1))
+    rise = np.quantile(later.score(noise), 0.96) - np.quantile(plain.score(noise), 0.96)
+    stated = later.hmm.evalue_parameters.f_tau - plain.hmm.evalue_parameters.f_tau
+    assert rise > 0.3 and stated == pytest.approx(rise, abs=0.3)  # the builder's own 200 draws err by about 0.15

@@ -1,28 +1,62 @@
 """95% intervals must hold exact answers that often. `pytest -m long` counts more runs, on harder cases too."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import binom
 
 import hmmtail as ht
+from hmmtail.models.batch import Batch
+from support import data
 from support.exact import best_run, best_run_tails, counter, log10_binomial
 
+
+def given(rate, make, threshold, length, truth):
+    return partial(rate, make(), threshold, length, kind="max"), truth
+
+
+def by_listing(make, rank, length):
+    """The chance of reaching the sequence of that rank. There are too many for the estimator to list them too."""
+    model = make()
+    symbols = len(model.alphabet)
+    rows = np.indices((symbols,) * length, np.uint8).reshape(length, -1).T.copy()
+    scores = model.score_batch(Batch.of_rows(rows), model.scoring("forward"), None)
+    threshold = np.sort(scores)[-rank]
+    reached = rows[scores >= threshold - 1e-4 - 1e-6 * abs(threshold)]
+    truth = model.background.frequencies[reached].prod(axis=1).sum()
+    return partial(ht.false_positive_rate, model, threshold, length, kind="forward"), np.log10(truth)
+
+
+def by_plain_draws(make, threshold, length):
+    """Until 3,000 reach the threshold. The truth's own error of 2% lowers the coverage by under 1%."""
+    model, reached, rng = make(), [], np.random.default_rng(0)
+    while sum(reached) < 3000:
+        rows = rng.choice(len(model.alphabet), (50_000, length), p=model.background.frequencies).astype(np.uint8)
+        reached.append(np.sum(model.score_batch(Batch.of_rows(rows), model.scoring("forward"), None) >= threshold))
+    return partial(ht.false_positive_rate, model, threshold, length), np.log10(np.mean(reached) / 50_000)
+
+
+def profile(path, mode="local"):
+    return lambda: ht.load(data.read_hmm(path), mode=mode)
+
+
+FPR, TNR, FNR = ht.false_positive_rate, ht.true_negative_rate, ht.false_negative_rate
 EASY = {
-    "binomial": (ht.false_positive_rate, counter, 80, 100, log10_binomial(np.arange(80, 101), 100, 0.5)),
-    "common": (ht.false_positive_rate, counter, 57, 100, log10_binomial(np.arange(57, 101), 100, 0.5)),
-    "local": (ht.false_positive_rate, best_run, 25, 120, best_run_tails(25, 120)[0]),
+    "binomial": (given, FPR, counter, 80, 100, log10_binomial(np.arange(80, 101), 100, 0.5)),
+    "common": (given, FPR, counter, 57, 100, log10_binomial(np.arange(57, 101), 100, 0.5)),
+    "local": (given, FPR, best_run, 25, 120, best_run_tails(25, 120)[0]),
+    "forward": (by_listing, best_run, 200, 18),
+    "protein profile": (by_listing, profile(data.RRE_FAMILIES), 100, 4),
 }
 HARD = {
-    "local, shallow": (ht.false_positive_rate, best_run, 12, 1000, best_run_tails(12, 1000)[0]),
-    "local, deep": (ht.false_positive_rate, best_run, 150, 600, best_run_tails(150, 600)[0]),
-    "local, lower": (ht.true_negative_rate, best_run, 4, 600, best_run_tails(4, 600)[1]),
-    "missed signal": (
-        ht.false_negative_rate,
-        counter,
-        200,
-        400,
-        log10_binomial(np.arange(200), 400, 1 / (1 + 1 / np.e)),
-    ),
+    "local, shallow": (given, FPR, best_run, 12, 1000, best_run_tails(12, 1000)[0]),
+    "local, deep": (given, FPR, best_run, 150, 600, best_run_tails(150, 600)[0]),
+    "local, lower": (given, TNR, best_run, 4, 600, best_run_tails(4, 600)[1]),
+    "missed signal": (given, FNR, counter, 200, 400, log10_binomial(np.arange(200), 400, 1 / (1 + 1 / np.e))),
+    "RNA profile": (by_listing, profile(data.RIBOSOMAL_5S), 200, 11),
+    "protein profile, length 100": (by_plain_draws, profile(data.RRE_FAMILIES), 6, 100),
+    "glocal profile, length 100": (by_plain_draws, profile(data.RRE_FAMILIES, "glocal"), -2, 100),
 }
 CASES = [pytest.param(case, 80, id=name) for name, case in EASY.items()] + [
     pytest.param(case, 600 if name in EASY else 150, id=f"{name}, long", marks=pytest.mark.long)
@@ -32,11 +66,10 @@ CASES = [pytest.param(case, 80, id=name) for name, case in EASY.items()] + [
 
 @pytest.mark.parametrize(("case", "runs"), CASES)
 def test_intervals_hold_the_truth(case, runs):
-    rate, make, threshold, length, truth = case
-    model = make()
-    estimates = [rate(model, threshold, length, kind="max", seed=seed, threads=1) for seed in range(runs)]
+    estimate_rate, truth = case[0](*case[1:])
+    estimates = [estimate_rate(seed=seed, threads=1) for seed in range(runs)]
     held = sum(estimate.log10_low <= truth <= estimate.log10_high for estimate in estimates)
-    print(f"{held} of {runs} intervals hold the truth")
+    print(f"{held} of {runs} intervals hold the truth, 1e{truth:.1f}")
     assert held >= binom.ppf(0.001, runs, 0.95)
-    assert np.median([estimate.log10_high - estimate.log10_low for estimate in estimates]) < 0.2  # 3.92 x 0.1 / ln 10
+    assert 0 < np.median([each.log10_high - each.log10_low for each in estimates]) < 0.2  # 3.92 x 0.1 / ln 10
     assert np.mean([10 ** (estimate.log10 - truth) for estimate in estimates]) == pytest.approx(1, abs=0.04)

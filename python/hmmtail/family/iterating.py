@@ -10,12 +10,13 @@ from hmmtail.columns import to_pandas
 from hmmtail.errors import real_number, whole_number
 from hmmtail.family.aligning import Row, check_profile, domain_row, included, of_rows, sequence_rows
 from hmmtail.family.building import sequence_profiles
+from hmmtail.family.widening import next_profile
 from hmmtail.io.alignments import profile_hmm, read_alignments
 from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
 from hmmtail.io.load import load_all
 from hmmtail.io.sequences import Record, read_records, records_of
 from hmmtail.io.streams import naming, open_as
-from hmmtail.models.msa import MultipleAlignment, build_hmm
+from hmmtail.models.msa import MultipleAlignment
 from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile import Profile
 from hmmtail.search.hits import Hit
@@ -116,7 +117,7 @@ def _grow(
         if converged or alignment is None or len(history) == rounds:
             return Family(profile=profile, hits=hits, alignment=alignment, rounds=history, converged=converged)
         seen |= members.keys()
-        profile = Profile(build_hmm(alignment.to_pyhmmer(), profile.alphabet, hand=True))
+        profile = next_profile(alignment, profile.alphabet)
 
 
 def _queries(source: Any, threads: int | None) -> Iterator[_Query]:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pyhmmer
 
@@ -108,7 +108,9 @@ def text_msa(name: str, rows: Sequence[str], reference: str | None, names: Seque
     return msa
 
 
-def build_hmm(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = False) -> Any:
+def build_hmm(
+    msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = False, weighting: Literal["pb", "gsc"] = "pb"
+) -> Any:
     """The `pyhmmer.plan7.HMM` that hmmbuild makes; or from one row, the one that phmmer and nhmmer search with.
 
     With `hand`, the match columns are those that the alignment marks.
@@ -119,7 +121,7 @@ def build_hmm(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = Fa
         raise InputError(f"alignment {msa.name} marks no match columns, by a #=GC RF line or by A2M's letter case")
     shortest = min(len(row.replace("-", "").replace(".", "")) for row in msa.alignment)
     whole_number(f"the length of alignment {msa.name}", shortest, 0, limits.PROFILE_NODES)
-    builder = pyhmmer.plan7.Builder(theirs, architecture="hand" if hand else "fast")
+    builder = pyhmmer.plan7.Builder(theirs, architecture="hand" if hand else "fast", weighting=weighting)
     background, digital = pyhmmer.plan7.Background(theirs), msa.digitize(theirs)
     try:
         if len(msa.names) > 1:
