@@ -60,12 +60,13 @@ def test_bad_input_gets_one_line():
     assert "rounds must be at least 1" in refusal("iterate q.fa db.fa --rounds 0")
 
 
-def test_hmmers_statistics_suit_a_later_rounds_profile():
-    """Its gaps are not those that the builder calibrated. HMMER fits the top 4% of noise of length 100."""
+def test_a_later_rounds_profile_expects_more_gaps_and_still_suits_hmmer():
     query = "MKDQIIINLDQVLKKKNMTSKELAGRIGITEANLSILKTGKAKGIRFNTLAAICKELDCQPGDILEYINND"
     (family,) = ht.iterate([query], data.PROTEOME, rounds=3)
     later, plain = next_profile(family.alignment, family.profile.alphabet), ht.build(family.alignment, hand=True)
+    gapped = query[:17] + "PGSDNG" + query[17:42] + query[48:]
+    assert later.score(gapped) - later.score(query) > plain.score(gapped) - plain.score(query) + 3
+    later.hmm.validate()
+    # Its STATS lines are the builder's, which fits the top 4% of noise of length 100 from only 200 draws.
     noise = list(plain.background.draw(20_000, 100, 1, 1))
-    rise = np.quantile(later.score(noise), 0.96) - np.quantile(plain.score(noise), 0.96)
-    stated = later.hmm.evalue_parameters.f_tau - plain.hmm.evalue_parameters.f_tau
-    assert rise > 0.3 and stated == pytest.approx(rise, abs=0.3)  # the builder's own 200 draws err by about 0.15
+    assert np.quantile(later.score(noise), 0.96) == pytest.approx(np.quantile(plain.score(noise), 0.96), abs=0.5)

@@ -19,21 +19,10 @@ def next_profile(alignment: MultipleAlignment, alphabet: Alphabet) -> Profile:
     """As hmmbuild makes it from the marked columns, but with Gerstein's weights and more gaps."""
     weighting: Literal["gsc", "pb"] = "gsc" if len(alignment.names) <= _MOST_TREE_WEIGHTED else "pb"
     hmm = build_hmm(alignment.to_pyhmmer(), alphabet, hand=True, weighting=weighting)
-    built = Profile(hmm)
-    if len(alignment.names) == 1:
-        return built
-    moves = np.asarray(hmm.transition_probabilities)[1:-1]  # MM, MI, MD; IM, II; DM, DD
-    moves[:, 1:3] *= _OPENING_FACTOR
-    moves[:, :3] /= moves[:, :3].sum(axis=1, keepdims=True)
-    moves[:, [3, 5]] *= _CLOSING_FACTOR
-    moves[:, [4, 6]] = 1 - moves[:, [3, 5]]
-
-    # HMMER's E-values for the saved profile rest on its STATS lines, which must move as the scores of noise do.
-    widened, noise = Profile(hmm), built.background.draw(200, 100, 0, 1)
-    forward, viterbi = (
-        float(np.mean(widened.score_batch(noise, scoring, 1) - built.score_batch(noise, scoring, 1)))
-        for scoring in map(built.scoring, ("forward", "max"))
-    )
-    hmm.evalue_parameters.f_tau += forward
-    hmm.evalue_parameters.v_mu += viterbi
+    if len(alignment.names) > 1:
+        moves = np.asarray(hmm.transition_probabilities)[1:-1]  # MM, MI, MD; IM, II; DM, DD
+        moves[:, 1:3] *= _OPENING_FACTOR
+        moves[:, :3] /= moves[:, :3].sum(axis=1, keepdims=True)
+        moves[:, [3, 5]] *= _CLOSING_FACTOR
+        moves[:, [4, 6]] = 1 - moves[:, [3, 5]]
     return Profile(hmm)
