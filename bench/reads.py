@@ -26,8 +26,8 @@ for codon, amino_acid in standard_dna_table.forward_table.items():
 
 
 def read_from(rng, protein, bases):
-    start, frame = rng.integers(len(protein) - bases // 3), rng.integers(3)
-    choices = [CODONS.get(letter, CODONS["X"]) for letter in protein[start : start + bases // 3 + 1]]
+    start, frame = rng.integers(len(protein) - bases // 3 - 1), rng.integers(3)
+    choices = [CODONS.get(letter, CODONS["X"]) for letter in protein[start : start + bases // 3 + 2]]
     read = np.array(list("".join(each[rng.integers(len(each))] for each in choices)[frame : frame + bases]))
     wrong = rng.random(bases) < 0.01 * 4 / 3
     read[wrong] = rng.choice(list("ACGT"), wrong.sum())
@@ -57,8 +57,8 @@ def main(library=None, proteins=PROTEOME):
     print(f"of {TRUE:,} true reads, found at E <= {EVALUE} (and false hits among {DECOYS:,} other reads)")
     print(f"{'bases':>5} {'hmmtail':>12} {'hmmsearch':>12} {'with --max':>12}")
     for bases in 50, 75, 100, 150:
-        long = [each for each in domains if len(each[1]) > bases // 3]
-        noise = [text[::-1] for text in texts.values() if len(text) > bases // 3]
+        long = [each for each in domains if len(each[1]) > bases // 3 + 1]
+        noise = [text[::-1] for text in texts.values() if len(text) > bases // 3 + 1]
         sources = {f"true{i}": long[j] for i, j in enumerate(rng.integers(len(long), size=TRUE))}
         reads = {name: read_from(rng, text, bases) for name, (_, text) in sources.items()}
         reads |= {

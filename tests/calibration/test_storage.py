@@ -9,6 +9,7 @@ import hmmtail as ht
 from hmmtail.calibration.build import Builder
 from hmmtail.calibration.cache import SAMPLING_VERSION
 from hmmtail.demo import random_profile
+from support import data
 from support.exact import check_log10_p, counter, log10_binomial
 
 SAMPLE = Path(__file__).parents[1] / "data/calibration-1.json"
@@ -97,6 +98,18 @@ def test_format_1_gives_the_values_that_version_0_1_gave(monkeypatch):
     }.items():
         found, _ = calibration.log10_p([30, 45, 60, 90, 125][-len(expected) :], length)
         np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_format_2_gives_its_stored_values(monkeypatch):
+    calibration = ht.calibrate(ht.load(data.read_hmm(data.RRE_FAMILIES)), file=SAMPLE.with_name("calibration-2.json"))
+    forbid_sampling(monkeypatch)
+    found, _ = calibration.log10_p([[0], [10], [60]], [64, 100, 3000])
+    expected = [
+        [-1.04437, -1.078901, -1.092053],
+        [-4.351748, -4.356777, -4.371902],
+        [-23.436808, -21.627256, -20.310389],
+    ]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def test_a_shipped_file_and_the_cache_never_mix(cache):

@@ -214,3 +214,15 @@ def test_score_finds_and_draws_the_windows_where_the_model_fails(folder):
     np.testing.assert_allclose([float(row[4]) for row in rows], [0, 0, -12.5 / np.log(10), np.log10(0.317)], atol=0.2)
     assert "$x_{" in (folder / "p.svg").read_text()
     assert "--window goes with --anomaly" in run("score m.json - --window 2", table, 2)
+
+
+@pytest.mark.parametrize("command", ["score w.json e.csv", "train e.csv --states 2 --emissions words"])
+def test_a_title_above_lines_of_words_is_no_sequence(command, tmp_path):
+    ht.HMM([1], [[1]], [[0.3, 0.7]], ["on", "off"]).save("w.json")
+    lines = "on,off,off,on\noff,off,on,on\non,on,on,off\n"
+    (tmp_path / "e.csv").write_text(lines)
+    clean = run(command)
+    (tmp_path / "e.csv").write_text(lines + ",,,\n")
+    assert run(command) == clean
+    (tmp_path / "e.csv").write_text("Pump log,,,\n" + lines)
+    assert "if it is a title" in run(command, status=1)

@@ -16,7 +16,7 @@ class Format(Enum):
 
     HMMER = "a HMMER profile", r"(?:\A(?:#(?! STOCKHOLM).*\n\s*)++)?HMMER\d"
     PRESSED = "a pressed HMMER library", r"\A\\x[ab].\\xed\\xed\\xe8"
-    JSON = "a JSON file", r"""\A(?:\{\s*(?:["'}]|\Z)|\[\s*\{)"""
+    JSON = "a JSON file", r"""\A(?:\{\s*(?:["'}]|\Z)|\[\s*\{)|\{\s*"format"\s*:\s*"hmmtail-"""
     STOCKHOLM = "a Stockholm alignment", r"# STOCKHOLM"
     CLUSTAL = "a Clustal alignment", r"CLUSTAL|(?:MUSCLE|PROBCONS|MSAPROBS|Kalign)\b.* alignment"
     MEME = "a file of MEME motifs", r"MEME version"

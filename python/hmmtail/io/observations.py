@@ -16,6 +16,8 @@ from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.numeric import Numeric
 from hmmtail.models.ordinary.symbols import Symbols
 
+_WORD = re.compile(r"[^\s,;]+")
+
 
 class Chunk(NamedTuple):
     names: list[str]
@@ -59,7 +61,7 @@ def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False
             len(text) == 1 or (alphabet.has_words and len(alphabet.split(text)) == 1) or alphabet.code(text) is not None
         )
 
-    records = read_records(source, plain=True)
+    records = _without_titles(source, alphabet, words)
     column = []
     for record in records:
         column.append(record)
@@ -74,6 +76,26 @@ def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False
             f"{source_name(source)}: {texts[0][:30]!r} occurs only on the first line; if it is a header, remove it"
         )
     return iter([Record("1", "", "\n".join(texts))])
+
+
+def _without_titles(source: Source, alphabet: Symbols | None, words: bool) -> Iterator[Record]:
+    """Skips a spreadsheet's empty rows. A title would be read as unseen words, so it is refused."""
+    records = (each for each in read_records(source, plain=True) if not re.fullmatch(r"\s*[,;][,;\s]*", each.text))
+    if (first := next(records, None)) is None:
+        return
+    if alphabet is None and words:
+        others = list(records)
+        records, known = iter(others), {word for record in others for word in _WORD.findall(record.text)}
+        is_title = len(others) > len(known) / 4 > 0 and known.isdisjoint(_WORD.findall(first.text))
+    else:
+        is_title = alphabet is not None and alphabet.has_words and alphabet.has_only_unseen(first.text)
+    if is_title and first.name.isdecimal():
+        raise InputError(
+            f"{source_name(source)}: line {first.name} ({first.text.strip()[:30]!r}) has none of the known words; "
+            "if it is a title or a header, remove it"
+        )
+    yield first
+    yield from records
 
 
 def read_features(source: Source, layout: Layout, model: HMM) -> Table:

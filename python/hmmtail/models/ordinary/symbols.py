@@ -38,6 +38,10 @@ class Symbols(Alphabet):
         words = split_words(text, separator or ("\n" if self._has_phrases else None))
         return words if self.has_words or separator or (len(words) > 1 and self._are_indexes(words)) else text
 
+    def has_only_unseen(self, text: str) -> bool:
+        present = [word for word in self.split(text) if word not in MISSING_WORDS]
+        return bool(present) and all(self.code(word) is None for word in present)
+
     def _are_indexes(self, words: list[str]) -> bool:
         """Digits in blocks, as a wrapped line has them, are single symbols."""
         return not self.named and 2 * sum(len(word) == 1 for word in words) >= len(words)
