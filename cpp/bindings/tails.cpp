@@ -9,7 +9,7 @@ namespace {
 
 using namespace tails;
 
-// Enumerations travel as their indexes. A curve's points are rows of (score, level, error).
+// Enumerations travel as their indexes. A curve's points are rows of (score, -ln p, error).
 using CurveArgument = std::tuple<std::int64_t, int, int, Array<double>>;
 using RuleArgument = std::tuple<std::int64_t, std::int64_t, int>;
 
@@ -73,15 +73,15 @@ void bind_tails(py::module_& module) {
   module.def("smooth_tail", &smooth);
   py::class_<Table>(module, "TailTable")
       .def(py::init(&make_table))
-      .def("levels",
+      .def("neg_log_ps",
            [](const Table& table, const Array<double>& scores, const Array<std::int64_t>& lengths) {
-             return look_up(scores, lengths, [&](const Lookup& lookup) { return find_levels(table, lookup); });
+             return look_up(scores, lengths, [&](const Lookup& lookup) { return find_neg_log_ps(table, lookup); });
            })
-      .def("scores",
-           [](const Table& table, const Array<double>& levels, const Array<std::int64_t>& lengths, bool cheap) {
-             const Effort effort = cheap ? Effort::cheap : Effort::full;
-             return look_up(levels, lengths, [&](const Lookup& lookup) { return find_scores(table, effort, lookup); });
-           });
+      .def("scores", [](const Table& table, const Array<double>& neg_log_ps, const Array<std::int64_t>& lengths,
+                        bool cheap) {
+        const Effort effort = cheap ? Effort::cheap : Effort::full;
+        return look_up(neg_log_ps, lengths, [&](const Lookup& lookup) { return find_scores(table, effort, lookup); });
+      });
 }
 
 }  // namespace hmmtail::bindings

@@ -8,8 +8,7 @@
 // H is the sum of every m in the recurrence of scaled.hpp with B = 1. No row then waits for the end of the one before,
 // so several go through the nodes together, in registers. Two more changes leave four multiplications a cell:
 //   - entry(k + 1) is added to m(k), where the multiply-add has room for it. That only adds paths.
-//   - Each node's states are scaled so that delete_on is 1. The scale grows, and so starts afresh with each run of
-//   nodes.
+//   - Each node's states are scaled so that delete_on is 1. The scale grows, and so restarts with each run of nodes.
 //
 // Range. Weights are rounded up, and every m is at least its entry, so nothing underflows. An overflow gives no bound.
 #pragma once

@@ -7,18 +7,18 @@
 namespace hmmtail::tails {
 namespace {
 
-// Steps grow up to level 3, are 0.2 up to level 12, and then 2% of the level.
+// Steps grow up to 3, are 0.2 up to 12, and then 2% of -ln p.
 const std::vector<double> grid = [] {
-  std::vector<double> levels;
-  for (int i = 0; i < 40; ++i) levels.push_back(bulk_level * (i / 40.0) * (i / 40.0));
-  for (int i = 0; i < 45; ++i) levels.push_back(bulk_level + 0.2 * i);
-  for (int i = 0; i < 920; ++i) levels.push_back(12 * std::pow(1.02, i));
-  return levels;
+  std::vector<double> neg_log_ps;
+  for (int i = 0; i < 40; ++i) neg_log_ps.push_back(bulk_end * (i / 40.0) * (i / 40.0));
+  for (int i = 0; i < 45; ++i) neg_log_ps.push_back(bulk_end + 0.2 * i);
+  for (int i = 0; i < 920; ++i) neg_log_ps.push_back(12 * std::pow(1.02, i));
+  return neg_log_ps;
 }();
 const int last_index = int(grid.size()) - 1;
 
-int index_of(double level) {
-  return std::min(int(std::lower_bound(grid.begin(), grid.end(), level) - grid.begin()), last_index);
+int index_of(double neg_log_p) {
+  return std::min(int(std::lower_bound(grid.begin(), grid.end(), neg_log_p) - grid.begin()), last_index);
 }
 
 struct Answer {
@@ -38,9 +38,9 @@ class Row {
     return span_.has_value();
   }
 
-  Answer level_of(double score) {
+  Answer neg_log_p_of(double score) {
     // The score is above that of `low`, and at most that of `high`. Above the bulk the search goes up a step at a time,
-    // so that it needs no level beyond the answer.
+    // so that it needs no -ln p beyond the answer.
     int low = 0, high = last_index;
     bool missing = false;
     const auto compare = [&](int index) {
@@ -50,26 +50,26 @@ class Row {
       return low == index;
     };
     if (far_index_ < last_index) compare(far_index_);
-    if (low == 0 && !missing) compare(index_of(bulk_level));
+    if (low == 0 && !missing) compare(index_of(bulk_end));
     while (!missing && low > 0 && low + 1 < high && compare(low + 1)) continue;
     while (!missing && high - low > 1) compare((low + high) / 2);
     if (missing || at(low).support != Support::sampled) return {0, 0, false};
 
     const Value a = at(low);
-    const auto [level, b] = last_sampled(low, high);
+    const auto [neg_log_p, b] = last_sampled(low, high);
     const double share = b.score > a.score ? std::clamp((score - a.score) / (b.score - a.score), 0.0, 1.0) : 0;
-    const double step = level - grid[low], error = a.error + share * (b.error - a.error);
+    const double step = neg_log_p - grid[low], error = a.error + share * (b.error - a.error);
     return {grid[low] + share * step, std::hypot(error, step / 16), lowest_tie(score) <= b.score};
   }
 
-  Answer score_of(double level) {
-    const int high = std::max(index_of(level), 1), low = high - 1;
+  Answer score_of(double neg_log_p) {
+    const int high = std::max(index_of(neg_log_p), 1), low = high - 1;
     const Value a = at(low);
     at(high);
     if (a.support != Support::sampled) return {-INFINITY, 0, false};
     const auto [end, b] = last_sampled(low, high);
-    const double share = end > grid[low] ? std::min((level - grid[low]) / (end - grid[low]), 1.0) : 0;
-    return {std::isfinite(a.score + b.score) ? a.score + share * (b.score - a.score) : -INFINITY, 0, level <= end};
+    const double share = end > grid[low] ? std::min((neg_log_p - grid[low]) / (end - grid[low]), 1.0) : 0;
+    return {std::isfinite(a.score + b.score) ? a.score + share * (b.score - a.score) : -INFINITY, 0, neg_log_p <= end};
   }
 
  private:
@@ -79,7 +79,7 @@ class Row {
     return value;
   }
 
-  // The level of `high`; or if the curves end before it, the level at which they do.
+  // The -ln p of `high`; or if the curves end before it, the -ln p at which they do.
   std::pair<double, Value> last_sampled(int low, int high) {
     if (at(high).support == Support::sampled) return {grid[high], at(high)};
     std::pair<double, Value> last{grid[low], at(low)};
@@ -117,8 +117,8 @@ Needs answer_each(const Table& table, Effort effort, const Lookup& lookup, Answe
 
 }  // namespace
 
-Needs find_levels(const Table& table, const Lookup& lookup) {
-  return answer_each(table, Effort::full, lookup, &Row::level_of);
+Needs find_neg_log_ps(const Table& table, const Lookup& lookup) {
+  return answer_each(table, Effort::full, lookup, &Row::neg_log_p_of);
 }
 
 Needs find_scores(const Table& table, Effort effort, const Lookup& lookup) {

@@ -1,4 +1,4 @@
-// Between scores and levels, by interpolation on one fixed grid of levels.
+// Between scores and -ln p, by interpolation on one fixed grid of -ln p.
 //
 // A score's place on the grid is found by comparisons whose order does not depend on the score. A higher score can only
 // turn upward sooner, so p never rises with the score, even where two samples disagree at their joint.
@@ -13,11 +13,11 @@ struct Lookup {
   const std::int64_t* lengths;
   const double* given;
   double *found, *errors;
-  bool* established;  // if not, the level is the last one that is, or the score is that level's
+  bool* established;  // if not, the last -ln p that is, or its score
 };
 
-// From finite scores to levels, and from levels to scores. The results mean nothing if there are needs.
-Needs find_levels(const Table& table, const Lookup& lookup);
+// From finite scores to -ln p, and back. The results mean nothing if there are needs.
+Needs find_neg_log_ps(const Table& table, const Lookup& lookup);
 Needs find_scores(const Table& table, Effort effort, const Lookup& lookup);
 
 }  // namespace hmmtail::tails

@@ -11,8 +11,8 @@
 namespace hmmtail::tails {
 namespace {
 
-constexpr double lowest_level = 2;        // below it lies the peak of the bulk, which no low polynomial follows
-constexpr double origin_below = 2;        // in units of 1 / b, where the draws were cut at that level
+constexpr double lowest_neg_log_p = 2;    // below it lies the peak of the bulk, which no low polynomial follows
+constexpr double origin_below = 2;        // in units of 1 / b, where the draws were cut at that -ln p
 constexpr double misfit_of_steps = 2;     // in variances of the plain estimate
 constexpr double trusted_variance = 0.1;  // above it, the log of the plain estimate is itself biased
 constexpr int bins = 64;                  // in t, over which the density is integrated
@@ -182,7 +182,7 @@ class Density {
 
 Smoothed smooth_tail(const double* scores, const double* log_weights, std::size_t count, int degree) {
   std::vector<Draw> draws = with_plain_tails(scores, log_weights, count);
-  const auto in_bulk = [](const Draw& draw) { return -draw.log_tail < lowest_level; };
+  const auto in_bulk = [](const Draw& draw) { return -draw.log_tail < lowest_neg_log_p; };
   const auto above_bulk = std::partition_point(draws.begin(), draws.end(), in_bulk);
   if (draws.end() - above_bulk >= 4 * degree + 8) draws.erase(draws.begin(), above_bulk);
   const std::size_t size = draws.size();
@@ -222,9 +222,9 @@ Smoothed smooth_tail(const double* scores, const double* log_weights, std::size_
   if (misfit * trusted > misfit_of_steps * noise) return result;
   for (std::size_t j = 0; j <= steps; ++j) {
     const Draw draw = chosen(j);
-    const double share = misfit / (misfit + draw.variance), level = (1 - share) * departure(draw) - draw.log_tail;
+    const double share = misfit / (misfit + draw.variance), neg_log_p = (1 - share) * departure(draw) - draw.log_tail;
     const double error = std::sqrt(density.variance(draw.score) + share * draw.variance);
-    if (std::isfinite(level + error)) result.points.push_back({draw.score, level, error});
+    if (std::isfinite(neg_log_p + error)) result.points.push_back({draw.score, neg_log_p, error});
   }
   return result;
 }

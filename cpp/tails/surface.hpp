@@ -1,4 +1,4 @@
-// The score at any level and length, from the curves at the knots. It samples nothing, and notes what it lacks.
+// The score at any -ln p and length, from the curves at the knots. It samples nothing, and notes what it lacks.
 #pragma once
 
 #include <cmath>
@@ -10,11 +10,11 @@
 
 namespace hmmtail::tails {
 
-constexpr double bulk_level = 3;  // p = 0.05; the bulk lies below it
+constexpr double bulk_end = 3;  // p = 0.05; the bulk lies below it
 
 struct Needs {
   struct Range {
-    double from, to;  // the first level that the part is ever asked for, and the one that it must now reach
+    double from, to;  // the first -ln p that the part is ever asked for, and the one that it must now reach
   };
   std::map<std::pair<std::int64_t, Part>, Range> curves;
   std::set<std::pair<std::int64_t, std::int64_t>> rules;
@@ -29,7 +29,7 @@ struct Span {
 enum class Support {
   sampled,
   past_top,  // a higher score is impossible at the knots
-  unknown,   // sampling could not reach the level
+  unknown,   // sampling could not reach the -ln p
   missing,   // see Needs
 };
 
@@ -48,25 +48,25 @@ class Surface {
   // Nothing if a rule is missing.
   std::optional<Span> span_of(std::int64_t length);
 
-  Value at(const Span& span, std::int64_t length, double level);
+  Value at(const Span& span, std::int64_t length, double neg_log_p);
 
  private:
   // Only a ladder of temperatures gives `far_from`, and only its models are known to need so few knots.
   bool is_coarse() const { return effort_ == Effort::cheap && table_.layout.far_from < INFINITY; }
 
-  Value below_both(const Span& span, std::int64_t length, double level);
-  Value between(const Span& span, std::int64_t length, double level, const Span& outer);
-  Value crowded(const Span& span, std::int64_t length, double level);
-  Value borrowed(std::int64_t window, std::int64_t length, double level);
-  std::optional<double> log_mean_below(std::int64_t window, double level);
-  Value at_knot(std::int64_t length, double level, double first_level = 0);
+  Value below_both(const Span& span, std::int64_t length, double neg_log_p);
+  Value between(const Span& span, std::int64_t length, double neg_log_p, const Span& outer);
+  Value crowded(const Span& span, std::int64_t length, double neg_log_p);
+  Value borrowed(std::int64_t window, std::int64_t length, double neg_log_p);
+  std::optional<double> log_mean_below(std::int64_t window, double neg_log_p, bool sample_bulk);
+  Value at_knot(std::int64_t length, double neg_log_p, double first_neg_log_p = 0);
   Value need(std::int64_t length, Part part, double from, double to);
 
   const Table& table_;
   Effort effort_;
   Needs& needs_;
-  bool far_only_ = false;          // for the level that `at` was asked
-  std::vector<double> log_means_;  // of log_mean_below, so far
+  bool far_only_ = false;             // for the -ln p that `at` was asked
+  std::vector<double> log_means_[2];  // of log_mean_below so far, by `sample_bulk`
 };
 
 }  // namespace hmmtail::tails

@@ -7,20 +7,21 @@ namespace hmmtail::tails {
 
 double lowest_tie(double score) { return score - 1e-4 - 1e-6 * std::abs(score); }
 
-Point Curve::at(double level) const {
+Point Curve::at(double neg_log_p) const {
   const auto above =
-      std::partition_point(points.begin(), points.end(), [&](const Point& p) { return p.level < level; });
-  if (above == points.begin()) return {above->score - (level < above->level ? 1e-3 : 0), level, above->error};
+      std::partition_point(points.begin(), points.end(), [&](const Point& p) { return p.neg_log_p < neg_log_p; });
+  if (above == points.begin())
+    return {above->score - (neg_log_p < above->neg_log_p ? 1e-3 : 0), neg_log_p, above->error};
   if (above != points.end()) {
     const Point &a = above[-1], &b = *above;
-    const double share = (level - a.level) / (b.level - a.level);
-    return {a.score + share * (b.score - a.score), level, a.error + share * (b.error - a.error)};
+    const double share = (neg_log_p - a.neg_log_p) / (b.neg_log_p - a.neg_log_p);
+    return {a.score + share * (b.score - a.score), neg_log_p, a.error + share * (b.error - a.error)};
   }
   // At the slope of the last nat or twentieth, with half of the distance as its error.
   const Point& last = points.back();
-  const double back = std::max(last.level - std::max(1.0, 0.05 * last.level), points.front().level);
-  const double rise = last.score - at(back).score, beyond = level - last.level;
-  return {last.score + beyond * (rise > 0 ? rise / (last.level - back) : 1), level, last.error + beyond / 2};
+  const double back = std::max(last.neg_log_p - std::max(1.0, 0.05 * last.neg_log_p), points.front().neg_log_p);
+  const double rise = last.score - at(back).score, beyond = neg_log_p - last.neg_log_p;
+  return {last.score + beyond * (rise > 0 ? rise / (last.neg_log_p - back) : 1), neg_log_p, last.error + beyond / 2};
 }
 
 void Knot::join() {
@@ -30,15 +31,15 @@ void Knot::join() {
     const double gap = near.points.size() > 8 ? 1 : 0.01;
     for (const Point& point : far.points) {
       if (near.points.empty() ||
-          (lowest_tie(point.score) > near.points.back().score && point.level > near.top() + gap)) {
+          (lowest_tie(point.score) > near.points.back().score && point.neg_log_p > near.top() + gap)) {
         whole.points.push_back(point);
       }
     }
     whole.end = far.end;
   }
-  lowest = whole.points.empty() ? INFINITY : whole.points.front().level;
+  lowest = whole.points.empty() ? INFINITY : whole.points.front().neg_log_p;
   const auto is_below = [&](const Point& point) {
-    return point.level < lowest && (whole.points.empty() || point.score < lowest_tie(whole.points.front().score));
+    return point.neg_log_p < lowest && (whole.points.empty() || point.score < lowest_tie(whole.points.front().score));
   };
   whole.points.insert(whole.points.begin(), bulk.points.begin(),
                       std::partition_point(bulk.points.begin(), bulk.points.end(), is_below));

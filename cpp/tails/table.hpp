@@ -1,6 +1,6 @@
 // What has been sampled of a model's tail: a curve at each of some lengths, the knots.
 //
-// A level is -ln p. A curve gives the score at each level, and is made of three parts, each sampled when first needed.
+// A curve gives the score at each -ln p, and is made of three parts, each sampled when first needed.
 #pragma once
 
 #include <cstdint>
@@ -11,10 +11,10 @@
 namespace hmmtail::tails {
 
 struct Point {
-  double score, level, error;  // the standard error of the level
+  double score, neg_log_p, error;  // the standard error of -ln p
 };
 
-// `bulk` is from plain draws, `near` is precise, and `far` is good to a small share of the level.
+// `bulk` is from plain draws, `near` is precise, and `far` is good to a small share of -ln p.
 enum class Part { bulk, near, far };
 
 // Why a part goes no further: it can still grow, it covers its range, it has the top score, or no proposal gets higher.
@@ -23,27 +23,27 @@ enum class End { open, complete, top, reach };
 // How the lengths between two knots are filled in, or that there is a further knot halfway.
 enum class Rule { log, linear, split };
 
-// Scores and levels both rise.
+// Scores and -ln p both rise.
 struct Curve {
   std::vector<Point> points;
   End end = End::open;
 
-  double top() const { return points.empty() ? 0 : points.back().level; }
+  double top() const { return points.empty() ? 0 : points.back().neg_log_p; }
 
   // There must be a point. Above the last, the curve goes straight on. Below the first it is just under that score,
-  // which thus keeps its own level where most sequences are impossible.
-  Point at(double level) const;
+  // which thus keeps its own -ln p where most sequences are impossible.
+  Point at(double neg_log_p) const;
 };
 
 struct Knot {
   Curve bulk, near, far;
   Curve whole;        // the three end to end, as far as they have been sampled
-  double lowest = 0;  // the level below which `whole` needs the bulk
+  double lowest = 0;  // the -ln p below which `whole` needs the bulk
 
   void join();
 };
 
-// Which lengths are knots, and which part serves a level. calibration/tables.py describes the fields.
+// Which lengths are knots, and which part serves a -ln p. calibration/tables.py describes the fields.
 struct Layout {
   int knots_per_octave;
   bool smooth;

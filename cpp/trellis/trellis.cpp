@@ -39,10 +39,10 @@ class Driver {
     return std::clamp<double>(work / 500'000, 1, std::clamp<std::size_t>(evidence_.count, 1, 256));
   }
 
-  // Sweeps every sequence. aim(task, sequence, Sweep&) says where its results go, and take(task, Posteriors) gets
+  // Sweeps every sequence. direct(task, sequence, Sweep&) says where its results go, and take(task, Posteriors) gets
   // those. Scores and counts are first tried in bundles.
-  template <class Aim, class Take>
-  void run(Goal goal, std::size_t tasks, Aim aim, Take take, bool counting = false) {
+  template <class Direct, class Take>
+  void run(Goal goal, std::size_t tasks, Direct direct, Take take, bool counting = false) {
     std::optional<Bundles> bundles;
     if (plain_ && plain_->in_range() && (goal == Goal::score || counting) && Bundles::suit(trellis_, evidence_)) {
       bundles.emplace(trellis_, layout, evidence_, counting, job_);
@@ -64,7 +64,7 @@ class Driver {
       std::vector<Reader<decltype(take_in_task)>> readers(Bundle::capacity, {*this, take_in_task});
       const auto sweep_of = [&](std::size_t i) {
         Sweep sweep{goal, &readers[0], evidence_.lengths[i], nullptr, nullptr, nullptr, trellis_.nodes, 0};
-        aim(task, i, sweep);
+        direct(task, i, sweep);
         return sweep;
       };
       InterruptCheck check_interrupt(job_);
@@ -89,9 +89,9 @@ class Driver {
     });
   }
 
-  template <class Aim>
-  void run(Goal goal, Aim aim) {
-    run(goal, tasks(), [&](std::size_t, std::size_t i, Sweep& sweep) { aim(i, sweep); }, [](auto, auto&) {});
+  template <class Direct>
+  void run(Goal goal, Direct direct) {
+    run(goal, tasks(), [&](std::size_t, std::size_t i, Sweep& sweep) { direct(i, sweep); }, [](auto, auto&) {});
   }
 
   // Calls take(index among all positions, the states' posteriors).

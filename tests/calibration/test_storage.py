@@ -75,6 +75,15 @@ def test_a_saved_file_serves_another_machine(cache, tmp_path, monkeypatch):
         ht.calibrate(counter(0.3), file=tmp_path / "shipped.json")
 
 
+@pytest.mark.parametrize("model", [random_profile(30), ht.Alignment("BLOSUM62", query="MKVLAW"), ht.Motif(np.eye(4))])
+def test_a_file_that_a_first_run_saved_opens(model, cache, tmp_path, monkeypatch):
+    made = ht.calibrate(model)
+    expected = made.log10_p(3, 16)
+    made.save(tmp_path / "first.json")
+    forbid_sampling(monkeypatch)
+    assert ht.calibrate(model, file=tmp_path / "first.json").log10_p(3, 16) == expected
+
+
 def test_format_1_still_opens(cache, tmp_path, monkeypatch):
     forbid_sampling(monkeypatch)
     calibration = ht.calibrate(counter(), file=SAMPLE)

@@ -225,4 +225,4 @@ def test_a_title_above_lines_of_words_is_no_sequence(command, tmp_path):
     (tmp_path / "e.csv").write_text(lines + ",,,\n")
     assert run(command) == clean
     (tmp_path / "e.csv").write_text("Pump log,,,\n" + lines)
-    assert "if it is a title" in run(command, status=1)
+    assert "or a title, remove it" in run(command, status=1)

@@ -32,12 +32,18 @@ class Builder:
         return tables.merged(parts, rules)
 
     def _grow(
-        self, known: Sampled | None, length: Length, part: Part, first_level: float, level: float, threads: int | None
+        self,
+        known: Sampled | None,
+        length: Length,
+        part: Part,
+        first_neg_log_p: float,
+        neg_log_p: float,
+        threads: int | None,
     ) -> Sampled:
         """Each piece follows from those before it. So a part that came from a file is sampled again up to its end."""
         start = curve = known.curve if known else EMPTY
         # Put back only on success, so that an interruption starts the pieces afresh.
-        pieces = self._unfinished.pop((length, part), None) or self._plan.pieces(length, part, first_level, threads)
+        pieces = self._unfinished.pop((length, part), None) or self._plan.pieces(length, part, first_neg_log_p, threads)
         while True:
             piece, end = next(pieces)
             curve = curve.then(piece)
@@ -45,6 +51,6 @@ class Builder:
                 end = "top"
             if end != "open":
                 return Sampled(curve, end)
-            if curve.top >= level and len(curve) > len(start):
+            if curve.top >= neg_log_p and len(curve) > len(start):
                 self._unfinished[length, part] = pieces
                 return Sampled(curve, end)

@@ -21,9 +21,9 @@ from hmmtail.rates.thresholds import log_rate
 from hmmtail.sampling.experiment import just_above, lowest_tie
 from hmmtail.sampling.mixture import Progress
 
-# `lowest_scores` goes no deeper than a quarter of the length, within these levels. Hits are rare by then, and deeper
-# tails would need further pools at every length.
-_SCREEN_LEVELS = 12, 40
+# `lowest_scores` goes no deeper than a quarter of the length, within these bounds on -ln p. Hits are rare by then, and
+# deeper tails would need further pools at every length.
+_SCREEN_DEPTHS = 12, 40
 
 
 class Tail(NamedTuple):
@@ -85,16 +85,16 @@ class Calibration:
     def look_up(self, scores: Any, lengths: Any, *, threads: int | None = None) -> Tail:
         """As `log10_p`, and whether each p-value has converged."""
         scores, lengths, shape = self._paired(self._sign * as_floats("scores", scores), lengths)
-        levels, errors = np.where(scores == np.inf, np.inf, 0.0), np.zeros(len(scores))
+        neg_log_ps, errors = np.where(scores == np.inf, np.inf, 0.0), np.zeros(len(scores))
         converged, known = np.ones(len(scores), bool), np.flatnonzero(np.isfinite(scores) & _not_empty(lengths))
         if len(known):
-            found = self._answer(lambda tables: tables.levels(scores[known], lengths[known]), threads)
-            levels[known], errors[known], converged[known] = found.values, found.errors, found.established
+            found = self._answer(lambda tables: tables.neg_log_ps(scores[known], lengths[known]), threads)
+            neg_log_ps[known], errors[known], converged[known] = found.values, found.errors, found.established
         if not converged.all():
             beyond = np.flatnonzero(~converged)
             beyond = beyond[lowest_tie(scores[beyond]) > self._top_scores(lengths[beyond])]
-            levels[beyond], errors[beyond], converged[beyond] = np.inf, 0, True
-        columns: tuple[Any, ...] = 0.0 - levels / LN10, errors / LN10, converged
+            neg_log_ps[beyond], errors[beyond], converged[beyond] = np.inf, 0, True
+        columns: tuple[Any, ...] = 0.0 - neg_log_ps / LN10, errors / LN10, converged
         return Tail(*(column.reshape(shape)[()] for column in columns))
 
     def threshold(
@@ -109,8 +109,8 @@ class Calibration:
 
         Where sampling cannot reach the rate, it lies above every possible score, and may be infinite.
         """
-        levels, lengths, shape = self._paired(np.array(-log_rate(rate, log10_rate)), length, least=1)
-        scores, _, established, _ = self._answer(lambda tables: tables.scores(levels, lengths), threads)
+        neg_log_ps, lengths, shape = self._paired(np.array(-log_rate(rate, log10_rate)), length, least=1)
+        scores, _, established, _ = self._answer(lambda tables: tables.scores(neg_log_ps, lengths), threads)
         scores[~established] = just_above(top := self._top_scores(lengths[~established]))
         if np.isneginf(top).any():
             raise InputError(
@@ -120,20 +120,20 @@ class Calibration:
 
     def lowest_scores(self, log10_p: float, lengths: Ints, *, threads: int | None = None) -> Floats:
         """For each length, a score below which the p-value is above `log10_p`. It samples far less than `threshold`."""
-        level = -log10_p * LN10
-        if level <= BULK + 0.5 or not len(lengths):
+        neg_log_p = -log10_p * LN10
+        if neg_log_p <= BULK + 0.5 or not len(lengths):
             return np.full(len(lengths), -np.inf)
         distinct, places = np.unique(np.maximum(lengths, 1), return_inverse=True)
-        levels = np.minimum(level, np.clip(distinct / 4, *_SCREEN_LEVELS))
-        return self._answer(lambda tables: tables.scores(levels, distinct, cheap=True), threads).values[places]
+        neg_log_ps = np.minimum(neg_log_p, np.clip(distinct / 4, *_SCREEN_DEPTHS))
+        return self._answer(lambda tables: tables.scores(neg_log_ps, distinct, cheap=True), threads).values[places]
 
     def sample(self, length: Length, down_to: float, *, threads: int | None = None) -> None:
         """Samples all that p-values, thresholds and scans need at this length, down to that log10 p-value."""
         deepest = max(-down_to * LN10, BULK)
-        levels, lengths, _ = self._paired(np.geomspace(0.1, deepest, 20 + int(20 * np.log(deepest))), length)
+        neg_log_ps, lengths, _ = self._paired(np.geomspace(0.1, deepest, 20 + int(20 * np.log(deepest))), length)
         self.threshold(0.5, length, threads=threads)  # which refuses a length that the model cannot emit
-        scores = self._answer(lambda tables: tables.scores(levels, lengths), threads).values
-        self._answer(lambda tables: tables.levels(scores, lengths), threads)
+        scores = self._answer(lambda tables: tables.scores(neg_log_ps, lengths), threads).values
+        self._answer(lambda tables: tables.neg_log_ps(scores, lengths), threads)
         if lengths.ndim == 1:
             self.lowest_scores(down_to, lengths[:1], threads=threads)
 

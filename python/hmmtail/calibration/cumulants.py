@@ -25,21 +25,21 @@ from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.sampling.particles import Populations
 
 SHORTEST = 500  # below this, whole sequences are cheap to draw
-_MOST_SYMBOLS, _LONGEST_HORIZON = 4096, 10_000  # beyond these a rung takes many seconds
+_MOST_SYMBOLS, _LONGEST_HORIZON = 4096, 10_000  # beyond these a pool takes many seconds
 _MOST_SKEW = 0.6  # that of a chi-square of 22 degrees, where the approximation is within 7% down to 1e-6
 _GROUPS = 16  # independent repeats, whose spread gives the errors
-_PLAIN_CELLS, _RUNG_CELLS = 8e8, 5e8  # each about a second
-_RUNG_RATIO = 1.26  # between two rungs, a level is at most ((r - 1) / (r + 1))^2 = 1.3% too low
+_PLAIN_CELLS, _POOL_CELLS = 8e8, 5e8  # each about a second
+_POOL_RATIO = 1.26  # between two pools, -ln p is at most ((r - 1) / (r + 1))^2 = 1.3% too low
 
 # The normal deviates of a curve's points, in the pieces that are made at once.
 _DEVIATES = [np.linspace(-4, 2.5, 66), *np.split(2.5 * 1.02 ** np.arange(1, 661), 66)]
 
 
 class Points(NamedTuple):
-    """A piece of a tail. A level is -ln p, and the errors are its standard errors."""
+    """A piece of a tail. The errors are standard errors of -ln p."""
 
     surprisals: Floats
-    levels: Floats
+    neg_log_ps: Floats
     errors: Floats
 
 
@@ -104,7 +104,7 @@ class Cumulants:
 
     def __init__(self, model: Likelihood, seed: int) -> None:
         self._model, self._hmm, self._seed = model, model.hmm, derive_seed(seed, model.fingerprint, "cumulants")
-        self._rungs: list[_Lines | None] = []
+        self._pools: list[_Lines | None] = []
         self._threads: int | None = None
         self._lock = threading.Lock()
 
@@ -141,23 +141,23 @@ class Cumulants:
     def sampled(self, length: int, part: Part) -> Iterator[Sampled]:
         """As Plan.pieces. A look-up takes the errors of two knots for independent, and these share their draws."""
         for piece in self.pieces(length):
-            curve = Curve.of_columns(piece.surprisals, piece.levels, math.sqrt(2) * piece.errors).finished()
+            curve = Curve.of_columns(piece.surprisals, piece.neg_log_ps, math.sqrt(2) * piece.errors).finished()
             yield Sampled(curve, "complete" if part == "bulk" else "open")
         yield Sampled(EMPTY, "reach")
 
     def pieces(self, length: float) -> Iterator[Points]:
-        """The tail from p near 1 onwards. Rungs are drawn as the pieces need them."""
+        """The tail from p near 1 onwards. Pools are drawn as the pieces need them."""
         _, variance, third = self.moments(length)
         skew, last = third / variance**1.5, -np.inf
         for deviates in _DEVIATES:
             roots = deviates - skew / 6
             surprisals, thetas, errors = self._saddlepoints(roots, length)
             surprisals = np.maximum.accumulate(np.maximum(surprisals + self._plain.lattice / 2, last))
-            levels, hazards = _normal_tail(deviates)
-            # A level rises by theta for each nat of surprisal in the tail, and by the normal hazard in the bulk.
+            neg_log_ps, hazards = _normal_tail(deviates)
+            # -ln p rises by theta for each nat of surprisal in the tail, and by the normal hazard in the bulk.
             rise = np.where(roots > 1, thetas * hazards / np.maximum(roots, 1), hazards / math.sqrt(variance))
-            approximation = np.hypot(0.01 * levels, 0.1 * skew**2 * np.minimum(levels, 30))
-            yield Points(surprisals, levels, np.hypot(rise * errors, approximation))
+            approximation = np.hypot(0.01 * neg_log_ps, 0.1 * skew**2 * np.minimum(neg_log_ps, 30))
+            yield Points(surprisals, neg_log_ps, np.hypot(rise * errors, approximation))
             last = surprisals[-1]
 
     def _saddlepoints(self, roots: Floats, length: float) -> tuple[Floats, Floats, Floats]:
@@ -170,13 +170,13 @@ class Cumulants:
         each = reached(lines)
         best = np.where(signs * lines.thetas > 0, signs * each, np.inf).argmin(axis=1)
         found = np.array([each[range(len(roots)), best], lines.thetas[best], np.abs(lines.errors / lines.thetas)[best]])
-        chances = np.where(best == len(lines.thetas) - 1, 2, 0)  # a search ends at two rungs that bring nothing
+        chances = np.where(best == len(lines.thetas) - 1, 2, 0)  # a search ends at two pools that bring nothing
         for number in range(100):
-            if not chances.any() or (rung := self._rung(number)) is None:
+            if not chances.any() or (pool := self._pool(number)) is None:
                 break
-            surprisals = reached(rung)[:, 0]
+            surprisals = reached(pool)[:, 0]
             better = (chances > 0) & (surprisals < found[0])
-            found[0, better], found[1:, better] = surprisals[better], [rung.thetas, rung.errors / rung.thetas]
+            found[0, better], found[1:, better] = surprisals[better], [pool.thetas, pool.errors / pool.thetas]
             chances = np.where(better, 2, np.maximum(chances - 1, 0))
         return found[0], found[1], length * found[2]
 
@@ -214,25 +214,25 @@ class Cumulants:
         means = y.mean(axis=1)
         return _Sample(y - means[:, None], means - (coefficient * control.mean(axis=1) if usable else 0))
 
-    def _rung(self, number: int) -> _Lines | None:
+    def _pool(self, number: int) -> _Lines | None:
         """None beyond the ladder's end."""
         with self._lock:
-            while len(self._rungs) <= number:
-                below = self._rungs[-1] if self._rungs else self._plain.lines
-                self._rungs.append(None if below is None else self._resample(float(below.thetas[-1])))
-            return self._rungs[number]
+            while len(self._pools) <= number:
+                below = self._pools[-1] if self._pools else self._plain.lines
+                self._pools.append(None if below is None else self._resample(float(below.thetas[-1])))
+            return self._pools[number]
 
     def _resample(self, below: float) -> _Lines | None:
-        """The next rung. For numbers K is infinite at theta = 1, which the ladder nears by halving."""
-        theta, lengths = _RUNG_RATIO * below, (self.horizon, 2 * self.horizon)
+        """The next pool. For numbers K is infinite at theta = 1, which the ladder nears by halving."""
+        theta, lengths = _POOL_RATIO * below, (self.horizon, 2 * self.horizon)
         theta = theta if self._hmm.alphabet else min(theta, (1 + below) / 2)
         if theta > (50 if self._hmm.alphabet else 0.995) or (filters := Filters.of(self._hmm, 1 - theta)) is None:
             return None
-        # The level's relative error is about 2 / (theta sd sqrt(steps)), and is to be 1%.
+        # The relative error of -ln p is about 2 / (theta sd sqrt(steps)), and is to be 1%.
         wanted = 4e4 / (theta**2 * self._plain.moments[1, 1] * lengths[0])
-        affordable = _RUNG_CELLS / (self._model.cells(lengths[1]) + 20 * lengths[1] * len(self._hmm.alphabet or ()))
+        affordable = _POOL_CELLS / (self._model.cells(lengths[1]) + 20 * lengths[1] * len(self._hmm.alphabet or ()))
         populations = Populations(_GROUPS, int(max(min(max(wanted, 2048), affordable), 512) / _GROUPS))
-        rng, state, logs = np.random.default_rng(derive_seed(self._seed, len(self._rungs))), None, []
+        rng, state, logs = np.random.default_rng(derive_seed(self._seed, len(self._pools))), None, []
         for done in range(1, lengths[1] + 1):
             state, log_weights = filters.step(state, len(populations), rng)
             if (copied := populations.weigh(log_weights, rng)) is not None:
@@ -242,7 +242,7 @@ class Cumulants:
         if not np.isfinite(logs).all():
             return None
         lines = _Lines.through(np.array([theta]), lengths, *logs)
-        return lines._replace(slopes=lines.slopes + lines.errors / 2)  # or the luckiest rung would set the level
+        return lines._replace(slopes=lines.slopes + lines.errors / 2)  # or the luckiest pool would set -ln p
 
     def _log_chance(self, length: int) -> float:
         """That a sequence has this length; 0 unless the model has ends."""
@@ -254,5 +254,5 @@ def _normal_tail(deviates: Floats) -> tuple[Floats, Floats]:
     far = np.maximum(deviates, 30)
     near = np.array([-math.log(math.erfc(z / math.sqrt(2)) / 2) for z in np.minimum(deviates, 30)])
     log_density = -(deviates**2) / 2 - math.log(2 * math.pi) / 2
-    levels = np.where(deviates < 30, near, np.log(far + 1 / far) - log_density)
-    return levels, np.where(deviates < 30, np.exp(np.minimum(log_density + levels, 10)), far)
+    neg_log_ps = np.where(deviates < 30, near, np.log(far + 1 / far) - log_density)
+    return neg_log_ps, np.where(deviates < 30, np.exp(np.minimum(log_density + neg_log_ps, 10)), far)

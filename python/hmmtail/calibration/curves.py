@@ -1,4 +1,4 @@
-"""Tail curves: the score at each level, where a level is -ln p."""
+"""Tail curves: the score at each -ln p."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _CLUSTER_SLOPE = 30  # times the mean slope, which a smooth tail stays far below
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Rows of a score, its level, and the level's standard error. In a finished curve, scores and levels both rise."""
+    """Rows of a score, its -ln p, and the standard error of that. In a finished curve, scores and -ln p both rise."""
 
     points: Floats
 
@@ -21,8 +21,8 @@ class Curve:
         frozen(self.points)
 
     @classmethod
-    def of_columns(cls, scores: Floats, levels: Floats, errors: Floats) -> "Curve":
-        return cls(np.array([scores, levels, errors]).T)
+    def of_columns(cls, scores: Floats, neg_log_ps: Floats, errors: Floats) -> "Curve":
+        return cls(np.array([scores, neg_log_ps, errors]).T)
 
     @classmethod
     def of(cls, weighted: Weighted, *, exact: bool = False) -> "Curve":
@@ -49,7 +49,7 @@ class Curve:
         return self.points[:, 0]
 
     @property
-    def levels(self) -> Floats:
+    def neg_log_ps(self) -> Floats:
         return self.points[:, 1]
 
     @property
@@ -65,14 +65,16 @@ class Curve:
 
     def with_error(self, further: Floats | float) -> "Curve":
         """With one more independent error."""
-        return Curve.of_columns(self.scores, self.levels, np.hypot(self.errors, further))
+        return Curve.of_columns(self.scores, self.neg_log_ps, np.hypot(self.errors, further))
 
     def thinned(self) -> "Curve":
-        """The first and last point in each small range of levels, so that steps keep their corners."""
-        levels = self.levels
-        # The ranges are a quarter of a nat wide from level 1, and 5% of the level from about 30.
+        """The first and last point in each small range of -ln p, so that steps keep their corners."""
+        neg_log_ps = self.neg_log_ps
+        # The ranges are a quarter of a nat wide from -ln p = 1, and 5% of -ln p from about 30.
         bins = np.floor(
-            np.where(levels < 1, 10 * np.sqrt(levels), 6 + np.minimum(4 * levels, 40 + 20 * np.log1p(levels)))
+            np.where(
+                neg_log_ps < 1, 10 * np.sqrt(neg_log_ps), 6 + np.minimum(4 * neg_log_ps, 40 + 20 * np.log1p(neg_log_ps))
+            )
         )
         changes = np.diff(bins, prepend=-1, append=np.inf) != 0
         return self.where(changes[:-1] | changes[1:]).finished()
@@ -81,12 +83,12 @@ class Curve:
         """Keeps only the first of points whose scores all but tie, as when a sum counts the sites of a motif.
 
         The curve then rises evenly from one cluster to the next. So it can be interpolated between lengths, where the
-        clusters lie at other levels, and it errs toward a larger p within each.
+        clusters lie at other values of -ln p, and it errs toward a larger p within each.
         """
         if len(self) < 3:
             return self
         rises = np.diff(self.points[:, :2], axis=0)
-        slope = (self.top - self.levels[0]) / (self.scores[-1] - self.scores[0])
+        slope = (self.top - self.neg_log_ps[0]) / (self.scores[-1] - self.scores[0])
         return self.where(np.append(True, rises[:, 1] < _CLUSTER_SLOPE * slope * rises[:, 0]))
 
     def finished(self) -> "Curve":
@@ -99,7 +101,7 @@ class Curve:
     def then(self, other: "Curve") -> "Curve":
         """With the points of `other` that lie above all of these."""
         above = (
-            other.points[(lowest_tie(other.scores) > self.scores[-1]) & (other.levels > self.top)]
+            other.points[(lowest_tie(other.scores) > self.scores[-1]) & (other.neg_log_ps > self.top)]
             if self
             else other.points
         )

@@ -119,6 +119,9 @@ def write(path: str | os.PathLike[str], calibrations: Iterable[Saved]) -> None:
         )
         for saved in calibrations
     ]
+    entries = msgspec.json.decode(
+        msgspec.json.encode(entries), type=list[_Entry]
+    )  # as read: a float may be an int here
     content = {"format": FORMAT, "checksum": _checksum(entries), "calibrations": entries}
     write_bytes(path, msgspec.json.encode(content) + b"\n")
 

@@ -84,7 +84,7 @@ class Plan:
         """No sequence scores more. It is infinite where finding a bound would take long."""
         return self.experiment(length, 1).bounds()[1] if self.model.cells(length) <= _BOUND_CELLS else math.inf
 
-    def pieces(self, length: Length, part: Part, first_level: float, threads: int | None) -> Iterator[Sampled]:
+    def pieces(self, length: Length, part: Part, first_neg_log_p: float, threads: int | None) -> Iterator[Sampled]:
         """One part of one knot, in rising pieces. The last one's end is not open."""
         if isinstance(self.model, Likelihood) and isinstance(length, int):
             cumulants = Cumulants.of(self.model, self.seed, threads)
@@ -97,11 +97,11 @@ class Plan:
         elif exact := general.enumerated(experiment):
             yield exact
         elif self._proposals:
-            yield from Ladder(experiment, self._proposals, near=part == "near", first_level=first_level)
+            yield from Ladder(experiment, self._proposals, near=part == "near", first_neg_log_p=first_neg_log_p)
         elif part == "near":
             yield from general.sample_near(experiment)
         else:
-            yield from general.sample_far(experiment, first_level)
+            yield from general.sample_far(experiment, first_neg_log_p)
 
     def _has_weak_hits(self) -> bool:
         """For a profile of a few nodes, no one hit outweighs the rest of a long sequence."""

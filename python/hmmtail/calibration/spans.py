@@ -12,7 +12,7 @@ from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.sampling.experiment import Experiment
 
 _BETAS = np.array([0.4, 0.55, 0.7, 0.85, 1.0, 1.3])  # as multiples of the natural one
-_TOLERANCES = {3.0: 0.06, 20.0: 0.2}  # in nats, at these levels of the envelope
+_TOLERANCES = {3.0: 0.06, 20.0: 0.2}  # in nats, where the envelope's -ln p has these values
 
 
 def choose_rule(experiment_at: Callable[[int], Experiment], low: int, high: int) -> Rule:
@@ -49,7 +49,7 @@ def choose_rule(experiment_at: Callable[[int], Experiment], low: int, high: int)
         return "split"
     spread = max(scores.std(axis=1).max(), 1e-3)
 
-    # The envelope reaches level u at the score min over beta of (log Z + u) / beta.
+    # The envelope reaches -ln p = u at the score min over beta of (log Z + u) / beta.
     tests = [misfits(logs[((logs.max(axis=1) + u) / betas).argmin()], limit) for u, limit in _TOLERANCES.items()]
     if scoring.kind != "max" and (beta := 1 / scoring.temperature) < model.natural_beta:
         # Many paths share such a score, so it lies close around the same score of the whole background.

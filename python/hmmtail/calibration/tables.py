@@ -1,4 +1,4 @@
-"""What has been sampled of a model's tail. A level is -ln p, and a knot is a length that has its own curve."""
+"""What has been sampled of a model's tail. A knot is a length that has its own curve."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ End = Literal["open", "complete", "top", "reach"]
 Rule = Literal["log", "linear", "split"]
 PARTS, ENDS, RULES = get_args(Part), get_args(End), get_args(Rule)
 
-BULK = 3.0  # the level below which plain draws serve
+BULK = 3.0  # the -ln p below which plain draws serve
 _PAIR = 2**31  # the engine takes a pair of lengths as first * _PAIR + second
 
 
@@ -35,7 +35,7 @@ class Key(msgspec.Struct, frozen=True):
 
 
 class Layout(msgspec.Struct, frozen=True, kw_only=True):
-    """Which lengths are knots, and which part serves a level."""
+    """Which lengths are knots, and which part serves a -ln p."""
 
     knots_per_octave: int  # 0 if every length is a knot
     smooth: bool  # whether the tail is known to follow the log of the length, so that spans need no rule
@@ -45,7 +45,7 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True):
     entry_cost: float
     nats: float  # in one unit of a score that sums over paths; 0 for other scores
     longest_bulk: int | None  # beyond this length, even the bulk is borrowed
-    far_from: float | None  # the level from which the near part is not consulted
+    far_from: float | None  # the -ln p from which the near part is not consulted
 
 
 class Sampled(NamedTuple):
@@ -56,17 +56,17 @@ class Sampled(NamedTuple):
 
 
 class Needs(NamedTuple):
-    """What a look-up lacks. A part comes with the first level that it is ever asked for, and the one to reach."""
+    """What a look-up lacks. A part comes with the first -ln p that it is ever asked for, and the one to reach."""
 
     parts: list[tuple[Length, Part, float, float]]
     rules: list[tuple[int, int]]
 
 
 class Found(NamedTuple):
-    """Levels or scores, which mean nothing while there are `needs`."""
+    """Values of -ln p, or scores, which mean nothing while there are `needs`."""
 
     values: Floats
-    errors: Floats  # of the levels
+    errors: Floats  # of -ln p
     established: Bools  # if not, the curves end before the value that was asked for
     needs: Needs | None
 
@@ -79,12 +79,12 @@ class Tables:
     parts: Mapping[tuple[Length, Part], Sampled] = field(default_factory=dict)
     rules: Mapping[tuple[int, int], Rule] = field(default_factory=dict)
 
-    def levels(self, scores: Floats, lengths: Ints) -> Found:
-        return self._found(lengths, *self._engine.levels(scores, _packed(lengths)))
+    def neg_log_ps(self, scores: Floats, lengths: Ints) -> Found:
+        return self._found(lengths, *self._engine.neg_log_ps(scores, _packed(lengths)))
 
-    def scores(self, levels: Floats, lengths: Ints, *, cheap: bool = False) -> Found:
+    def scores(self, neg_log_ps: Floats, lengths: Ints, *, cheap: bool = False) -> Found:
         """`cheap` gives a lower estimate, from the far parts alone."""
-        return self._found(lengths, *self._engine.scores(levels, _packed(lengths), cheap))
+        return self._found(lengths, *self._engine.scores(neg_log_ps, _packed(lengths), cheap))
 
     def merged(self, parts: Mapping[tuple[Length, Part], Sampled], rules: Mapping[tuple[int, int], Rule]) -> Self:
         """With these too. Of two versions of a part, the longer starts with the shorter."""

@@ -16,7 +16,7 @@ from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.numeric import Numeric
 from hmmtail.models.ordinary.symbols import Symbols
 
-_WORD = re.compile(r"[^\s,;]+")
+_WORD, _EMPTY_ROW = re.compile(r"[^\s,;]+"), re.compile(r"\s*[,;][,;\s]*")
 
 
 class Chunk(NamedTuple):
@@ -80,7 +80,9 @@ def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False
 
 def _without_titles(source: Source, alphabet: Symbols | None, words: bool) -> Iterator[Record]:
     """Skips a spreadsheet's empty rows. A title would be read as unseen words, so it is refused."""
-    records = (each for each in read_records(source, plain=True) if not re.fullmatch(r"\s*[,;][,;\s]*", each.text))
+    records: Iterator[Record] = (
+        each for each in read_records(source, plain=True) if not _EMPTY_ROW.fullmatch(each.text)
+    )
     if (first := next(records, None)) is None:
         return
     if alphabet is None and words:
@@ -92,7 +94,7 @@ def _without_titles(source: Source, alphabet: Symbols | None, words: bool) -> It
     if is_title and first.name.isdecimal():
         raise InputError(
             f"{source_name(source)}: line {first.name} ({first.text.strip()[:30]!r}) has none of the known words; "
-            "if it is a title or a header, remove it"
+            "if it is a header or a title, remove it"
         )
     yield first
     yield from records

@@ -42,8 +42,8 @@ def temperature_curve(
     noise = check_model(model).check_background(background)
     experiment = experiment_of(model, model.scoring(kind, temperature), length, noise, seed, threads)
     betas = model.natural_beta * np.geomspace(4, 0.25, whole_number("points", points, 2, 10_000))
-    shots = [(beta, _draw(experiment, beta, 100)) for beta in betas]
-    kept = {1 / beta: experiment.scores(shot[1]) for beta, shot in shots if shot}
+    pilots = [(beta, _draw(experiment, beta, 100)) for beta in betas]
+    kept = {1 / beta: experiment.scores(pilot[1]) for beta, pilot in pilots if pilot}
     return TemperatureCurve(np.array(list(kept)), np.array(list(kept.values())))
 
 
@@ -51,9 +51,9 @@ def estimate_as_published(experiment: Experiment, threshold: float, upper: bool,
     if method != "paper1" or not upper:
         _refuse_impossible_sequences(experiment)
     cut = lowest_tie(threshold)
-    shot = _draw(experiment, _choose_beta(experiment, cut), samples)
-    assert shot is not None
-    proposal, draws = shot
+    pilot = _draw(experiment, _choose_beta(experiment, cut), samples)
+    assert pilot is not None
+    proposal, draws = pilot
     scores, log_weights = experiment.scores(draws), experiment.source.log_density(draws) - proposal.log_density(draws)
     above, below = (_plain(log_weights[side], samples, method) for side in (scores >= cut, scores < cut))
 
@@ -75,8 +75,8 @@ def _choose_beta(experiment: Experiment, cut: float) -> float:
     low, high = experiment.model.natural_beta / 256, experiment.model.natural_beta * 256
     for _ in range(24):
         beta = math.sqrt(low * high)
-        shot = _draw(experiment, beta, 100)
-        share = np.mean(experiment.scores(shot[1]) >= cut) if shot else 1
+        pilot = _draw(experiment, beta, 100)
+        share = np.mean(experiment.scores(pilot[1]) >= cut) if pilot else 1
         if 0.2 <= share <= 0.6:
             return beta
         low, high = (beta, high) if share < 0.2 else (low, beta)

@@ -142,7 +142,7 @@ class _Side:
         pool = self._pool
         pool.grow(pool.draws_within(BUDGET_CELLS / 8, 256, FIRST_DRAWS))
         efficiency = pool.weighted.tails(np.array([cut])).effective[0] / pool.count
-        # Where one path decides the score, a tilt scatters little, and no chain can do better.
+        # Where one path decides the score, a tilt's weights vary little, and no chain can do better.
         if efficiency >= 0.01 or (self.experiment.sign > 0 and pool.deviation < 1.5):
             return
         found = refit(self.experiment, pool.parts[0][0], cut)

@@ -14,7 +14,7 @@ from hmmtail.rates.tails import COMMON, draw_budget
 from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import just_above, lowest_tie
 from hmmtail.sampling.mixture import Pool, Progress, unseen_mass
-from hmmtail.sampling.tuning import Tuner, toward_level
+from hmmtail.sampling.tuning import Tuner, toward_neg_log_p
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def threshold(
         return Threshold(score, score, score, 0, True)
 
     common = wanted >= math.log(COMMON) and experiment.natural is experiment.source
-    pilots = [] if common else Tuner(experiment).tune(toward_level(-wanted))
+    pilots = [] if common else Tuner(experiment).tune(toward_neg_log_p(-wanted))
     pool = Pool.around(experiment, pilots, -np.inf)
     rel_error *= min(1, math.expm1(min(-wanted, 1)))  # near 1, it is the complement that places the score
 

@@ -15,7 +15,7 @@ Progress = Callable[[float, float], None]
 
 FIRST_DRAWS = 1024
 _BATCH_SYMBOLS = 1 << 25
-_SHALLOW = 7.0  # the level, in nats, above which the source's own draws reach a tail too rarely to help
+_SHALLOW = 7.0  # the -ln p, in nats, above which the source's own draws reach a tail too rarely to help
 
 
 class Pool:
@@ -44,7 +44,7 @@ class Pool:
         nearby = [best.weaker(), *best.neighbours()]
         parts = [(best.proposal, 6 - len(nearby))] + [(best.family.proposal(theta), 1) for theta in nearby]
         parts += [(pilot.proposal, 1) for pilot in others if pilot.on_target or not best.on_target]
-        if best.level < _SHALLOW or experiment.sign < 0 or best.deviation > 2:  # such a deviation overstates the level
+        if best.neg_log_p < _SHALLOW or experiment.sign < 0 or best.deviation > 2:  # such a deviation overstates -ln p
             parts += [(proposal, 1) for proposal in _defences(experiment)]
         pool = cls(experiment, [part for part in parts if math.isfinite(part[0].log_z)], floor)
         pool.deviation = best.deviation

@@ -44,16 +44,16 @@ class Pilot:
         return float(np.sort(self.scores)[len(self.scores) // 2])
 
     @cached_property
-    def level(self) -> float:
+    def neg_log_p(self) -> float:
         """Minus the log of the source's tail at the median."""
-        return self.level_at(self.median)
+        return self.neg_log_p_at(self.median)
 
-    def level_at(self, score: float) -> float:
+    def neg_log_p_at(self, score: float) -> float:
         return -float(self.weighted.tails(np.array([lowest_tie(score)])).log_p[0])
 
     def refutes(self, other: "Pilot") -> bool:
         """A poor proposal can seem to lie deep in the tail, by missing most of it. Another then finds more."""
-        return self.level_at(other.median) < other.level - max(3, 0.05 * other.level)
+        return self.neg_log_p_at(other.median) < other.neg_log_p - max(3, 0.05 * other.neg_log_p)
 
     @cached_property
     def spread(self) -> float:
@@ -139,13 +139,13 @@ def toward_score(cut: float) -> Goal:
     return miss
 
 
-def toward_level(level: float, slack: float = 0.0) -> Goal:
-    """`level` is minus the log of the wanted tail probability. It may be missed by `slack` of itself."""
+def toward_neg_log_p(neg_log_p: float, slack: float = 0.0) -> Goal:
+    """The wanted -ln p may be missed by `slack` of itself."""
 
     def miss(pilot: Pilot) -> float:
-        gap = level - pilot.level
-        width = abs(pilot.score_shift) / pilot.spread if pilot.spread else 0.0  # of the levels that the pilot covers
-        if abs(gap) <= max(slack * level, 0.5 * width, 0.7) or (gap < 0 and 0 < width < 0.3):
+        gap = neg_log_p - pilot.neg_log_p
+        width = abs(pilot.score_shift) / pilot.spread if pilot.spread else 0.0  # the range of -ln p that it covers
+        if abs(gap) <= max(slack * neg_log_p, 0.5 * width, 0.7) or (gap < 0 and 0 < width < 0.3):
             return 0.0
         return (
             max(gap * pilot.spread / width, -pilot.score_shift)

@@ -12,7 +12,7 @@ from hmmtail.errors import InputError
 from hmmtail.models.background import Background, Chain
 from hmmtail.sampling.experiment import lowest_tie
 
-_ROUGH_POOLS, _FINE_POOLS = 2**9, 2**14
+_COARSE_POOLS, _FINE_POOLS = 2**9, 2**14
 _ALL_POOLS = 2**20  # over the contexts of a Markov chain
 _ROUNDING = 1e-9  # in a log probability
 _UNTHINNED = 1024  # steps of a bound that are all kept; more would take a gigabyte for 1,000 motifs
@@ -38,7 +38,7 @@ class SiteTail:
     def __init__(self, scores: Floats, chain: Background, pvalue: float, lowest: float = -np.inf) -> None:
         if not isinstance(chain, Chain):
             raise InputError("the p-values of sites need a background of independent symbols, or a Markov chain")
-        if len(chain.probabilities) * _ROUGH_POOLS > limits.SITE_POOLS:
+        if len(chain.probabilities) * _COARSE_POOLS > limits.SITE_POOLS:
             raise InputError(f"a background of order {chain.order} has too many contexts for the p-values of sites")
         tops = scores.max(axis=1, keepdims=True)
         self._losses, self._best, self._chain = tops - scores, float(tops.sum()), chain
@@ -48,7 +48,7 @@ class SiteTail:
         reach, previous = np.where(np.isfinite(scores), self._losses, 0).max(axis=1).sum(), np.inf
         reach = min(reach, max(self._best - lowest, 0))
         while reach < previous / 4:
-            surely, maybe = self._pool(reach, _ROUGH_POOLS)
+            surely, maybe = self._pool(reach, _COARSE_POOLS)
             enough = surely.edges[surely.log10_p[1:] > self.log10_cut]
             reach, previous = min([reach, *enough[:1]]), reach
         self._reach = reach
@@ -63,7 +63,7 @@ class SiteTail:
     @cached_property
     def _bounds(self) -> tuple[Steps, Steps]:
         """Made for the first site, which most of a library never has in a short sequence."""
-        pools = int(np.clip(_ALL_POOLS // len(self._chain.probabilities), _ROUGH_POOLS, _FINE_POOLS))
+        pools = int(np.clip(_ALL_POOLS // len(self._chain.probabilities), _COARSE_POOLS, _FINE_POOLS))
         surely, maybe = self._pool(self._reach, pools)
         return self._thinned(surely, upper=False), self._thinned(maybe, upper=True)
 

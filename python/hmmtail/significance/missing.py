@@ -21,11 +21,11 @@ from hmmtail.sampling.experiment import Experiment, just_above, lowest_tie
 MODELS = HMM, Likelihood  # that take missing values
 
 _HITS = 100  # plain draws that must reach a score, for an error of 10%
-_PLAIN_CELLS = 5e7  # about what aiming a proposal costs
+_PLAIN_CELLS = 5e7  # about what tuning a proposal costs
 _PAIRED_CELLS = 1.5e9  # about two seconds
 _MATCH_ERROR = 0.035  # of the mean in deviations, and of the variance as a share: 20% of p at 0.01
 _AT_ONCE = 1 << 21  # positions
-_SHAPE_ERROR = 0.15  # of a level, for each share of values missing; see bench/anomalies.py
+_SHAPE_ERROR = 0.15  # of -ln p, for each share of values missing; see bench/anomalies.py
 
 
 def present_lengths(model: Model, batch: Batch) -> Ints | None:
@@ -133,9 +133,9 @@ def _by_matching(
         pieces.append(piece)
         if piece.surprisals[-1] >= matched.max():
             break
-    points, levels, errors = np.hstack(pieces)
-    levels, errors = np.interp(matched, points, levels), np.interp(matched, points, errors)
+    points, neg_log_ps, errors = np.hstack(pieces)
+    neg_log_ps, errors = np.interp(matched, points, neg_log_ps), np.interp(matched, points, errors)
     # Gaps change the higher cumulants in another proportion than the variance, which tells in the far tail.
-    shape = _SHAPE_ERROR * (1 - present) * np.maximum(levels - 10, 0)
-    errors = np.sqrt(errors**2 + (ratio_error * levels) ** 2 + shift_error**2 * 2 * levels + shape**2)
-    return Tail((shape - levels) / LN10, errors / LN10, matched <= points[-1])
+    shape = _SHAPE_ERROR * (1 - present) * np.maximum(neg_log_ps - 10, 0)
+    errors = np.sqrt(errors**2 + (ratio_error * neg_log_ps) ** 2 + shift_error**2 * 2 * neg_log_ps + shape**2)
+    return Tail((shape - neg_log_ps) / LN10, errors / LN10, matched <= points[-1])
