@@ -96,6 +96,8 @@ def test_no_score_below_the_lowest_reaches_the_cut_off(what, size):
     for log10_p in -2, -3.5, -7:
         lowest = calibration.lowest_scores(log10_p, lengths)
         assert (calibration.log10_p(lowest - 1e-3, lengths)[0] > log10_p).all()
+        crowd = np.repeat(lengths, 1000)  # for which the near tail itself gives the bound
+        assert (calibration.log10_p(calibration.lowest_scores(log10_p, crowd) - 1e-3, crowd)[0] > log10_p).all()
     assert size == 2 or calibration.log10_p(lowest[-1], lengths[-1])[0] < -2, "the bound must be worth having"
 
 

@@ -144,7 +144,7 @@ def test_the_cache_version_changes_with_the_sampling(cache, monkeypatch):
     ladder = ht.calibrate(random_profile(12)).log10_p([-1, 5, 15, 35], 32)[0]
     general = ht.calibrate(counter()).log10_p([22, 30, 38], 40)[0]
     pinned = [-0.045, -2.848, -8.677, -25.608, -0.501, -2.947, -9.159]
-    assert (SAMPLING_VERSION, [*ladder, *general]) == (3, pytest.approx(pinned, abs=2e-3))
+    assert (SAMPLING_VERSION, [*ladder, *general]) == (4, pytest.approx(pinned, abs=2e-3))
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -16,6 +16,7 @@ from hmmtail.models.profile import Profile
 from hmmtail.significance import pipeline
 from hmmtail.significance.adjusted import _LARGEST_RISE, adjusted_scores
 from hmmtail.significance.predictor import _substitutions, predictor_for
+from support import data
 from support.models import random_hmm, random_text
 
 
@@ -188,3 +189,12 @@ def test_a_known_site_keeps_its_p_value_among_unknown_bases():
     )
     found = ht.pvalues(model, ["ACCGAGGC" + "N" * 24, "ACCGAGGC" + "T" * 24])
     assert found.log10_p[0] == found.log10_p[1] < -3
+
+
+def test_a_bias_does_not_depend_on_what_was_predicted_before():
+    """Predictions are kept for a few sequences at a time, and not for many."""
+    model, proteins = ht.load(data.THIOESTERASE), list(data.read_fasta(data.PROTEOME).values())[:1200]
+    expected = ht.pvalues(model, proteins).bias
+    ht.pvalues(model, proteins[:2], background=dict.fromkeys(model.alphabet, 0.05))
+    for few in slice(0, 40, 3), slice(0, 40):
+        np.testing.assert_allclose(ht.pvalues(model, proteins[few]).bias, expected[few], atol=1e-4)

@@ -14,7 +14,7 @@ from hmmtail.calibration.tables import End, Key, Layout, Part, Rule, Sampled, Ta
 from hmmtail.io.output import write_bytes
 
 # Raise it whenever sampling changes, so that the cache starts afresh. A test that pins some values fails until then.
-SAMPLING_VERSION = 3
+SAMPLING_VERSION = 4
 
 _Entry = tuple[Layout, list[tuple[int | tuple[int, ...], Part, End, bytes]], list[tuple[int, int, Rule]]]
 _DECODER = msgspec.msgpack.Decoder(_Entry)

@@ -24,6 +24,8 @@ from hmmtail.sampling.mixture import Progress
 # `lowest_scores` goes no deeper than a quarter of the length, within these bounds on -ln p. Hits are rare by then, and
 # deeper tails would need further pools at every length.
 _SCREEN_DEPTHS = 12, 40
+_PRECISE_TO = 8.5  # -ln p; from 9 on, a long target's tail follows another rule (cpp/tails/surface.cpp)
+_LIKELY_HITS = 0.2  # by chance; real sequence gives several times as many
 
 
 class Tail(NamedTuple):
@@ -119,13 +121,29 @@ class Calibration:
         return (self._sign * scores).reshape(shape)[()]
 
     def lowest_scores(self, log10_p: float, lengths: Ints, *, threads: int | None = None) -> Floats:
-        """For each length, a score below which the p-value is above `log10_p`. It samples far less than `threshold`."""
+        """For each length, a score below which the p-value is above `log10_p`. It samples far less than `threshold`.
+
+        Where so many sequences share an octave of lengths that noise will need its near tail anyway, that gives the
+        score. Elsewhere small pools give a lower one, which about three times as many sequences reach.
+        """
         neg_log_p = -log10_p * LN10
         if neg_log_p <= BULK + 0.5 or not len(lengths):
             return np.full(len(lengths), -np.inf)
         distinct, places = np.unique(np.maximum(lengths, 1), return_inverse=True)
-        neg_log_ps = np.minimum(neg_log_p, np.clip(distinct / 4, *_SCREEN_DEPTHS))
-        return self._answer(lambda tables: tables.scores(neg_log_ps, distinct, cheap=True), threads).values[places]
+        scores, precise = np.empty(len(distinct)), np.zeros(len(distinct), bool)
+        if neg_log_p <= _PRECISE_TO and self._current().layout.smooth:
+            octaves = np.frexp(distinct - 1)[1]
+            precise = np.bincount(octaves[places])[octaves] * 10**log10_p >= _LIKELY_HITS
+        if precise.any():
+            found = self._answer(
+                lambda tables: tables.scores(np.full(precise.sum(), neg_log_p - 0.05), distinct[precise]), threads
+            )
+            scores[precise] = lowest_tie(found.values)
+        if not precise.all():
+            rest = distinct[~precise]
+            depths = np.minimum(neg_log_p, np.clip(rest / 4, *_SCREEN_DEPTHS))
+            scores[~precise] = self._answer(lambda tables: tables.scores(depths, rest, cheap=True), threads).values
+        return scores[places]
 
     def sample(self, length: Length, down_to: float, *, threads: int | None = None) -> None:
         """Samples all that p-values, thresholds and scans need at this length, down to that log10 p-value."""

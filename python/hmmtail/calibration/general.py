@@ -14,7 +14,7 @@ from hmmtail.sampling.tuning import Pilot, Tuner, toward_neg_log_p
 
 # Budgets, in the cells of Model.cells: each takes about a second. They bound the sampling at one knot.
 _BULK_CELLS, _NEAR_CELLS, _PIECE_CELLS, _FAR_CELLS = 1.5e9, 2e9, 5e7, 1e10
-_BRIEF_CELLS = 1e8
+_BRIEF_CELLS = 2e7
 _NEAR_CHECKS = np.array([4.6, 6.9, 9.2])  # p = 1e-2, 1e-3 and 1e-4, which must reach _NEAR_ERROR
 _NEAR_ERROR = 0.06  # about 5% for most lengths, which share two knots
 _NEAR_END = 24.0

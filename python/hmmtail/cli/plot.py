@@ -51,13 +51,13 @@ def command(source: str, output: str, what: str | None, **given: Any) -> None:
     options.distinct_files([output], inputs)
     model = load_with_noise(source, given)
     given = {key: value for key, value in given.items() if key not in unused}
-    if what == "scores":
-        plot.scores(model, path=output, **given)
-    elif what == "temperature":
-        plot.temperatures(model, path=output, **given)
-    elif what == "calibration":
-        lengths = [given.pop("length")]
-        plot.calibration(calibrate(model, lengths=lengths, **given), lengths, given["down_to"], output)
-    else:
-        with progress("Sampling") as report:
+    with progress("Sampling") as report:
+        if what == "scores":
+            plot.scores(model, path=output, **given)
+        elif what == "temperature":
+            plot.temperatures(model, path=output, **given)
+        elif what == "calibration":
+            lengths = [given.pop("length")]
+            plot.calibration(calibrate(model, lengths=lengths, **given), lengths, given["down_to"], output)
+        else:
             (plot.roc if what == "roc" else plot.rates)(model, path=output, progress=report, **given)

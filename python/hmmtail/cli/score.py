@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from hmmtail.cli import options, ordinary
+from hmmtail.cli.progress import progress
 from hmmtail.cli.tables import open_output, write_tsv
 from hmmtail.io.load import load
 from hmmtail.io.numbers import Layout
@@ -70,9 +71,9 @@ def command(
     def rows() -> Iterator[tuple[Any, ...]]:
         for names, batch in chunks:
             scores = map("{:.4f}".format, model.score_batch(batch, scoring, threads))
-            yield from zip(
-                names, batch.lengths, scores, *(_cells(detector.judge(batch)) if detector else ()), strict=True
-            )
+            with progress("Judging"):
+                anomalies = _cells(detector.judge(batch)) if detector else []
+            yield from zip(names, batch.lengths, scores, *anomalies, strict=True)
 
     with open_output(output) as file:
         write_tsv(file, ["target", "length", "score", *(_ANOMALY if anomaly else ())], rows())
@@ -83,7 +84,9 @@ def _write_windows(detector: WindowDetector, chunks: Iterable[Chunk], output: st
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for names, batch in chunks:
-            for name, values, found in zip(names, batch, detector.judge_windows(batch), strict=True):
+            with progress("Judging"):
+                windows = detector.judge_windows(batch)
+            for name, values, found in zip(names, batch, windows, strict=True):
                 yield from ((name, *row) for row in zip(found.start + 1, found.end, *_cells(found), strict=True))
                 if plot and len(drawn) < RECORDINGS:
                     drawn.append((name, values, found))

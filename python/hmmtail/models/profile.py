@@ -18,11 +18,15 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.hit_proposals import HitModel, HitProposals, Plan7Weights
 from hmmtail.models.locator import Positional
-from hmmtail.models.prepared import prepared
 from hmmtail.models.screen import passes_filter, within_bound
+from hmmtail.recent import Recent
 
 MODES = ("local", "glocal", "global")
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
+
+# The engine's tables of the profiles that were used last, at 20 to 60 kB for each place of 64 nodes. They are not kept
+# in the models, which therefore pickle, and stay small when a whole library is in memory.
+_PREPARED = Recent[_core.Plan7](places=512)
 
 
 class Profile(GraphModel, HitModel, Positional):
@@ -75,13 +79,13 @@ class Profile(GraphModel, HitModel, Positional):
 
     def tilted(self, tilt: Tilt, codes: int | None = None) -> _core.Plan7:
         """For the engine, with the emissions of the first `codes` codes (by default, all)."""
-
-        def make() -> _core.Plan7:
-            transitions = scale_scores(self.transition_scores, tilt.transition)
-            emissions, mode = self.emission_weights(tilt)[:-1, :codes], getattr(_core.Mode, self.mode)
-            return _core.Plan7(transitions, emissions, mode, self.multihit, tilt.transition)
-
-        return prepared((self.fingerprint, tilt, codes), self.nodes, make)
+        key = self.fingerprint, tilt, codes
+        if kept := _PREPARED.get(key):
+            return kept
+        transitions = scale_scores(self.transition_scores, tilt.transition)
+        emissions, mode = self.emission_weights(tilt)[:-1, :codes], getattr(_core.Mode, self.mode)
+        profile = _core.Plan7(transitions, emissions, mode, self.multihit, tilt.transition)
+        return _PREPARED.put(key, profile, places=self.nodes // 64 + 1)
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self.tilted(tilt).score(reduction, batch, engine(threads))

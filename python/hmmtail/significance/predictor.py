@@ -13,8 +13,14 @@ from hmmtail.engine import engine
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.batch import Batch
 from hmmtail.models.substitution import ROBINSON, Substitution
+from hmmtail.recent import Recent
 
 _NEGLIGIBLE = 1e-12  # in place of zero, since a count that faded to a subnormal number would be slow
+
+# The same biased proteins are candidates for many models of a library, so the latest predictions are kept: 40 MB, in
+# places of 64 residues. Many sequences at once would only push each other out.
+_KEPT = Recent[NDArray[np.float32]](places=8192)
+_FEW, _LONGEST_KEPT = 1000, 50_000
 
 
 class Expert(NamedTuple):
@@ -26,7 +32,7 @@ class Expert(NamedTuple):
     prior: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Predictor:
     """A mixture of experts, reweighted by Bayes' rule after each residue."""
 
@@ -37,6 +43,21 @@ class Predictor:
 
     def predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
         """`frequencies` are the background's, and positive."""
+        if not 0 < len(batch) <= _FEW or batch.lengths.max() > _LONGEST_KEPT or alphabet.molecule != "protein":
+            return self._predict(batch, alphabet, frequencies, threads)
+        setting, sequences = (self, frequencies.tobytes()), list(batch)
+        keys = [(setting, codes.tobytes()) for codes in sequences]
+        rows = [_KEPT.get(key) for key in keys]
+        if new := [i for i, each in enumerate(rows) if each is None]:
+            fresh = self._predict(batch.take(np.array(new)), alphabet, frequencies, threads)
+            for i, each in zip(new, np.split(fresh.predictions, fresh.starts[1:]), strict=True):
+                rows[i] = _KEPT.put(keys[i], each.copy(), places=len(each) // 64 + 1)
+        predictions = np.concatenate([each for each in rows if each is not None])
+        return Predicted(
+            np.concatenate(sequences), np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions
+        )
+
+    def _predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
         experts = np.array(self.compositions + self.repeats)
         experts[:, -1] /= experts[:, -1].sum()
         identity, padding = np.eye(len(alphabet)), -len(alphabet) % 4
