@@ -3,8 +3,8 @@
 python bench/iterate.py [DATABASE.fa [QUERIES]]
 
 By default the database is a bacterial proteome, and 20 of its proteins are the queries. If the second word of each
-header is a SCOP class, as in ASTRAL's files, a member is true within the query's superfamily and false in another fold,
-and the queries come from the second, fourth, ... folds, on which nothing was tuned.
+header is a SCOP class, as in ASTRAL's files, a member is true within the query's superfamily and false in an unrelated
+fold. The queries come from the second, fourth, ... folds, on which nothing was tuned.
 Otherwise the database gets a reversed copy of each protein, and only those count as false.
 """
 
@@ -16,6 +16,7 @@ from pathlib import Path
 
 from common import HMMTAIL, PROTEOME, run, write_fasta
 from hmmtail.io.sequences import read_records
+from remote import truth
 
 ROUNDS, EVALUE = 3, 1e-3
 
@@ -23,7 +24,9 @@ ROUNDS, EVALUE = 3, 1e-3
 def verdict(query, target):
     if query is None:
         return "true" if target is None else "false"
-    return "true" if query[:3] == target[:3] else "false" if query[:2] != target[:2] else "unsure"
+    if query[:3] == target[:3]:
+        return "true"
+    return "false" if truth(".".join(query), ".".join(target)) is False else "unsure"
 
 
 def main(source=PROTEOME, count=20):

@@ -62,14 +62,14 @@ def scans(models, texts, folder):
     )
     hmmsearch = partial(run, "hmmsearch", "--cpu", 0, "--noali")
 
-    def scan(*options, cache="warm", database=whole):
-        return run(*HMMTAIL, "scan", library, database, "--threads", 1, *options, cache=folder / cache)
+    def scan(*options, cache="warm", database=whole, threads=1):
+        return run(*HMMTAIL, "scan", library, database, "--threads", threads, *options, cache=folder / cache)
 
     exhaustive = hmmsearch("--max", library, tenth)[0] * sum(map(len, texts)) / sum(map(len, texts[::10]))
     cold = scan()[0]
     works = (
         scan,
-        partial(scan, "--threads", 2),
+        partial(scan, threads=2),
         partial(scan, "--fast", "-E", 1e-3),
         partial(hmmsearch, "-E", 1e-3, library, whole),
     )

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     import pandas
 
 NULLS = ("background", "composition")
-_PREDICTED_AT_ONCE = 1 << 23  # residues x symbols, at 4 bytes each
+_PREDICTED_AT_ONCE = 1 << 22  # residues x symbols, at 4 bytes each
+_FEW = 1000, 250_000  # sequences and residues; the predictions of more would only push each other out of the store
 _RAREST = 1e-6  # a symbol that the background lacks is predicted as if it had this frequency
 
 
@@ -126,12 +127,15 @@ class Pipeline:
         """
         alphabet = self.model.alphabet
         assert alphabet is not None
+        predictor = predictor_for(alphabet)
+        few = alphabet.molecule == "protein" and len(which) <= _FEW[0] and batch.lengths[which].sum() <= _FEW[1]
+        predict = predictor.recall if few else predictor.predict
         slabs = np.cumsum(batch.lengths[which]) * len(alphabet) // _PREDICTED_AT_ONCE
         for part in np.split(which, np.flatnonzero(np.diff(slabs)) + 1) if len(which) else ():
             if self.null == "background" or isinstance(batch, Predicted):
                 yield part, batch.take(part)
             else:
-                yield part, predictor_for(alphabet).predict(batch.take(part), alphabet, self._frequencies, self.threads)
+                yield part, predict(batch.take(part), alphabet, self._frequencies, self.threads)
 
     @cached_property
     def _frequencies(self) -> Floats:

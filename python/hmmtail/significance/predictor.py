@@ -18,9 +18,8 @@ from hmmtail.recent import Recent
 _NEGLIGIBLE = 1e-12  # in place of zero, since a count that faded to a subnormal number would be slow
 
 # The same biased proteins are candidates for many models of a library, so the latest predictions are kept: 40 MB, in
-# places of 64 residues. Many sequences at once would only push each other out.
+# places of 64 residues.
 _KEPT = Recent[NDArray[np.float32]](places=8192)
-_FEW, _LONGEST_KEPT = 1000, 50_000
 
 
 class Expert(NamedTuple):
@@ -41,15 +40,13 @@ class Predictor:
     reset: float  # the share of the weights that returns to the prior at each residue
     similar: float = 0.0  # the share of a repeated amino acid's count that goes to those like it
 
-    def predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
-        """`frequencies` are the background's, and positive."""
-        if not 0 < len(batch) <= _FEW or batch.lengths.max() > _LONGEST_KEPT or alphabet.molecule != "protein":
-            return self._predict(batch, alphabet, frequencies, threads)
+    def recall(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
+        """As `predict`, for a few sequences that may well be asked for again."""
         setting, sequences = (self, frequencies.tobytes()), list(batch)
         keys = [(setting, codes.tobytes()) for codes in sequences]
         rows = [_KEPT.get(key) for key in keys]
         if new := [i for i, each in enumerate(rows) if each is None]:
-            fresh = self._predict(batch.take(np.array(new)), alphabet, frequencies, threads)
+            fresh = self.predict(batch.take(np.array(new)), alphabet, frequencies, threads)
             for i, each in zip(new, np.split(fresh.predictions, fresh.starts[1:]), strict=True):
                 rows[i] = _KEPT.put(keys[i], each.copy(), places=len(each) // 64 + 1)
         predictions = np.concatenate([each for each in rows if each is not None])
@@ -57,7 +54,8 @@ class Predictor:
             np.concatenate(sequences), np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions
         )
 
-    def _predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
+    def predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
+        """`frequencies` are the background's, and positive."""
         experts = np.array(self.compositions + self.repeats)
         experts[:, -1] /= experts[:, -1].sum()
         identity, padding = np.eye(len(alphabet)), -len(alphabet) % 4
