@@ -52,6 +52,7 @@ def main(folder, source=None, proteins=PROTEOME):
         (1, "--cut_ga", "--fast"),
         (1, "-E", "1e-3"),
         (1, "-E", "1e-3", "--fast"),
+        (1, "-E", "10"),
         (2, "--cut_ga"),
         (2, "--cut_ga", "--fast"),
     ):

@@ -54,6 +54,7 @@ def draw(methods, queries, path):
     axes = figure.subplots()
     for (label, hits), color in zip(methods.items(), ("0.25", "#0072b2", "#e69f00"), strict=True):
         true = np.array([true for _, true in hits])
+        true = true[np.cumsum(~true) <= 3 * queries]
         axes.step(np.cumsum(~true)[~true] / queries, np.cumsum(true)[~true], where="post", label=label, color=color)
     axes.set(xscale="log", xlim=(0.01, 3), ylim=(0, None), xlabel="False hits for each query (other folds)")
     axes.set(ylabel="True hits (other families of the superfamily)")
@@ -69,19 +70,26 @@ def main(domains, alignments, picture=None):
     with pyhmmer.easel.MSAFile(alignments, format="stockholm", digital=True, alphabet=amino) as file:
         hmms = [pyhmmer.plan7.Builder(amino).build_msa(each, pyhmmer.plan7.Background(amino))[0] for each in file]
 
-    def ours(null):
-        hits = ht.scan(map(Profile, hmms), texts, null=null, domains=False, threads=1)
+    def ours(**options):
+        hits = ht.scan(map(Profile, hmms), texts, domains=False, threads=1, **options)
         return [(hit.model, hit.target, hit.log10_p) for hit in hits]
 
-    rows = {"hmmsearch": hmmsearch(hmms, texts), "hmmtail": ours(None), "hmmtail --null background": ours("background")}
+    rows = {
+        "hmmsearch": hmmsearch(hmms, texts),
+        "hmmtail": ours(),
+        "hmmtail --null background": ours(null="background"),
+    }
+    rows["hmmtail --fast"] = ours(fast=True)
     methods = {label: ranked(each, families) for label, each in rows.items()}
     names = [hmm.name for hmm in hmms]
     for part, queries in ("all", names), ("held out", names[1::2]):
         print(f"{part}, {len(queries)} queries: true hits before each one's first false hit; at one false hit in ten")
         for label, hits in methods.items():
             print("  {:26} {:6} {:6}".format(label, *figures(hits, set(queries))))
+    exact, fast = (len(ours(evalue=1e-3, fast=fast)) for fast in (False, True))
+    print(f"at -E 1e-3, --fast keeps {fast} of {exact} hits")
     if picture:
-        draw(methods, len(hmms), picture)
+        draw(dict(list(methods.items())[:3]), len(hmms), picture)
 
 
 if __name__ == "__main__":
