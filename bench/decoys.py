@@ -34,6 +34,8 @@ def main(library=None, proteins=PROTEOME):
     print(f"false hits at E <= {EVALUE}, of which {EVALUE * len(models):.2g} are expected; those of held-out profiles")
     for label, pairs in false.items():
         print(f"  {label:26} {len(pairs):6} {sum(model in held_out for model, _ in pairs):6}")
+    loose = len(ours(backwards, 10))
+    print(f"hmmtail's false hits at E <= 10: {loose:,}, of which {10 * len(models):,} are expected")
     curated = [hmm for hmm in hmms if hmm.cutoffs.gathering_available()]
     true = {row[:2] for row in hmmsearch(curated, texts, bit_cutoffs="gathering") if row[2] <= 1e-5}
     print(f"of hmmsearch's {len(true)} hits above GA and at E <= 1e-5, {len(true & ours(texts, 1e-3))} have E <= 1e-3")
