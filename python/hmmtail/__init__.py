@@ -49,6 +49,7 @@ _HOMES = {
     "load_motifs": "io.motifs",
     "load_queries": "io.queries",
     "pvalues": "significance.pvalues",
+    "save_calibrations": "calibration.calibration",
     "scan": "search.scan",
     "scan_sites": "search.sites",
     "segments": "learn.segments",
@@ -57,12 +58,15 @@ _HOMES = {
     "to_pandas": "columns",
     "true_negative_rate": "rates.rates",
     "true_positive_rate": "rates.rates",
+    "write_bed": "search.features",
+    "write_gff": "search.features",
 }
 
 if TYPE_CHECKING:
     from hmmtail import plot as plot
     from hmmtail.calibration.calibration import Calibration as Calibration
     from hmmtail.calibration.calibration import calibrate as calibrate
+    from hmmtail.calibration.calibration import save_calibrations as save_calibrations
     from hmmtail.columns import to_pandas as to_pandas
     from hmmtail.errors import InputError as InputError
     from hmmtail.family.aligning import align as align
@@ -102,6 +106,8 @@ if TYPE_CHECKING:
     from hmmtail.sampling.estimate import Estimate as Estimate
     from hmmtail.search.annotate import Annotation as Annotation
     from hmmtail.search.annotate import annotate as annotate
+    from hmmtail.search.features import write_bed as write_bed
+    from hmmtail.search.features import write_gff as write_gff
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites

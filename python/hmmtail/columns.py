@@ -37,6 +37,11 @@ _STATISTICS = (
     *_columns("converged", "bool"),
 )
 PVALUES = *_columns("target", "object"), *_columns("length", "int64"), *_STATISTICS
+ANOMALIES = (
+    *_columns("start end", "int64"),
+    *_columns("log_likelihood log10_p log10_p_error", "float64"),
+    _STATISTICS[-1],
+)
 HITS = (
     *_columns("model target", "string"),
     *_columns("length", "int64"),
@@ -113,7 +118,8 @@ def cells_of(columns: Sequence[Column]) -> Callable[[Any], list[Any]]:
 
 
 def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
-    """A table with the command line's columns: of a scan or a list of its hits, of sites, annotations or p-values.
+    """A table with the command line's columns: of a scan or a list of its hits, of sites, annotations, p-values
+    or anomalies.
 
     With `domains`, a row is a domain of a hit. It needs the `pandas` extra.
     """
@@ -122,13 +128,16 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
     columns: Sequence[Column]
     if hasattr(results, "log10_p_background") and not hasattr(results, "model"):
         columns, values = PVALUES, [_flat(getattr(results, column.path)) for column in PVALUES]
+    elif hasattr(results, "log_likelihood") and hasattr(results, "log10_p"):
+        columns = [column for column in ANOMALIES if hasattr(results, column.path)]
+        values = [_flat(getattr(results, column.path)) for column in columns]
     else:
         rows = list(results)
         if rows and not (hasattr(rows[0], "log10_qvalue") or hasattr(rows[0], "clan")):
             raise InputError(f"to_pandas takes hits, sites, annotations or p-values, not {type(rows[0]).__name__}")
         if hasattr(results, "motifs") or (rows and hasattr(rows[0], "match")):
             columns = SITES
-        elif rows and hasattr(rows[0], "clan"):
+        elif hasattr(results, "domains_by_protein") or (rows and hasattr(rows[0], "clan")):
             columns = ANNOTATIONS
         elif domains:
             columns, rows = DOMAINS, list(itertools.chain.from_iterable(domain_rows(h, h.domains) for h in rows))

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Collection
 
 
@@ -53,3 +54,8 @@ def one_of(field: str, value: object, choices: Collection[str]) -> str:
 def escaped(text: str) -> str:
     """Users' text for a message or a picture, with control characters spelled out as Python spells them."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def printable(text: str) -> str:
+    """Spaces for tabs, line ends and the codes that steer a terminal."""
+    return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)

@@ -174,7 +174,7 @@ def test_a_bad_json_model_is_named(change, cause):
         ("score m.hmm t.fa --temperature 2", "--temperature goes with"),
         ("rate m.hmm --threshold 5 --length 9 --foreground m.hmm", "--foreground goes with"),
         ("scan m.hmm t.fa -E 0", "evalue must be positive"),
-        ("scan m.hmm t.fa --cut_ga --mode glocal", "local forward scores"),
+        ("scan m.hmm t.fa --cut_ga --mode glocal", "local multihit forward scores"),
         ("score m.hmm t.fa --kind free --temperature -1", "temperature must be positive"),
         ("threshold m.hmm --length 50", "either rate or log10_rate"),
         ("rate m.hmm --threshold 5 --length 1e12", "above the limit"),

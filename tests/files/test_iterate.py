@@ -63,7 +63,7 @@ def test_bad_input_gets_one_line():
 def test_a_later_rounds_profile_expects_more_gaps_and_still_suits_hmmer():
     query = "MKDQIIINLDQVLKKKNMTSKELAGRIGITEANLSILKTGKAKGIRFNTLAAICKELDCQPGDILEYINND"
     (family,) = ht.iterate([query], data.PROTEOME, rounds=3)
-    later, plain = next_profile(family.alignment, family.profile.alphabet), ht.build(family.alignment, hand=True)
+    later, plain = next_profile(family.alignment, family.profile), ht.build(family.alignment, hand=True)
     gapped = query[:17] + "PGSDNG" + query[17:42] + query[48:]
     assert later.score(gapped) - later.score(query) > plain.score(gapped) - plain.score(query) + 3
     later.hmm.validate()

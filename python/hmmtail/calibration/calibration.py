@@ -13,6 +13,7 @@ from hmmtail.calibration.build import Builder
 from hmmtail.calibration.plan import Plan
 from hmmtail.calibration.tables import BULK, Found, Tables
 from hmmtail.errors import InputError, real_number
+from hmmtail.io.output import write_bytes
 from hmmtail.io.streams import Source
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring
@@ -162,7 +163,7 @@ class Calibration:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes what has been sampled so far, for `calibration=` and `--calibration` to read."""
-        files.write(path, [self.saved()])
+        save_calibrations([self], path)
 
     def plot(
         self,
@@ -224,6 +225,11 @@ class Calibration:
 
 def _not_empty(lengths: Ints) -> Bools:
     return np.asarray(lengths > 0 if lengths.ndim == 1 else (lengths > 0).all(axis=1))
+
+
+def save_calibrations(calibrations: Iterable[Calibration], path: str | os.PathLike[str]) -> None:
+    """Writes one file for a whole library, as `Calibration.save` does for one model."""
+    write_bytes(path, files.text(calibration.saved() for calibration in calibrations).encode())
 
 
 def shipped_of(calibration: Calibration | Source) -> files.Shipped:

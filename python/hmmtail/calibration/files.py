@@ -1,7 +1,6 @@
 """Calibration files, which users save and ship. docs/formats.md describes them."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,7 +11,6 @@ import numpy as np
 from hmmtail.calibration.curves import Curve
 from hmmtail.calibration.tables import End, Key, Layout, Part, Rule, Sampled
 from hmmtail.errors import InputError
-from hmmtail.io.output import write_bytes
 from hmmtail.io.streams import Source, open_text, source_name
 from hmmtail.models.base import Length
 
@@ -105,7 +103,7 @@ class _File(msgspec.Struct):
 _ENTRIES: dict[str, Any] = {"hmmtail-calibration/1": list[_Entry1], FORMAT: list[_Entry]}
 
 
-def write(path: str | os.PathLike[str], calibrations: Iterable[Saved]) -> None:
+def text(calibrations: Iterable[Saved]) -> str:
     entries = [
         _Entry(
             name=saved.name,
@@ -123,15 +121,15 @@ def write(path: str | os.PathLike[str], calibrations: Iterable[Saved]) -> None:
         msgspec.json.encode(entries), type=list[_Entry]
     )  # as read: a float may be an int here
     content = {"format": FORMAT, "checksum": _checksum(entries), "calibrations": entries}
-    write_bytes(path, msgspec.json.encode(content) + b"\n")
+    return msgspec.json.encode(content).decode() + "\n"
 
 
 def read(source: Source) -> Shipped:
     name = source_name(source)
     with open_text(source) as file:
-        text = file.read()
+        written = file.read()
     try:
-        content = msgspec.json.decode(text, type=_File)
+        content = msgspec.json.decode(written, type=_File)
         if content.format not in _ENTRIES:
             advice = "; upgrade hmmtail" if content.format.startswith("hmmtail-calibration/") else ""
             raise InputError(f"{name}: has the format {content.format[:40]!r}, not {FORMAT}{advice}")

@@ -11,12 +11,12 @@ import click
 from hmmtail import columns
 from hmmtail.cli import options
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import GFF_HEADER, gff_line, open_output, write_table
+from hmmtail.cli.tables import open_output, write_table
 from hmmtail.errors import InputError
 from hmmtail.plot.domains import MOST_PROTEINS, architectures
 from hmmtail.plot.figure import check_path
-from hmmtail.sampling.estimate import scientific
 from hmmtail.search.annotate import Annotation, annotate
+from hmmtail.search.features import GFF_HEADER, domain_gff
 
 
 @click.command("annotate")
@@ -47,11 +47,10 @@ def command(library: str, proteins: str, output: str | None, gff: str | None, pl
     else:
         options.refuse_options(["show"], "an annotation without --plot")
 
-    def passing(domains: Iterable[Annotation], gff_file: IO[str] | None) -> Iterator[Annotation]:
-        for _, group in itertools.groupby(domains, key=lambda domain: domain.index):
-            own = list(group)
+    def passing(proteins: Iterable[list[Annotation]], gff_file: IO[str] | None) -> Iterator[Annotation]:
+        for own in filter(None, proteins):
             if gff_file:
-                gff_file.writelines(_feature(domain, number) for number, domain in enumerate(own, 1))
+                gff_file.writelines(domain_gff(domain, number) for number, domain in enumerate(own, 1))
             if own[0].target in show if show else len(drawn) < MOST_PROTEINS:
                 drawn.append(own)
             yield from own
@@ -61,30 +60,9 @@ def command(library: str, proteins: str, output: str | None, gff: str | None, pl
             gff_file.write(GFF_HEADER)
         table = stack.enter_context(open_output(output or (os.devnull if gff == "-" else None)))
         found = annotate(library, proteins, cutoff=cutoff, progress=stack.enter_context(progress("Scanning")), **given)
-        rows = map(columns.cells_of(columns.ANNOTATIONS), passing(found, gff_file))
+        rows = map(columns.cells_of(columns.ANNOTATIONS), passing(found.domains_by_protein, gff_file))
         write_table(table, columns.names_of(columns.ANNOTATIONS), rows)
     if plot:  # after the tables are safe
         if missing := set(show) - {own[0].target for own in drawn}:
             raise InputError(f"no protein called {min(missing)!r} has a domain to draw")
         architectures(itertools.chain.from_iterable(drawn), plot)
-
-
-def _feature(domain: Annotation, number: int) -> str:
-    attributes = {
-        "ID": f"match{domain.index + 1}.{number}",
-        "Name": domain.model,
-        "Target": f"{'_'.join(domain.model.split())} {domain.model_start} {domain.model_end}",
-        "Note": domain.description,
-        "accession": domain.accession,
-        "clan": domain.clan,
-        "bits": f"{domain.score:.1f}",
-    }
-    return gff_line(
-        domain.target,
-        "protein_match",
-        start=domain.start,
-        end=domain.end,
-        score=scientific(domain.log10_evalue),
-        strand=".",
-        attributes={tag: value for tag, value in attributes.items() if value},
-    )

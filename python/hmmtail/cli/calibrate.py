@@ -10,7 +10,7 @@ from hmmtail.cli import options
 from hmmtail.cli.library import library_options, read_library
 from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import write_records
+from hmmtail.cli.tables import open_output, write_records
 from hmmtail.errors import InputError
 from hmmtail.search.view import View
 
@@ -56,5 +56,7 @@ def command(source: str, lengths: tuple[Any, ...], output: str | None, as_json: 
             records.append({"model": model.name, "length": length} | scores)
         saved.append(calibration.saved())
     if output:
-        files.write(output, saved)
-    write_records(None, records, as_json)
+        with open_output(output) as file:
+            file.write(files.text(saved))
+    if output != "-":
+        write_records(None, records, as_json)

@@ -50,6 +50,8 @@ def command(
     options.distinct_files([output, plot], [source, sequences])
     if merge is not None and (posteriors or not wanted):
         raise click.UsageError("--merge goes with --state, and not with --posteriors")
+    if posteriors:
+        options.refuse_options(["method"], "--posteriors, which chooses no path")
     model = ordinary.load_hmm(source)
     shown = [one_of("--state", name, model.states) for name in wanted] or model.states
     labels = [(merge or state) if state in shown else None for state in model.states]

@@ -18,7 +18,9 @@ from hmmtail.io.alignments import write_alignment
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 _FILE, _FLAG = click.STRING, None
-_FORMATS = options.choice("fasta", "embl", "genbank", "ddbj", "uniprot")  # which are recognised by their content
+_UNALIGNED = "fasta", "embl", "genbank", "ddbj", "uniprot"
+_ALIGNED = "stockholm", "pfam", "afa", "a2m", "clustal", "clustallike"
+_FORMATS = options.choice(*_UNALIGNED)  # which are recognised by their content
 _ALL, _PROTEIN, _DNA = ("hmmsearch", "hmmscan", "nhmmer"), ("hmmsearch", "hmmscan"), ("nhmmer",)
 _CUTOFFS = "cut_ga", "cut_nc", "cut_tc"
 
@@ -74,6 +76,10 @@ _OPTIONS = (
             "window length: {}", _DNA),
     _Option("--w_beta", "length_tail", click.FloatRange(0, 1), "Instead, the share of hits that are longer.",
             "window length beta value: {:g}", _DNA),
+    _Option("--qformat", "query_format", options.choice("hmm", *_UNALIGNED, *_ALIGNED), "The queries' format.",
+            "query format asserted: {}", _DNA),
+    _Option("--dna", "dna", _FLAG, "The queries are DNA.", "input query is asserted as: DNA", _DNA),
+    _Option("--rna", "rna", _FLAG, "The queries are RNA.", "input query is asserted as: RNA", _DNA),
     _Option("--cpu", "cpu", click.IntRange(0), "Threads.  [HMMER_NCPU, or 2]", "number of worker threads: {}"),
 )
 # These tune HMMER's own work, or name what is recognised anyway.
@@ -82,8 +88,7 @@ _ACCEPTED: dict[tuple[str, ...], dict[str, Any]] = {
     ("hmmsearch", "nhmmer"): {"--tformat": _FORMATS},
     ("hmmscan",): {"--qformat": _FORMATS},
     _DNA: {
-        "--qformat": options.choice("hmm", "stockholm", "pfam", "afa", "a2m", "clustal", "clustallike"),
-        "--dna": _FLAG, "--rna": _FLAG, "--block_length": int, "--seed_max_depth": int, "--seed_sc_thresh": float,
+        "--block_length": int, "--seed_max_depth": int, "--seed_sc_thresh": float,
         "--seed_sc_density": float, "--seed_drop_max_len": int, "--seed_drop_lim": float, "--seed_req_pos": int,
         "--seed_consens_match": int, "--seed_ssv_length": int,
     },
@@ -135,7 +140,13 @@ def _run(name: str, own: list[_Option], given: dict[str, Any]) -> None:
     for pair in ("evalue", "score"), ("domain_evalue", "domain_score"):
         options.at_most_one(*pair, *_CUTOFFS)
         options.at_most_one(*(f"include_{key}" for key in pair), *_CUTOFFS)
-    for pair in ("width", "notextw"), ("max", "filter_p"), ("watson", "crick"), ("longest_hit", "length_tail"):
+    for pair in (
+        ("width", "notextw"),
+        ("max", "filter_p"),
+        ("watson", "crick"),
+        ("longest_hit", "length_tail"),
+        ("dna", "rna"),
+    ):
         options.at_most_one(*pair)
     given = {key: value for key, value in given.items() if value is not None and value is not False}
     files = given["profiles"], given["sequences"]
@@ -186,7 +197,9 @@ def _search(name: str, given: dict[str, Any], alignments: bool) -> Any:
         longest_hit=given.get("longest_hit"),
         length_tail=given.get("length_tail") or None,
     )
-    more = {"strand": "+" if "watson" in given else "-"} if given.keys() & {"watson", "crick"} else {}
+    more: dict[str, Any] = {"strand": "+" if "watson" in given else "-"} if given.keys() & {"watson", "crick"} else {}
+    more |= {"alphabet": "dna" if "dna" in given else "rna"} if given.keys() & {"dna", "rna"} else {}
+    more |= {"aligned": given["query_format"] in _ALIGNED} if "query_format" in given else {}
     return getattr(hmmer, name)(
         given["profiles"],
         given["sequences"],

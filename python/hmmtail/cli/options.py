@@ -157,7 +157,7 @@ temperature = click.option(
 null = click.option(
     "--null",
     type=choice("background", "composition"),
-    help="What p-values assume of noise.  [default: composition for profiles, else background]",
+    help="What p-values assume of noise.  [default: composition for profiles and queries, else background]",
 )
 seed = click.option("--seed", type=Number(), default=0, show_default=True, help="The same seed gives the same answer.")
 threads = click.option("--threads", type=int, help="Changes no result.  [default: the usable cores]")

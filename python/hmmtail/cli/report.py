@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import IO
 
 from hmmtail import columns
-from hmmtail.cli.tables import open_output, printable, tsv_line, write_table
+from hmmtail.cli.tables import open_output, tsv_line, write_table
+from hmmtail.errors import printable
 from hmmtail.family.aligning import align_hits
 from hmmtail.hmmer.output import Run, Tables
 from hmmtail.hmmer.report import alignment_lines
@@ -84,7 +85,8 @@ class Report:
             query, more = Entry.of(model), True
             while more:
                 hits = list(itertools.islice(found, _ROWS_AT_ONCE if self.everything else None))
-                count, more = scan.summary.targets if self.everything else len(hits), self.everything and bool(hits)
+                count = scan.summary.with_domains if self.everything else len(hits)
+                more = self.everything and bool(hits)
                 yield Result(
                     program="nhmmer" if scan.stranded else "hmmsearch",
                     query=query,

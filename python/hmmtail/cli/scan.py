@@ -12,8 +12,7 @@ from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
 from hmmtail.cli.report import Report
 from hmmtail.cli.sites import SITE_FILES, SITE_KEYS, report_sites, site_options
-from hmmtail.cli.tables import printable
-from hmmtail.errors import real_number
+from hmmtail.errors import printable, real_number
 from hmmtail.models.motif import Motif
 from hmmtail.models.profile import Profile
 from hmmtail.search.scan import Summary, scan

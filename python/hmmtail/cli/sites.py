@@ -8,10 +8,10 @@ import click
 from hmmtail import columns
 from hmmtail.cli import options
 from hmmtail.cli.library import LIBRARY_KEYS
-from hmmtail.cli.tables import GFF_HEADER, gff_line, open_output, printable, write_table
+from hmmtail.cli.tables import open_output, write_table
 from hmmtail.models.base import Model
-from hmmtail.sampling.estimate import scientific
-from hmmtail.search.sites import DEFAULT_PVALUE, Site, scan_sites
+from hmmtail.search.features import GFF_HEADER, site_bed, site_gff
+from hmmtail.search.sites import DEFAULT_PVALUE, Site, Sites, scan_sites
 
 site_options = options.together(
     click.option("--pvalue", type=float, help="For motifs: report sites up to this.  [default: 1e-4]"),
@@ -33,12 +33,11 @@ def report_sites(motifs: Iterable[Model], sequences: str, background: object) ->
     )
     cuts = {key: given[key] for key in _CUTS if given[key] is not None} or {"pvalue": DEFAULT_PVALUE}
     sites = scan_sites(motifs, sequences, background=background, threads=options.cores(given), **cuts)
-    of_protein = sites.motifs[0].alphabet.molecule == "protein"
-    count = _write(sites, given["output"], given["bed"], given["gff"], of_protein)
+    count = _write(sites, given["output"], given["bed"], given["gff"])
     click.echo(f"sites with {' and '.join(f'{_CUTS[key]} {cut:g}' for key, cut in cuts.items())}: {count:,}", err=True)
 
 
-def _write(sites: Iterable[Site], output: str | None, bed: str | None, gff: str | None, of_protein: bool) -> int:
+def _write(sites: Sites, output: str | None, bed: str | None, gff: str | None) -> int:
     """Returns how many there were. Files appear only if the whole scan succeeds."""
     count = 0
     with contextlib.ExitStack() as stack:
@@ -51,9 +50,9 @@ def _write(sites: Iterable[Site], output: str | None, bed: str | None, gff: str 
             for site in sites:
                 count += 1
                 if bed_file:
-                    bed_file.write(_bed_line(site))
+                    bed_file.write(site_bed(site))
                 if gff_file:
-                    gff_file.write(_gff_line(site, count, of_protein))
+                    gff_file.write(site_gff(site, count, sites.of_protein))
                 yield site
 
         if "-" in (bed, gff) and output is None:
@@ -61,21 +60,3 @@ def _write(sites: Iterable[Site], output: str | None, bed: str | None, gff: str 
         rows = map(columns.cells_of(columns.SITES), passing())
         write_table(stack.enter_context(open_output(output)), columns.names_of(columns.SITES), rows)
     return count
-
-
-def _bed_line(site: Site) -> str:
-    score = min(round(-10 * site.log10_p), 1000)
-    return f"{printable(site.target)}\t{site.start - 1}\t{site.end}\t{printable(site.model)}\t{score}\t{site.strand}\n"
-
-
-def _gff_line(site: Site, number: int, of_protein: bool) -> str:
-    statistics = {"pvalue": scientific(site.log10_p), "qvalue": scientific(site.log10_qvalue)}
-    return gff_line(
-        site.target,
-        "polypeptide_motif" if of_protein else "nucleotide_motif",
-        start=site.start,
-        end=site.end,
-        score=f"{site.score:.4f}",
-        strand="." if of_protein else site.strand,
-        attributes={"ID": f"site{number}", "Name": site.model, **statistics, "sequence": site.match},
-    )

@@ -1,35 +1,49 @@
 """Tables of results, in which names from users' files stay text."""
 
 import contextlib
+import io
+import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO, Any
-from urllib.parse import quote
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, cast
 
+from hmmtail.errors import printable
 from hmmtail.io.output import json_text, replacing
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|inf)\Z"
 _FORMULA = re.compile(rf"(?!{_NUMBER}) *[=+@-].*\w")
-_GFF_NAME, _GFF_VALUE = ":^*$@!+?|", " !\"#$'()*+/:<>?@[\\]^`{|}"  # what may stand unescaped, besides words
-
-GFF_HEADER = "##gff-version 3\n"
+_unfinished: list[str] = []  # the output files that are being written
 
 
 @contextlib.contextmanager
 def open_output(path: str | None) -> Iterator[IO[str]]:
     """Standard output for None or "-", or else a file that appears whole or not at all."""
     if path is None or path == "-":
-        yield sys.stdout
-    else:
+        yield cast(IO[str], _StandardOutput())
+        return
+    _unfinished.append(path)
+    try:
         with replacing(path) as file:
             yield file
+    finally:
+        _unfinished.remove(path)
 
 
-def printable(text: str) -> str:
-    """Spaces for tabs, line ends and the codes that steer a terminal."""
-    return text if text.isprintable() else _CONTROL.sub(" ", text)
+class _StandardOutput(io.TextIOBase):
+    """A reader such as `head` may close it early. That ends a command only if no file would be lost."""
+
+    def write(self, text: str) -> int:
+        try:
+            return sys.stdout.write(text)
+        except BrokenPipeError:
+            if not set(_unfinished) - {os.devnull}:
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return len(text)
+
+    def isatty(self) -> bool:
+        return sys.stdout.isatty()
 
 
 def write_tsv(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -46,16 +60,6 @@ def write_tsv(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any
 
 def tsv_line(cells: Iterable[Any]) -> str:
     return "\t".join(map(_tsv_cell, cells)) + "\n"
-
-
-def gff_line(
-    target: str, kind: str, *, start: int, end: int, score: str, strand: str, attributes: Mapping[str, object]
-) -> str:
-    """A feature of GFF3, whose `kind` is a term of the Sequence Ontology. Text is escaped as that format asks."""
-    pairs = (f"{key}={quote(str(value), safe=_GFF_VALUE)}" for key, value in attributes.items())
-    return (
-        f"{quote(target, safe=_GFF_NAME)}\thmmtail\t{kind}\t{start}\t{end}\t{score}\t{strand}\t.\t{';'.join(pairs)}\n"
-    )
 
 
 def write_aligned(file: IO[str], columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

@@ -7,7 +7,8 @@ import click
 
 from hmmtail.cli import options, ordinary
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import open_output, printable
+from hmmtail.cli.tables import open_output
+from hmmtail.errors import printable
 from hmmtail.io.numbers import Layout, read_numbers
 from hmmtail.io.observations import naming_records, read_events, read_features, refuse_layout
 from hmmtail.io.output import json_text

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,9 +13,9 @@ from hmmtail.family.building import sequence_profiles
 from hmmtail.family.widening import next_profile
 from hmmtail.io.alignments import profile_hmm, read_alignments
 from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
-from hmmtail.io.load import load_all
+from hmmtail.io.load import as_model, load_all
 from hmmtail.io.sequences import Record, read_records, records_of
-from hmmtail.io.streams import naming, open_as
+from hmmtail.io.streams import is_folder, naming, open_as
 from hmmtail.models.msa import MultipleAlignment
 from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile import Profile
@@ -26,9 +26,12 @@ from hmmtail.search.targets import Targets
 if TYPE_CHECKING:
     import pandas
 
+_STRETCH = 8  # bases
+_Place = tuple[int, str | None, int]  # a target, a strand, and the number of a stretch
+
 
 class Round(NamedTuple):
-    """`gained` and `lost` name the targets that the round before did not have, and those that only it had."""
+    """`gained` and `lost` name the targets of the hits that the round before did not have, and of those only it had."""
 
     query: str
     number: int
@@ -41,7 +44,7 @@ class Round(NamedTuple):
 class Family:
     """What one query led to. `profile` is the one that found `hits`, and `alignment` holds the query and those hits.
 
-    It has `converged` if the last round found no target that an earlier one had not.
+    It has `converged` if the last round found no target, or in DNA no location, that an earlier one had not.
     """
 
     profile: Profile
@@ -101,23 +104,36 @@ def _grow(
     on_round: Callable[[Round], None] | None,
 ) -> Family:
     profile, history = query.profile, list[Round]()
-    members: dict[int, str] = {}
-    seen: set[int] = set()  # in any round, so that targets which come and go do not keep the search running
+    hits: list[Hit] = []
+    seen: set[_Place] = set()  # in any round, so that hits which come and go do not keep the search running
     while True:
-        hits = list(scan(profile, targets, evalue, alignments=True, **options))
-        before, members = members, {hit.index: hit.target for hit in hits}
-        gained = tuple(name for index, name in members.items() if index not in before)
-        lost = tuple(name for index, name in before.items() if index not in members)
+        before, hits = hits, list(scan(profile, targets, evalue, alignments=True, **options))
+        gained, lost = _outside(hits, _places(before)), _outside(before, _places(hits))
         history.append(Round(profile.name, len(history) + 1, len(hits), gained, lost))
         if on_round:
             on_round(history[-1])
         rows = query.rows + [domain_row(profile.nodes, hit, domain) for hit, domain in included(hits, evalue)]
         alignment = of_rows(profile.name, rows) if rows else None
-        converged = seen >= members.keys()
+        converged = not _outside(hits, seen)
         if converged or alignment is None or len(history) == rounds:
             return Family(profile=profile, hits=hits, alignment=alignment, rounds=history, converged=converged)
-        seen |= members.keys()
-        profile = next_profile(alignment, profile.alphabet)
+        seen |= _places(hits)
+        profile = next_profile(alignment, profile)
+
+
+def _places(hits: Iterable[Hit]) -> set[_Place]:
+    return {(hit.index, hit.strand, stretch) for hit in hits for stretch in _stretches(hit)}
+
+
+def _outside(hits: Iterable[Hit], places: set[_Place]) -> tuple[str, ...]:
+    """The targets of the hits whose middles are not among the places."""
+    middles = ((hit, _stretches(hit)[len(_stretches(hit)) // 2]) for hit in hits)
+    return tuple(hit.target for hit, middle in middles if (hit.index, hit.strand, middle) not in places)
+
+
+def _stretches(hit: Hit) -> range:
+    """A location's ends move a little from round to round. A whole target is one stretch."""
+    return range(hit.start // _STRETCH, hit.end // _STRETCH + 1) if hit.strand and hit.start and hit.end else range(1)
 
 
 def _queries(source: Any, threads: int | None) -> Iterator[_Query]:
@@ -126,12 +142,18 @@ def _queries(source: Any, threads: int | None) -> Iterator[_Query]:
         rows = msa.to_pyhmmer().sequences if isinstance(msa, MultipleAlignment) else msa.sequences
         return _Query(profile, list(sequence_rows(profile, rows, trim=True, threads=threads)))
 
-    if isinstance(source, Profile):
-        yield _Query(source, [])
-    elif is_alignment(source):
+    if is_alignment(source):
         yield of_alignment(source)
+    elif isinstance(source := as_model(source), Profile):
+        yield _Query(source, [])
     elif not isinstance(source, str | os.PathLike):
-        yield from _of_sequences(records_of(source)[1])
+        source = list(source) if isinstance(source, Iterator) else source
+        if isinstance(source, list | tuple) and source and isinstance(as_model(source[0]), Profile):
+            yield from (_Query(check_profile(as_model(each)), []) for each in source)
+        else:
+            yield from _of_sequences(records_of(source)[1])
+    elif is_folder(source):
+        yield from (_Query(check_profile(profile), []) for profile in load_all(source))
     else:
         expected = "sequences, an alignment or a profile"
         with open_as(source, (*SEQUENCES, *ALIGNMENTS, *PROFILES), expected) as (opened, kind), naming(source):

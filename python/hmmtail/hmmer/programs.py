@@ -76,14 +76,19 @@ def nhmmer(
     options: HmmerOptions = _DEFAULT_OPTIONS,
     *,
     strand: str | None = None,
+    aligned: bool | None = None,
+    alphabet: str | None = None,
     alignments: bool = True,
     threads: int | None = None,
 ) -> Iterator[Result]:
-    """Each nucleotide profile or sequence against both strands, or one `strand`. `database_size` is in megabases."""
+    """Each nucleotide profile or sequence against both strands, or one `strand`. `database_size` is in megabases.
+
+    For a FASTA file of queries, `aligned` says whether it is one alignment, and `alphabet` is "dna" or "rna".
+    """
     strands = 2 if strand is None else len(one_of("strand", strand, ("+", "-")))
     how = _scan_options(replace(thresholds, evalue=thresholds.evalue * (2 / strands)), options)
     if isinstance(profiles, str | os.PathLike) and not is_folder(profiles):
-        profiles = query_profiles(library_path(profiles))
+        profiles = query_profiles(library_path(profiles), aligned=aligned, alphabet=alphabet)
     library = _checked(profiles, "nhmmer", thresholds, "nucleotide")
     found = scan(library, sequences, alignments=alignments, threads=threads, **how)
     for model, hits in found.by_model():
@@ -104,6 +109,8 @@ def nhmmer(
 
 
 def _scan_options(thresholds: Thresholds, options: HmmerOptions) -> dict[str, Any]:
+    if options.score is not None:
+        raise InputError("a cut-off on the score goes in the thresholds, not in the options")
     return {
         "evalue": thresholds.evalue if thresholds.by_evalue else None,
         "cutoff": thresholds.cutoff,

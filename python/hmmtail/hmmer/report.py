@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hmmtail.errors import InputError
 from hmmtail.hmmer.cells import bits, numbers, statistics, text, word
 from hmmtail.hmmer.results import Match, Result, score_of
 from hmmtail.search.by_target import Entry
@@ -110,6 +111,8 @@ class Report:
         for number, (domain, _) in enumerate(match.domains, 1):
             score, evalue = f"  score: {score_of(domain):.1f} bits", self.result.conditional_evalue(domain)
             yield score if match.hit.strand else f"  == domain {number}{score};  conditional E-value: {evalue:.2g}"
+            if domain.alignment is None:
+                raise InputError("the search made no alignments, so give alignments=False in writing it too")
             yield from alignment_lines(match, domain, self._name(match.model), self._name(match.sequence), self.width)
 
     def _summary(self) -> Iterator[str]:

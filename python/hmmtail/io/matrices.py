@@ -19,7 +19,10 @@ def find_matrix(matrix: Source) -> tuple[str, Any]:
 
 
 def _read(source: Source) -> dict[str, dict[str, float]]:
-    """A line of symbols, then a line for each: the symbol and its scores."""
+    """A line of symbols, then a line for each: the symbol and its scores.
+
+    Biopython's reader cannot say which line is at fault.
+    """
     with open_text(source) as file:
         lines = [(number, line.partition("#")[0].split()) for number, line in enumerate(file, 1)]
     (_, symbols), *rows = [line for line in lines if line[1]] or [(0, [])]

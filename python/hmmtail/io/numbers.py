@@ -65,15 +65,24 @@ def read_numbers(source: Source, layout: Layout, features: Sequence[str] = ()) -
         if file_kind(start) or not start.strip():
             raise wrong_kind(name, start, "a table of numbers")
         try:
-            rows = _split(file, layout)
-            return _read_rows(rows, layout) if layout.rows else _read_columns(rows, layout, features)
+            blank_lines: list[int] = []
+            rows = _split(file, layout, blank_lines)
+            return _read_rows(rows, layout) if layout.rows else _read_columns(rows, layout, features, blank_lines)
         except (InputError, csv.Error) as error:
             raise InputError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None
 
 
-def _split(file: Iterable[str], layout: Layout) -> Iterator[_Row]:
-    lines: Iterator[str] = ("\n" if re.match(r"#[^A-Z]|sep=.$", line) else line for line in file)
-    lines = ("NA\n" if line == '""\n' else line for line in lines)  # how a gap in a single column is saved
+def _split(file: Iterable[str], layout: Layout, blank_lines: list[int]) -> Iterator[_Row]:
+    """The numbers of the blank lines are added to the list, as they are met."""
+
+    def content() -> Iterator[str]:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                blank_lines.append(number)
+            # "" is how pandas saves a gap in a single column.
+            yield "\n" if re.match(r"#[^A-Z]|sep=.$", line) else "NA\n" if line == '""\n' else line
+
+    lines = content()
     first = list(itertools.islice(lines, _HEAD_LINES))
     body = [re.sub(r'"[^"]*"', "", line) for line in first if re.search(r"\d", line)]
     body = body[len(body) // 2 :]  # below any title
@@ -115,7 +124,7 @@ def _read_rows(rows: Iterator[_Row], layout: Layout) -> Table:
     return Table(sequences, ["each row"], False)
 
 
-def _read_columns(rows: Iterator[_Row], layout: Layout, features: Sequence[str]) -> Table:
+def _read_columns(rows: Iterator[_Row], layout: Layout, features: Sequence[str], blank_lines: list[int]) -> Table:
     first = list(itertools.islice(rows, _HEAD_LINES))
     begin, header = _find_header(first, layout)
     by, chosen = _choose_columns(header, _matching(layout, header, features))
@@ -153,6 +162,10 @@ def _read_columns(rows: Iterator[_Row], layout: Layout, features: Sequence[str])
             empty_rows = 0
         groups[name].extend([parser.parse(cells[column], line, where) for column, where in wanted])
     parser.finish()
+    if len(header) == 1 and groups:
+        inner = [blank for blank in blank_lines if first[begin].line < blank < line]
+        if 0 < len(inner) != len(groups["1"]) - 1:  # and so not just double spacing
+            raise InputError(f"line {inner[0]} is empty, which may be a missing step; write NA there, or remove it")
     sequences = {name: np.frombuffer(values).reshape(-1, len(chosen)) for name, values in groups.items()}
     names = [header[column] for column in chosen]
     return Table(sequences, names, len(set(filter(_is_name, names))) == len(names))

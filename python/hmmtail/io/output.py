@@ -125,7 +125,3 @@ def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
 
 def json_text(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
-
-
-def write_json(path: str | os.PathLike[str], value: object) -> None:
-    write_bytes(path, json_text(value).encode())

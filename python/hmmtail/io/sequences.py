@@ -108,7 +108,9 @@ def check_molecule(records: Sequence[Record], alphabet: Alphabet, source: str) -
         return
     if alphabet.molecule == "nucleotide":
         raise InputError(f"{source}: holds protein sequences, but the model is of DNA or RNA")
-    raise InputError(f"{source}: holds DNA or RNA, but the model is of protein; scan takes --translate")
+    raise InputError(
+        f"{source}: holds DNA or RNA, but the model is of protein; only the targets of scan --translate may be DNA"
+    )
 
 
 def _record(header: str, text: str) -> Record:

@@ -1,5 +1,6 @@
 """Alphabets: between what users write and the codes that the engine reads."""
 
+import re
 import string
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -28,6 +29,9 @@ _AMBIGUOUS = {
         **{"H": "ACT", "B": "CGT", "V": "ACG", "D": "AGT"},
     },
 }
+_FILE_NAME = re.compile(
+    r"\w\.(?:fa|faa|fna|fas|fasta|fq|fastq|gbk|gz|txt|csv|tsv)\Z"
+)  # whose letters may all be residues
 
 
 class UnknownSymbolError(SequenceError):
@@ -172,6 +176,8 @@ class Alphabet(Sequence[str]):
         if isinstance(sequences, np.ndarray) and sequences.dtype.kind in "biuf" and sequences.shape[1:] in ((), (1,)):
             return [sequences.reshape(-1)], True
         if (text := text_of(sequences)) is not None:
+            if _FILE_NAME.search(text[-12:]):
+                raise InputError(f"{text[-80:]!r} is the name of a file, but this call takes the sequences themselves")
             return [text], True
         if hasattr(sequences, "columns"):  # iterating would give the names of the columns
             raise InputError("sequences is a whole table; give the column that holds them")

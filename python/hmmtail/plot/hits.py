@@ -36,7 +36,7 @@ def scores(
     from matplotlib.ticker import MaxNLocator
 
     check_path(path)
-    view, calibration = View.of(model), calibrate(model, **options)
+    calibration, view = calibrate(model, **options), View.of(model)
     with Targets(sequences, view.target_alphabet, threads) as targets:
         trials, lengths = view.trials(targets, None), np.array([view.window or 0])
         if not view.window:

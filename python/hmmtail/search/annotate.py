@@ -1,12 +1,14 @@
 """Each protein's domains, from a library of profiles."""
 
 import bisect
+import itertools
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from hmmtail.columns import to_pandas
 from hmmtail.errors import InputError, real_number
 from hmmtail.io.clans import read_clans
 from hmmtail.io.streams import Source
@@ -14,6 +16,9 @@ from hmmtail.models.profile import Profile
 from hmmtail.sampling.mixture import Progress
 from hmmtail.search.by_target import Findings, by_target, profiles_of
 from hmmtail.search.scan import each_model
+
+if TYPE_CHECKING:
+    import pandas
 
 DEFAULT_EVALUE = 1e-3  # about one chance domain in a thousand proteins
 
@@ -44,6 +49,23 @@ class Annotation:
         return 10**self.log10_evalue
 
 
+class Annotations:
+    """An iterator of domains, which works as it is read. `annotate` makes one."""
+
+    def __init__(self, domains_by_protein: Iterator[list[Annotation]]) -> None:
+        self.domains_by_protein = domains_by_protein
+        self._domains = itertools.chain.from_iterable(domains_by_protein)
+
+    def __iter__(self) -> Iterator[Annotation]:
+        return self
+
+    def __next__(self) -> Annotation:
+        return next(self._domains)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self)
+
+
 def annotate(
     library: Any,
     proteins: Any,
@@ -53,7 +75,7 @@ def annotate(
     clans: Source | Mapping[str, str] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Iterator[Annotation]:
+) -> Annotations:
     """Domains in the order of the proteins, and then of position. `library` and `proteins` are as `scan` takes them.
 
     A domain needs an E-value of at most `evalue`, by default 0.001; or instead, it and its protein must reach the
@@ -69,10 +91,9 @@ def annotate(
     found = by_target(
         profiles, proteins, evalue=None if cutoff else highest, cutoff=cutoff, threads=threads, progress=progress
     )
-    return (
-        domain
+    return Annotations(
+        _resolved(_candidates(findings, math.log10(highest), cutoff, table or {}), table is not None)
         for findings in found
-        for domain in _resolved(_candidates(findings, math.log10(highest), cutoff, table or {}), table is not None)
     )
 
 

@@ -163,8 +163,9 @@ class Options:
         if_given = 0.0 if self.evalue is None else by_evalue
         if self.score is not None:
             return Cutoff(log10_p=if_given, score=max(self.score, _FINITE))
-        if self.cutoff is not None and (kind != "forward" or getattr(model, "mode", "local") != "local"):
-            raise InputError("a profile's own cut-offs were set on local forward scores, and fit no other mode or kind")
+        wiring = (model.mode, model.multihit) if isinstance(model, Profile) else ("local", True)
+        if self.cutoff is not None and (kind, wiring) != ("forward", ("local", True)):
+            raise InputError("a profile's own cut-offs were set on local multihit forward scores, and fit no others")
         hmmer = self.hmmer or HmmerOptions()
         curated = model.cutoffs.get(self.cutoff or "") if hmmer.score is None else (hmmer.score, -math.inf)
         if curated and isinstance(model, Profile):

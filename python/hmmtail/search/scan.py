@@ -46,6 +46,7 @@ class Summary:
     residues: int = 0
     models: int = 0
     hits: int = 0
+    with_domains: int = 0  # rows of the latest model
     filtered: bool = False
     nulls: set[str] = field(default_factory=set)
     without_cutoff: list[str] = field(default_factory=list)  # models for which the E-value decided instead
@@ -206,7 +207,7 @@ class _Run:
 
     def _with_qvalues(self, search: Search, parts: Iterable[list[Hit]]) -> Iterator[Hit]:
         """A q-value needs all of the model's p-values, so the hits wait on disk."""
-        discoveries = Discoveries(search.log10_trials)
+        discoveries, self.summary.with_domains = Discoveries(search.log10_trials), 0
         with Spool[list[Hit]]() as waiting:
             for hits in parts:
                 self.tasks += 1
@@ -215,6 +216,7 @@ class _Run:
                 if hits:
                     discoveries.add(np.array([hit.log10_p for hit in hits]))
                     waiting.append(hits)
+                    self.summary.with_domains += sum(bool(hit.domains) for hit in hits)
             for hits in waiting:
                 log10_q = discoveries.log10_q(np.array([hit.log10_p for hit in hits])).tolist()
                 ranked = (replace(hit, log10_qvalue=q) for hit, q in zip(hits, log10_q, strict=True))

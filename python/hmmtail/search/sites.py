@@ -104,6 +104,10 @@ class Sites:
         self._stride = int(np.clip(_SITES_AT_ONCE / expected, 1 << 10, 1 << 22))
         self._sites = self._search(sequences)
 
+    @property
+    def of_protein(self) -> bool:
+        return self.motifs[0].alphabet.molecule == "protein"
+
     def __iter__(self) -> Iterator[Site]:
         return self
 
