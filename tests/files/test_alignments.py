@@ -77,6 +77,9 @@ def test_one_sequence_of_each_molecule(text, alphabet):
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
+        (">a\nMKVlw-E\n>b\nMR-FE\\\n", "", "is not a residue or a gap"),
+        (">a\nMKVlw-E\n>b\nMR9-FE\n", "", "unequal lengths"),
+        ("# STOCKHOLM 1.0\n#=GC RF xxx.x\n//\n", "", "the alignment is empty"),
         (afa().replace("MRVL", "MRV"), "", "unequal lengths: three has 13 columns where one has 14"),
         (FORMS["Stockholm"].replace("MRVL", "MRV"), "", "unequal lengths: three has 13"),
         (FORMS["Clustal"].replace("MRVL", "MRV"), "", "unequal lengths: three has 13"),

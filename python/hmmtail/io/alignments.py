@@ -47,14 +47,15 @@ def of_records(name: str, records: Sequence[Record]) -> TextMSA:
     """Aligned FASTA, or A2M with or without its dots, which the rows themselves tell apart."""
     records = [r._replace(text=r.text.translate(_TO_DROP)) for r in records if not _ANNOTATION.fullmatch(r.name)]
     names, rows = distinct([record.name for record in records]), [record.text for record in records]
-    if odd := next((record for record in records if not record.text.isascii()), None):
-        raise InputError(f"record {odd.name}: {max(odd.text)!r} is not a residue or a gap")
+    for record in records:
+        if odd := re.search(r"[^A-Za-z0-9.~_-]", record.text):
+            raise InputError(f"record {record.name}: {odd[0]!r} is not a residue or a gap")
     whole = "".join(rows)
     if len(rows) > 1 and re.search("[A-Z]", whole) and re.search("[a-z]", whole):
         marks = {row.translate(_MARKS) for row in rows}
         if len(marks) == 1:
             return text_msa(name, rows, marks.pop(), names)
-        if "." not in whole and len({each.count("x") for each in marks}) == 1:
+        if re.fullmatch("[A-Za-z-]+", whole) and len({each.count("x") for each in marks}) == 1:
             return MultipleAlignment.of_paths(name, names, rows).to_pyhmmer()
     _check_rows(records)
     if len(rows) > 1:
@@ -90,6 +91,8 @@ def _stockholm(file: TextIO) -> Iterator[TextMSA]:
         elif line.startswith("//"):
             raise InputError("has an alignment without the line # STOCKHOLM 1.0 above it")
         if line.startswith("//"):
+            if all(each[:1] in ("", "#") for each in lines[:-1]):
+                raise InputError("the alignment is empty")
             try:
                 with MSAFile(io.BytesIO("\n".join([*lines, ""]).encode()), "stockholm") as parser:
                     yield cast(TextMSA, parser.read())
