@@ -109,7 +109,7 @@ def _interleaved(lines: Iterable[str]) -> list[Record]:
     rows: dict[tuple[str, int], list[str]] = {}
     in_block: Counter[str] = Counter()  # Clustal cuts names short, which may make two alike
     for line in lines:
-        if not line.strip(" \t\n*:."):
+        if re.fullmatch(r"[\s*:.]*", line):
             in_block.clear()
         elif not line.startswith("#"):
             name, *pieces = line.split()
