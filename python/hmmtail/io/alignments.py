@@ -19,7 +19,7 @@ from hmmtail.io.sequences import Record, check_molecule, encode_records, read_re
 from hmmtail.io.streams import Opened
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.molecule import guess_molecule
-from hmmtail.models.msa import MultipleAlignment, build_hmm, distinct, text_msa
+from hmmtail.models.msa import MultipleAlignment, as_word, build_hmm, distinct, text_msa
 
 FORMATS = "stockholm", "a2m", "afa"
 _ENDINGS = {".a2m": "a2m", ".afa": "afa", ".fa": "afa", ".fasta": "afa", ".faa": "afa", ".fna": "afa", ".fas": "afa"}
@@ -158,7 +158,7 @@ class AlignmentWriter:
 
 def write_alignment(file: IO[str], alignment: MultipleAlignment, format: str) -> None:
     """Stockholm has each row on one line, with the confidences. A2M leaves out the dots, as HMMER does."""
-    names = distinct([_word(name) for name in alignment.names])
+    names = distinct([as_word(name) for name in alignment.names])
     descriptions = [escaped(" ".join(text.split())) for text in alignment.descriptions] or [""] * len(names)
     if format != "stockholm":
         for name, description, row in zip(names, descriptions, alignment.rows, strict=True):
@@ -167,7 +167,7 @@ def write_alignment(file: IO[str], alignment: MultipleAlignment, format: str) ->
             file.writelines(row[start : start + _LINE] + "\n" for start in range(0, len(row), _LINE))
         return
     width = max(map(len, names), default=0) + len("#=GR  PP")
-    file.write(f"# STOCKHOLM 1.0\n#=GF ID {_word(alignment.name)}\n\n")
+    file.write(f"# STOCKHOLM 1.0\n#=GF ID {as_word(alignment.name)}\n\n")
     file.writelines(f"#=GS {name} DE {text}\n" for name, text in zip(names, descriptions, strict=True) if text)
     file.write("\n" * any(descriptions))
     for name, row, confidence in itertools.zip_longest(names, alignment.rows, alignment.confidences):
@@ -175,9 +175,3 @@ def write_alignment(file: IO[str], alignment: MultipleAlignment, format: str) ->
         if confidence:
             file.write(f"{f'#=GR {name} PP':{width}} {confidence}\n")
     file.write(f"{'#=GC RF':{width}} {alignment.reference}\n//\n")
-
-
-def _word(name: str) -> str:
-    """A row whose name starts with # would be a comment, and one with // the end."""
-    word = escaped("_".join(name.split()))
-    return f"_{word}" if not word or word.startswith(("#", "//")) else word

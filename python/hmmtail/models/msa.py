@@ -1,10 +1,11 @@
 """Multiple alignments, and the profiles that pyhmmer's builder makes of them."""
 
+import io
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import pyhmmer
 
@@ -100,11 +101,22 @@ def distinct(names: Sequence[str]) -> list[str]:
     return result
 
 
+def as_word(name: str) -> str:
+    """A row whose name starts with # would be a comment, and one with // the end."""
+    word = escaped("_".join(name.split()))
+    return f"_{word}" if not word or word.startswith(("#", "//")) else word
+
+
 def text_msa(name: str, rows: Sequence[str], reference: str | None, names: Sequence[str]) -> pyhmmer.easel.TextMSA:
-    sequences = [pyhmmer.easel.TextSequence(name=n, sequence=row) for n, row in zip(names, rows, strict=True)]
-    msa = pyhmmer.easel.TextMSA(name=name, sequences=sequences)
-    if reference:
-        msa.reference = reference
+    if not reference:
+        sequences = [pyhmmer.easel.TextSequence(name=n, sequence=row) for n, row in zip(names, rows, strict=True)]
+        return pyhmmer.easel.TextMSA(name=name, sequences=sequences)
+    # pyhmmer 0.12's setter leaves a reference line without its terminator, and copies then read past its end.
+    lines = map(" ".join, zip([*distinct(list(map(as_word, names))), "#=GC RF"], [*rows, reference], strict=True))
+    text = "\n".join(["# STOCKHOLM 1.0", *lines, "//\n"])
+    with pyhmmer.easel.MSAFile(io.BytesIO(text.encode()), "stockholm") as parser:
+        msa = cast(pyhmmer.easel.TextMSA, parser.read())
+    msa.name = name
     return msa
 
 
