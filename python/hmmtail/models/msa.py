@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, cast
 import pyhmmer
 
 from hmmtail import limits
-from hmmtail.errors import InputError, whole_number
+from hmmtail.errors import InputError, escaped, whole_number
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 
 _INSERTS = re.compile(r"[a-z]+")
