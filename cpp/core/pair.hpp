@@ -10,7 +10,10 @@ inline namespace HMMTAIL_ISA {
 struct Pair {
   Doubles low, high;
   double operator[](int lane) const { return lane < double_lanes ? low[lane] : high[lane - double_lanes]; }
-  void set(int lane, double value) { (lane < double_lanes ? low : high)[lane % double_lanes] = value; }
+  void set(int lane, double value) {
+    Doubles& half = lane < double_lanes ? low : high;  // named, or GCC's UBSan subscripts a copy
+    half[lane % double_lanes] = value;
+  }
 };
 
 inline Pair all(double value) { return {splat<Doubles>(value), splat<Doubles>(value)}; }
