@@ -1,7 +1,9 @@
 """The command line: a table of commands, and the one place where a failure becomes a line and an exit status."""
 
+import atexit
 import contextlib
 import errno
+import gc
 import importlib
 import io
 import os
@@ -68,6 +70,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # No matrix here is large enough for BLAS threads, which take time to start and then spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Imports and records make many objects and hardly a cycle. Collecting them, also at exit, slows a short run.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         with _unwinding_on_signals(), warnings.catch_warnings(), _one_line_failures():

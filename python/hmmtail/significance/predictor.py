@@ -49,6 +49,8 @@ class Predictor:
             fresh = self.predict(batch.take(np.array(new)), alphabet, frequencies, threads)
             for i, each in zip(new, np.split(fresh.predictions, fresh.starts[1:]), strict=True):
                 rows[i] = _KEPT.put(keys[i], each.copy(), places=len(each) // 64 + 1)
+            if len(new) == len(rows):
+                return fresh
         predictions = np.concatenate([each for each in rows if each is not None])
         return Predicted(
             np.concatenate(sequences), np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions
