@@ -40,7 +40,7 @@ def command(library: str, proteins: str, output: str | None, gff: str | None, pl
     options.one_standard_input(library, proteins, given["clans"])
     options.at_most_one("evalue", "cut_ga", "cut_tc", "cut_nc")
     options.distinct_files([output, gff, plot], [library, proteins, given["clans"]])
-    cutoff = next(iter([name for name in ("ga", "tc", "nc") if given.pop(f"cut_{name}")]), None)
+    cutoff = options.pop_cutoff(given)
     show, drawn = given.pop("show"), list[list[Annotation]]()
     if plot:
         check_path(plot)

@@ -68,6 +68,12 @@ def at_most_one(*keys: str) -> None:
         raise click.UsageError(f"give only one of {', '.join(given[:-1])} and {given[-1]}")
 
 
+def pop_cutoff(given: dict[str, Any]) -> str | None:
+    """Takes --cut_ga, --cut_tc and --cut_nc out of `given`, and names the one that is set."""
+    chosen = [name for name in ("ga", "tc", "nc") if given.pop(f"cut_{name}")]
+    return chosen[0] if chosen else None
+
+
 def refuse_repeats(context: click.Context, args: list[str]) -> None:
     """click would keep only the last value of an option that is given twice, or of a flag and its opposite."""
     _, _, met = context.command.make_parser(context).parse_args(args=list(args))

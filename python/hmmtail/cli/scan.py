@@ -62,8 +62,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     options.at_most_one("all_targets", "msa")
     given["threads"] = options.cores(given)
     del given["cpu"]
-    cutoffs = [name for name in ("ga", "tc", "nc") if given.pop(f"cut_{name}")]
-    given["cutoff"] = cutoffs[0] if cutoffs else None
+    given["cutoff"] = options.pop_cutoff(given)
     files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments", "msa")}
     for_sites = {name: given.pop(name) for name in SITE_KEYS}
     options.distinct_files(

@@ -143,7 +143,7 @@ def decode_windows(
     if (end - start < envelopes.end - envelopes.start).any():
         envelopes = envelopes._replace(start=start, end=end)
         paths = aligned(envelopes)
-    mode = _core.Mode.__members__[profile.mode]
+    mode = profile.engine_mode
     unihit = _core.Plan7(profile.transition_scores, profile.emission_scores[:-1], mode, False, 1)
     plain = unihit.score(_core.Reduction.sum, envelopes.within(batch), engine(threads))
     corrected = np.minimum(plain, paths.forward)
@@ -167,7 +167,7 @@ def score_envelopes(
 
     One hit is placed in the envelope between free flanks, which then get the weights that they have in the sequence.
     """
-    lengths, tilt, mode = batch.lengths[domains.sequence], scoring.tilt, _core.Mode.__members__[profile.mode]
+    lengths, tilt, mode = batch.lengths[domains.sequence], scoring.tilt, profile.engine_mode
     transitions = scale_scores(profile.transition_scores, tilt.transition)
     single = _core.Plan7(transitions, profile.emission_weights(tilt)[:-1], mode, False, 0)
     nats = single.score(scoring.reduction, envelopes.within(batch), engine(threads)) * scoring.temperature
@@ -213,7 +213,7 @@ def _decoder(profile: Profile) -> _core.Decoder:
     emissions, members = profile.emission_scores[:-1], profile.alphabet.membership
     odds = np.exp(emissions[:, : len(profile.alphabet)])
     odds = np.hstack([odds, 1 + (odds - 1) @ members.T / np.maximum(members.sum(axis=1), 1)])
-    mode = _core.Mode.__members__[profile.mode]
+    mode = profile.engine_mode
     return _core.Decoder(profile.transition_scores, emissions, odds, mode, profile.multihit, _MATRIX_CELLS)
 
 

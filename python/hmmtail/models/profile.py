@@ -69,6 +69,10 @@ class Profile(GraphModel, HitModel, Positional):
         """A copy of its `pyhmmer.plan7.HMM`."""
         return self._hmm.copy()
 
+    @property
+    def engine_mode(self) -> _core.Mode:
+        return _core.Mode.__members__[self.mode]
+
     def __repr__(self) -> str:
         return f"<Profile {self.name}: {self.nodes} nodes, {self.mode} {'multihit' if self.multihit else 'unihit'}>"
 
@@ -83,7 +87,7 @@ class Profile(GraphModel, HitModel, Positional):
         if kept := _PREPARED.get(key):
             return kept
         transitions = scale_scores(self.transition_scores, tilt.transition)
-        emissions, mode = self.emission_weights(tilt)[:-1, :codes], getattr(_core.Mode, self.mode)
+        emissions, mode = self.emission_weights(tilt)[:-1, :codes], self.engine_mode
         profile = _core.Plan7(transitions, emissions, mode, self.multihit, tilt.transition)
         return _PREPARED.put(key, profile, places=self.nodes // 64 + 1)
 
@@ -107,7 +111,7 @@ class Profile(GraphModel, HitModel, Positional):
     def hit_proposals(self, scoring: Scoring) -> HitProposals | None:
         if self.mode == "global" or scoring.kind not in ("forward", "max"):
             return None
-        emissions, mode = self.emission_scores[:-1, : len(self.alphabet)], _core.Mode.__members__[self.mode]
+        emissions, mode = self.emission_scores[:-1, : len(self.alphabet)], self.engine_mode
         best_path = scoring.kind == "max"
         return HitProposals(
             Plan7Weights(self.transition_scores, emissions, mode, self.multihit, flank_beta=1.0),

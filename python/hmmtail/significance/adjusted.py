@@ -40,7 +40,7 @@ def adjusted_scores(
     targets = batch, batch.predictions, engine(threads)
     if isinstance(model, Profile):
         adjusted = weighted(model.transition_scores, model.emission_scores[:-1])
-        logs = adjusted.profile(_core.Mode.__members__[model.mode], model.multihit, tilt, *targets)
+        logs = adjusted.profile(model.engine_mode, model.multihit, tilt, *targets)
     else:
         gaps = -np.array([model.gap_open + model.gap_extend, model.gap_extend])
         logs = weighted(gaps, model.matrix.scores).query(model.query_codes, *targets)
