@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pyhmmer
 
-from hmmtail.io.save import file_content
-
 _FOLDER = Path(pyhmmer.__file__).parents[1] / "pyhmmer.libs"
 ctypes.CDLL(_FOLDER / "liblibeasel.so", ctypes.RTLD_GLOBAL)
 _HMMER, _LIBM = ctypes.CDLL(_FOLDER / "liblibhmmer.so"), ctypes.CDLL("libm.so.6")
@@ -25,7 +23,7 @@ def kernel(model, routine, batch):
     """A function that runs `routine` on each sequence: ForwardParser, ViterbiFilter, or the scalar GForward."""
     reader, alphabet, hmm = c_void_p(), c_void_p(), c_void_p()
     with tempfile.NamedTemporaryFile(buffering=0) as file:
-        file.write(file_content(model))
+        file.write(model.file_content())
         _HMMER.p7_hmmfile_Open(file.name.encode(), None, byref(reader), None)
         _HMMER.p7_hmmfile_Read(reader, byref(alphabet), byref(hmm))
     profile, longest = _new("profile", model.nodes, alphabet), int(batch.lengths.max())

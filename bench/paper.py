@@ -13,9 +13,9 @@ import numpy as np
 
 import hmmtail as ht
 from hmmtail.demo import random_profile
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
+from hmmtail.output.figure import new_axes, save
 from hmmtail.plot.curves import draw_estimates
-from hmmtail.plot.figure import new_axes, save
 
 LENGTH, TOP = 200, 250
 

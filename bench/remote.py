@@ -15,7 +15,7 @@ import pyhmmer
 import hmmtail as ht
 from common import hmmsearch
 from hmmtail.io.sequences import read_records
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 
 # Folds that are thought to be related: those like Rossmann's, and the beta propellers.
 RELATED_FOLDS = [{f"c.{n}" for n in (2, 3, 4, 5, 27, 28, 30, 31)}, {f"b.{n}" for n in range(66, 71)}]

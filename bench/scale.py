@@ -10,7 +10,6 @@ from pathlib import Path
 import hmmtail as ht
 from common import HMMTAIL, PROFILES, PROTEOME, run, write_fasta
 from hmmtail.demo import random_profile
-from hmmtail.io.save import file_content
 from hmmtail.io.sequences import read_records
 
 PROTEINS = [record.text for record in read_records(PROTEOME)]
@@ -37,7 +36,7 @@ def library(folder):
     protein = write_fasta(folder / "one.fa", [next(text for text in PROTEINS if 400 < len(text) < 420)])
     for count in 200, 2000:
         with open(folder / "library.hmm", "wb") as file:
-            file.writelines(file_content(random_profile(30 + 7 * seed % 290, seed)) for seed in range(count))
+            file.writelines(random_profile(30 + 7 * seed % 290, seed).file_content() for seed in range(count))
         measured = run(*HMMTAIL, "scan", folder / "library.hmm", protein, "-E", 1e-3, cache=folder / str(count))
         show(f"{count:,} profiles of 30 to 320 nodes against one protein", measured)
 

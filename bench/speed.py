@@ -20,10 +20,9 @@ from hmmer_kernels import kernel
 from hmmtail import _core
 from hmmtail.demo import random_profile
 from hmmtail.engine import engine, instruction_set
-from hmmtail.io.save import file_content
 from hmmtail.io.sequences import read_records
 from hmmtail.models.base import Tilt
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 
 
 def kernels(models, texts, folder):
@@ -56,7 +55,7 @@ def scans(models, texts, folder):
     if not shutil.which("hmmsearch"):
         raise SystemExit("`scans` needs hmmsearch on the PATH")
     library = folder / "library.hmm"
-    library.write_bytes(b"".join(file_content(model) for model in models))
+    library.write_bytes(b"".join(model.file_content() for model in models))
     whole, tenth, one = (
         write_fasta(folder / f"{i}.fa", part) for i, part in enumerate((texts, texts[::10], texts[:1]))
     )

@@ -21,7 +21,6 @@ from hmmtail.demo import random_profile
 from hmmtail.io.clans import read_clans
 from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import read_observations
-from hmmtail.io.save import file_content
 from support.data import DATA
 
 SAMPLES = Path(__file__).parent / "data"
@@ -59,7 +58,7 @@ SEEDS = [
         (path.read_bytes(), files.read if "calibration" in path.name else use_models)
         for path in sorted(SAMPLES.glob("*.json"))
     ),
-    (file_content(PROFILE) * 2, use_models),
+    (PROFILE.file_content() * 2, use_models),
     ((DATA / "hmms/bin/RF00001.h3m").read_bytes(), use_models),
     ((DATA / "hmms/txt2/RREFam.hmm2").read_bytes().partition(b"//")[0] + b"//\n", use_models),
     (b">M1 x\nA [2 0]\nC [6 20]\nG [9 0]\nT [3 0]\n", use_models),

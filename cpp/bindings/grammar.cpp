@@ -7,7 +7,7 @@
 namespace hmmtail::bindings {
 namespace {
 
-// The arrays of a hmmtail.models.productions.Productions, which has a rule for each of `weights`.
+// The arrays of a hmmtail.models.grammar.productions.Productions, which has a rule for each of `weights`.
 class ProductionArrays {
  public:
   ProductionArrays(const py::object& productions, const Array<double>& weights)

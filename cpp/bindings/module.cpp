@@ -9,7 +9,7 @@ void bind_chain(py::module_& module);
 void bind_decode(py::module_& module);
 void bind_grammar(py::module_& module);
 void bind_graph(py::module_& module);
-void bind_hits(py::module_& module);
+void bind_proposals(py::module_& module);
 void bind_motif(py::module_& module);
 void bind_null(py::module_& module);
 void bind_plan7(py::module_& module);
@@ -54,7 +54,7 @@ PYBIND11_MODULE(_core, module) {
   bind_null(module);
   bind_plan7(module);
   bind_decode(module);
-  bind_hits(module);
+  bind_proposals(module);
   bind_tails(module);
   bind_text(module);
   bind_trellis(module);

@@ -44,8 +44,8 @@ bool in_floats(const PreparedPlan7& prepared, const std::vector<const double*>& 
   ScaledPlan7 averaged = prepared.scaled(Reduction::sum);
   averaged.factors = average_factors(prepared.profile(), averaged.factors, compositions);
   averaged.symbols = group.count;
-  const FastTable table(averaged, prepared.block_size());
-  return table.usable() && HMMTAIL_DISPATCH(job.isa(), sweep_plan7_fast)(table.view(), Reduction::sum, group, job);
+  const LanesTable table(averaged, prepared.block_size());
+  return table.usable() && HMMTAIL_DISPATCH(job.isa(), sweep_plan7_lanes)(table.view(), Reduction::sum, group, job);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "core/lazy.hpp"
 #include "core/range.hpp"
 #include "core/weights.hpp"
-#include "plan7/fast_table.hpp"
+#include "plan7/lanes_table.hpp"
 #include "plan7/screen_table.hpp"
 #include "plan7/striped_table.hpp"
 #include "plan7/ungapped.hpp"
@@ -55,8 +55,8 @@ class PreparedPlan7 {
   const ScaledPlan7& scaled(Reduction reduction) const { return scaled_[int(reduction)].get(profile_, reduction); }
 
   // Small blocks are slower, but keep their range down to a temperature of about 0.2.
-  const FastTable& fast(Reduction reduction, bool small_blocks) const {
-    return fast_[int(reduction)][small_blocks].get(scaled(reduction), small_blocks ? 4 : block_size());
+  const LanesTable& lanes(Reduction reduction, bool small_blocks) const {
+    return lanes_[int(reduction)][small_blocks].get(scaled(reduction), small_blocks ? 4 : block_size());
   }
 
   const StripedTable& striped(Isa isa) const {
@@ -82,7 +82,7 @@ class PreparedPlan7 {
   Plan7 profile_;
   EachLifted<MaxPlus, LogSum, SumProduct, WideSum, LogMean, WideMean> lifted_;
   Lazy<ScaledPlan7> scaled_[2];
-  Lazy<FastTable> fast_[2][2];
+  Lazy<LanesTable> lanes_[2][2];
   Lazy<StripedTable> striped_[isas];
   Lazy<ScreenTable> screen_;
   Lazy<UngappedTable> ungapped_[isas];

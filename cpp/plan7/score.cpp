@@ -39,8 +39,8 @@ bool in_stripes(const PreparedPlan7& prepared, CodeGroup& group, Job& job) {
 
 bool in_floats(const PreparedPlan7& prepared, Reduction reduction, CodeGroup& group, Job& job) {
   const auto attempt = [&](bool small_blocks) {
-    const FastTable& table = prepared.fast(reduction, small_blocks);
-    return table.usable() && HMMTAIL_DISPATCH(job.isa(), sweep_plan7_fast)(table.view(), reduction, group, job);
+    const LanesTable& table = prepared.lanes(reduction, small_blocks);
+    return table.usable() && HMMTAIL_DISPATCH(job.isa(), sweep_plan7_lanes)(table.view(), reduction, group, job);
   };
   return prepared.scaled(reduction).usable && (attempt(false) || attempt(true));
 }

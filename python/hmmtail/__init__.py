@@ -7,7 +7,7 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
-    "Alignment": "models.alignment",
+    "Alignment": "models.alignment.alignment",
     "Annotation": "search.annotate",
     "Anomalies": "significance.anomaly",
     "Calibration": "calibration.calibration",
@@ -18,7 +18,7 @@ _HOMES = {
     "Fit": "learn.trainer",
     "Gaussian": "models.ordinary.gaussian",
     "GaussianMixture": "models.ordinary.mixture",
-    "Grammar": "models.grammar",
+    "Grammar": "models.grammar.grammar",
     "HMM": "models.ordinary.hmm",
     "Hit": "search.hits",
     "InputError": "errors",
@@ -55,11 +55,11 @@ _HOMES = {
     "segments": "learn.segments",
     "temperature_curve": "rates.paper",
     "threshold": "rates.thresholds",
-    "to_pandas": "columns",
+    "to_pandas": "output.columns",
     "true_negative_rate": "rates.rates",
     "true_positive_rate": "rates.rates",
-    "write_bed": "search.features",
-    "write_gff": "search.features",
+    "write_bed": "output.features",
+    "write_gff": "output.features",
 }
 
 if TYPE_CHECKING:
@@ -67,7 +67,6 @@ if TYPE_CHECKING:
     from hmmtail.calibration.calibration import Calibration as Calibration
     from hmmtail.calibration.calibration import calibrate as calibrate
     from hmmtail.calibration.calibration import save_calibrations as save_calibrations
-    from hmmtail.columns import to_pandas as to_pandas
     from hmmtail.errors import InputError as InputError
     from hmmtail.family.aligning import align as align
     from hmmtail.family.building import build as build
@@ -82,11 +81,11 @@ if TYPE_CHECKING:
     from hmmtail.learn.fit import fit as fit
     from hmmtail.learn.segments import segments as segments
     from hmmtail.learn.trainer import Fit as Fit
-    from hmmtail.models.alignment import Alignment as Alignment
+    from hmmtail.models.alignment.alignment import Alignment as Alignment
     from hmmtail.models.background import MarkovBackground as MarkovBackground
     from hmmtail.models.base import Model as Model
     from hmmtail.models.custom import CustomBackground as CustomBackground
-    from hmmtail.models.grammar import Grammar as Grammar
+    from hmmtail.models.grammar.grammar import Grammar as Grammar
     from hmmtail.models.motif import Motif as Motif
     from hmmtail.models.msa import MultipleAlignment as MultipleAlignment
     from hmmtail.models.ordinary.durations import ExplicitDuration as ExplicitDuration
@@ -96,6 +95,9 @@ if TYPE_CHECKING:
     from hmmtail.models.ordinary.hmm import HMM as HMM
     from hmmtail.models.ordinary.mixture import GaussianMixture as GaussianMixture
     from hmmtail.models.ordinary.poisson import Poisson as Poisson
+    from hmmtail.output.columns import to_pandas as to_pandas
+    from hmmtail.output.features import write_bed as write_bed
+    from hmmtail.output.features import write_gff as write_gff
     from hmmtail.rates.paper import temperature_curve as temperature_curve
     from hmmtail.rates.rates import false_negative_rate as false_negative_rate
     from hmmtail.rates.rates import false_positive_rate as false_positive_rate
@@ -106,8 +108,6 @@ if TYPE_CHECKING:
     from hmmtail.sampling.estimate import Estimate as Estimate
     from hmmtail.search.annotate import Annotation as Annotation
     from hmmtail.search.annotate import annotate as annotate
-    from hmmtail.search.features import write_bed as write_bed
-    from hmmtail.search.features import write_gff as write_gff
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites

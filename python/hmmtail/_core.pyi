@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from hmmtail.arrays import Floats, Ints
 from hmmtail.models.batch import Batch
+from hmmtail.models.grammar.productions import Productions
 from hmmtail.models.graph import Graph
 from hmmtail.models.ordinary.trellis import Trellis
-from hmmtail.models.productions import Productions
 
 # cpp/bindings/module.cpp
 

@@ -7,7 +7,7 @@ import pyhmmer
 
 from hmmtail.arrays import derive_seed
 from hmmtail.models.base import Tilt
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 
 _NODES, _NOISE = 60, 2000
 

@@ -8,7 +8,7 @@ from scipy.stats import poisson
 
 import hmmtail as ht
 from hmmtail.demo import demo_profile
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from support.exact import best_run, best_run_tails, check_log10_p, counter, log10_binomial, looping_model
 
 

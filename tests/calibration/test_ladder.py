@@ -12,7 +12,7 @@ from hmmtail import _core
 from hmmtail.demo import random_profile
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from support.data import RRE_FAMILIES, read_hmm
 from support.models import random_hmm, random_text
 

@@ -34,9 +34,8 @@ int failures(const char* name, double scale) {
 
 template <class Real>
 int vector_failures() {
-  return failures<MaxPlus, Real>("MaxPlus", 1e4) +
-         failures<SumProduct, Real>("SumProduct", 100) + failures<WideSum, Real>("WideSum", 1e4) +
-         failures<WideMean, Real>("WideMean", 20);
+  return failures<MaxPlus, Real>("MaxPlus", 1e4) + failures<SumProduct, Real>("SumProduct", 100) +
+         failures<WideSum, Real>("WideSum", 1e4) + failures<WideMean, Real>("WideMean", 20);
 }
 
 int main() {

@@ -10,9 +10,9 @@ from scipy.special import logsumexp
 import hmmtail as ht
 from hmmtail import _core
 from hmmtail.engine import engine
-from hmmtail.models import decoding
-from hmmtail.models.decoding import align_paths, decode, decode_windows, longest_hit, readable
-from hmmtail.models.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
+from hmmtail.models.profile import decoding
+from hmmtail.models.profile.decoding import align_paths, decode, decode_windows, longest_hit, readable
+from hmmtail.models.profile.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
 from support import data
 from support.models import random_hmm, random_text
 

@@ -12,7 +12,7 @@ from hmmtail import _core
 from hmmtail._core import Reduction
 from hmmtail.engine import INSTRUCTION_SETS, engine
 from hmmtail.models.base import Tilt
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from support import data
 from support.models import random_hmm, random_text
 

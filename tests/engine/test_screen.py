@@ -9,7 +9,7 @@ import hmmtail as ht
 from hmmtail.engine import INSTRUCTION_SETS, engine
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from support import data
 from support.models import random_hmm
 

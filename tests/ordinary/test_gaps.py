@@ -11,6 +11,7 @@ from hmmtail.models.base import Tilt
 from hmmtail.models.ordinary.gapped import Gapped
 from hmmtail.models.ordinary.gaps import Gaps
 from support.hmms import random_model
+from support.rounding import alone_or_batched
 from support.seam import every_sequence
 
 NAN = np.nan
@@ -81,7 +82,7 @@ def test_a_gaussian_with_gaps_matches_the_chi_square_of_what_is_present(length):
     squares = 2 * (model.log_likelihood(0 * sequences[0]) - model.log_likelihood(sequences))
     found = ht.anomaly_pvalues(model, sequences)
     check(found, stats.chi2.logsf(squares, np.count_nonzero(~missing)) / np.log(10))
-    assert ht.anomaly_pvalues(model, sequences[1]).log10_p == found.log10_p[1]
+    assert ht.anomaly_pvalues(model, sequences[1]).log10_p == alone_or_batched(found.log10_p[1])
 
 
 def test_the_score_of_counts_with_gaps_matches_the_poisson_tail():

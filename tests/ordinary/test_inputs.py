@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 
 import hmmtail as ht
 from support.hmms import every_path, random_model
+from support.rounding import alone_or_batched
 
 NAN = np.nan
 
@@ -108,7 +109,7 @@ def test_data_frames_are_matched_by_name():
     model = ht.fit(["low", "high"], frame, labels=pd.Series(["low", "high"] * 25, index=range(7, 57))).model
     shuffled = frame.assign(note="ok")[["note", "load", "heat"]]
     assert model.columns == ("heat", "load")
-    assert model.score([shuffled, frame]).tolist() == [model.score(frame.to_numpy())] * 2
+    assert model.score([shuffled, frame]).tolist() == alone_or_batched([model.score(frame.to_numpy())] * 2)
     with pytest.raises(ht.InputError, match="has no column 'load'"):
         model.score(frame.rename(columns={"load": "work"}))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hmmtail as ht
-from hmmtail.sampling.estimate import scientific
+from hmmtail.output.numbers import scientific
 from support import data
 from support.exact import best_run, best_run_tails, counter, log10_binomial, looping_model
 from support.models import graph_model, random_graph

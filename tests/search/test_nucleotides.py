@@ -10,7 +10,7 @@ from scipy.stats import poisson
 import hmmtail as ht
 from hmmtail.demo import demo_profile
 from hmmtail.models.alphabet import DNA, PROTEIN
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.view import View
 from support.commands import refusal, run, table

@@ -13,7 +13,7 @@ from scipy.stats import poisson
 
 import hmmtail as ht
 from hmmtail.demo import demo_profile, demo_targets
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search import targets
 from support import data
 from support.exact import counter, log10_binomial

@@ -12,7 +12,7 @@ from hmmtail.demo import demo_profile
 from hmmtail.engine import engine
 from hmmtail.models.alphabet import DNA, PROTEIN, Alphabet
 from hmmtail.models.batch import Batch
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.significance import pipeline
 from hmmtail.significance.adjusted import _LARGEST_RISE, adjusted_scores
 from hmmtail.significance.predictor import _substitutions, predictor_for

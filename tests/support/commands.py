@@ -7,9 +7,8 @@ from click.testing import CliRunner
 
 from hmmtail.cli import main
 from hmmtail.demo import demo_profile, demo_targets
-from hmmtail.io.save import file_content
 
-PROFILE = file_content(demo_profile())
+PROFILE = demo_profile().file_content()
 RECORDS = [(target.name, target.text) for target in demo_targets(demo_profile()) if target.truth != "noise"]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from hmmtail.arrays import digest
 from hmmtail.calibration.curves import Curve
 from hmmtail.calibration.tables import End, Key, Layout, Part, Rule, Sampled, Tables
-from hmmtail.io.output import write_bytes
+from hmmtail.writing import write_bytes
 
 # Raise it whenever sampling changes, so that the cache starts afresh. A test that pins some values fails until then.
 SAMPLING_VERSION = 4

@@ -13,14 +13,15 @@ from hmmtail.calibration.build import Builder
 from hmmtail.calibration.plan import Plan
 from hmmtail.calibration.tables import BULK, Found, Tables
 from hmmtail.errors import InputError, real_number
-from hmmtail.io.output import write_bytes
 from hmmtail.io.streams import Source
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring
+from hmmtail.output.figure import check_path, new_axes, save, score_label
 from hmmtail.rates.arguments import check_model, check_seed
 from hmmtail.rates.thresholds import log_rate
 from hmmtail.sampling.experiment import just_above, lowest_tie
 from hmmtail.sampling.mixture import Progress
+from hmmtail.writing import write_bytes
 
 # `lowest_scores` goes no deeper than a quarter of the length, within these bounds on -ln p. Hits are rare by then, and
 # deeper tails would need further pools at every length.
@@ -173,9 +174,18 @@ class Calibration:
         down_to: float = -20,
     ) -> Any:
         """p-value against score at these lengths, as a matplotlib figure. It needs the `plot` extra."""
-        from hmmtail import plot
-
-        return plot.calibration(self, lengths, down_to, path)
+        check_path(path)
+        model = self.model
+        figure, (axes,) = new_axes(model.name, score_label(model, "score"), "log10 p")
+        for length in lengths:
+            ends = np.array([self.threshold(None, length, log10_rate=x) for x in np.linspace(-0.05, down_to, 12)])
+            scores = np.linspace(ends[0], ends[np.isfinite(ends)][-1], 200)
+            log10_p, errors, converged = self.look_up(scores, length)
+            log10_p[np.isinf(log10_p) | ~converged] = np.nan
+            axes.plot(scores, log10_p, label=f"length {length}")
+            axes.fill_between(scores, log10_p - 2 * errors, log10_p + 2 * errors, alpha=0.25, linewidth=0)
+        axes.legend(frameon=False)
+        return save(figure, path)
 
     def _current(self) -> Tables:
         """Read on first use, since most models of a library are never asked."""

@@ -18,7 +18,7 @@ from hmmtail.calibration.curves import EMPTY, Curve
 from hmmtail.calibration.tables import BULK, Sampled
 from hmmtail.models.background import Chain
 from hmmtail.models.base import Tilt
-from hmmtail.models.hit_proposals import HitProposals
+from hmmtail.models.profile.proposals import HitProposals
 from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import Experiment, lowest_tie
 from hmmtail.sampling.mixture import unseen_mass

@@ -16,8 +16,8 @@ from hmmtail.calibration.ladder import FAR_FROM, Ladder
 from hmmtail.calibration.tables import Key, Layout, Part, Sampled
 from hmmtail.models.background import Background, Chain
 from hmmtail.models.base import Length, Model, Scoring
-from hmmtail.models.hit_proposals import HitModel, HitProposals
 from hmmtail.models.ordinary.likelihood import Likelihood
+from hmmtail.models.profile.proposals import HitModel, HitProposals
 from hmmtail.sampling.experiment import Experiment
 
 _BOUND_CELLS = 1e8  # a second or two

@@ -3,10 +3,10 @@
 import click
 
 from hmmtail.cli import options
-from hmmtail.cli.tables import open_output
 from hmmtail.family.aligning import align
 from hmmtail.io.alignments import FORMATS, alignment_format, write_alignment
 from hmmtail.io.load import load
+from hmmtail.output.tables import open_output
 
 
 @click.command("align")

@@ -8,15 +8,15 @@ from typing import IO, Any
 
 import click
 
-from hmmtail import columns
 from hmmtail.cli import options
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import open_output, write_table
 from hmmtail.errors import InputError
+from hmmtail.output import columns
+from hmmtail.output.features import GFF_HEADER, domain_gff
+from hmmtail.output.figure import check_path
+from hmmtail.output.tables import open_output, write_table
 from hmmtail.plot.domains import MOST_PROTEINS, architectures
-from hmmtail.plot.figure import check_path
 from hmmtail.search.annotate import Annotation, annotate
-from hmmtail.search.features import GFF_HEADER, domain_gff
 
 
 @click.command("annotate")

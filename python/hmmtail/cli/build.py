@@ -5,10 +5,9 @@ from typing import Any
 import click
 
 from hmmtail.cli import options
-from hmmtail.cli.tables import open_output
 from hmmtail.errors import escaped
 from hmmtail.family.building import ALPHABETS, build_all
-from hmmtail.io.save import file_content
+from hmmtail.output.tables import open_output
 
 
 @click.command("build")
@@ -29,7 +28,7 @@ def command(alignment: str, output: str | None, **given: Any) -> None:
     built = []
     with open_output(output) as file:
         for profile in build_all(alignment, **given):
-            file.write(file_content(profile).decode())
+            file.write(profile.file_content().decode())
             rows = f"{profile.hmm.nseq or 0:,} sequence{'s' * (profile.hmm.nseq != 1)}"
             built.append(f"{profile.name}: {profile.nodes:,} {names[profile.alphabet]} nodes, from {rows}")
     click.echo(escaped(built[0]) if len(built) == 1 else f"{len(built):,} profiles", err=True)

@@ -10,8 +10,8 @@ from hmmtail.cli import options
 from hmmtail.cli.library import library_options, read_library
 from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import open_output, write_records
 from hmmtail.errors import InputError
+from hmmtail.output.tables import open_output, write_records
 from hmmtail.search.view import View
 
 _LENGTHS = (25, 50, 100, 200, 400, 800, 1600)

@@ -7,12 +7,12 @@ import click
 import numpy as np
 
 from hmmtail.cli import options, ordinary
-from hmmtail.cli.tables import open_output, tsv_line, write_tsv
 from hmmtail.errors import one_of
 from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import Chunk, naming_records, read_observations
 from hmmtail.learn.segments import segments
 from hmmtail.models.ordinary.hmm import DECODERS, HMM
+from hmmtail.output.tables import open_output, tsv_line, write_tsv
 from hmmtail.plot.states import PANELS, PosteriorPlot
 
 

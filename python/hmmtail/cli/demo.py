@@ -5,14 +5,13 @@ from pathlib import Path
 
 import click
 
-from hmmtail.cli.tables import write_aligned
 from hmmtail.demo import demo_profile, demo_targets
 from hmmtail.errors import InputError
-from hmmtail.io.output import write_bytes
-from hmmtail.io.save import file_content
+from hmmtail.output.numbers import scientific
+from hmmtail.output.tables import write_aligned
 from hmmtail.rates.rates import false_positive_rate, true_positive_rate
-from hmmtail.sampling.estimate import scientific
 from hmmtail.search.scan import scan
+from hmmtail.writing import write_bytes
 
 _THRESHOLDS, _LENGTH = (5, 15, 30, 60, 120, 300), 300
 
@@ -25,7 +24,7 @@ def command(save: str | None) -> None:
     targets = demo_targets(profile)
     if save is not None:
         files = {
-            Path(save, "demo.hmm"): file_content(profile),
+            Path(save, "demo.hmm"): profile.file_content(),
             Path(save, "demo.fa"): "".join(f">{t.name} {t.truth}\n{t.text}\n" for t in targets).encode(),
         }
         for path, content in files.items():

@@ -11,10 +11,10 @@ import click
 
 from hmmtail import hmmer
 from hmmtail.cli import options
-from hmmtail.cli.tables import open_output
 from hmmtail.hmmer.output import banner
 from hmmtail.hmmer.tables import TABLES
 from hmmtail.io.alignments import write_alignment
+from hmmtail.output.tables import open_output
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 _FILE, _FLAG = click.STRING, None

@@ -7,13 +7,12 @@ from typing import Any
 
 import click
 
-from hmmtail import columns
 from hmmtail.cli import options
-from hmmtail.cli.tables import open_output, write_table
 from hmmtail.errors import escaped
 from hmmtail.family.iterating import Family, Round, iterate
 from hmmtail.io.alignments import AlignmentWriter, alignment_format
-from hmmtail.io.save import file_content
+from hmmtail.output import columns
+from hmmtail.output.tables import open_output, write_table
 from hmmtail.search.hits import Hit
 from hmmtail.search.view import View
 
@@ -50,7 +49,7 @@ def command(
             ending = "converged" if family.converged else "stopped without converging"
             click.echo(escaped(f"{family.profile.name}: {ending} after round {len(family.rounds)}"), err=True)
             if profiles:
-                profiles.write(file_content(family.profile).decode())
+                profiles.write(family.profile.file_content().decode())
             if writer and family.alignment:
                 writer.write(family.alignment)
             return family.hits

@@ -7,7 +7,7 @@ from hmmtail.io.backgrounds import load_background
 from hmmtail.io.load import load
 from hmmtail.models.background import MarkovBackground
 from hmmtail.models.base import Model
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 
 
 def load_with_noise(source: str, given: dict[str, Any]) -> Model:

@@ -10,7 +10,7 @@ from hmmtail.cli import options
 from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
 from hmmtail.errors import real_number
-from hmmtail.plot.figure import check_path
+from hmmtail.output.figure import check_path
 
 # The options that only some pictures take.
 _TAKEN = {

@@ -8,9 +8,9 @@ import click
 from hmmtail.cli import options
 from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import write_records
+from hmmtail.output.numbers import scientific
+from hmmtail.output.tables import write_records
 from hmmtail.rates import rates
-from hmmtail.sampling.estimate import scientific
 
 _RATES = {
     "fpr": rates.false_positive_rate,

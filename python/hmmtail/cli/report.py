@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from hmmtail import columns
-from hmmtail.cli.tables import open_output, tsv_line, write_table
 from hmmtail.errors import printable
 from hmmtail.family.aligning import align_hits
 from hmmtail.hmmer.output import Run, Tables
@@ -17,7 +15,9 @@ from hmmtail.hmmer.report import alignment_lines
 from hmmtail.hmmer.results import Match, Result, Thresholds
 from hmmtail.io.alignments import AlignmentWriter, alignment_format
 from hmmtail.models.msa import MultipleAlignment
-from hmmtail.sampling.estimate import scientific
+from hmmtail.output import columns
+from hmmtail.output.numbers import scientific
+from hmmtail.output.tables import open_output, tsv_line, write_table
 from hmmtail.search.by_target import Entry
 from hmmtail.search.hits import Hit
 from hmmtail.search.scan import Scan

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from hmmtail import limits
 from hmmtail.arrays import derive_seed
 from hmmtail.cli import options, ordinary
-from hmmtail.cli.tables import open_output, tsv_line
 from hmmtail.errors import InputError, whole_number
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.output.tables import open_output, tsv_line
 
 _AT_ONCE = 1 << 20  # positions
 _LINE = 60  # residues

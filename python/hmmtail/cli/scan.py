@@ -14,7 +14,7 @@ from hmmtail.cli.report import Report
 from hmmtail.cli.sites import SITE_FILES, SITE_KEYS, report_sites, site_options
 from hmmtail.errors import printable, real_number
 from hmmtail.models.motif import Motif
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.scan import Summary, scan
 from hmmtail.search.view import View
 

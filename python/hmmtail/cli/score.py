@@ -7,11 +7,11 @@ import click
 
 from hmmtail.cli import options, ordinary
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import open_output, write_tsv
 from hmmtail.io.load import load
 from hmmtail.io.numbers import Layout
 from hmmtail.io.observations import Chunk, read_observations
-from hmmtail.plot.figure import check_path
+from hmmtail.output.figure import check_path
+from hmmtail.output.tables import open_output, write_tsv
 from hmmtail.plot.windows import RECORDINGS, draw_recordings
 from hmmtail.significance.anomaly import Anomalies, Detector, WindowDetector, Windows
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from hmmtail import columns
 from hmmtail.cli import options
 from hmmtail.cli.library import LIBRARY_KEYS
-from hmmtail.cli.tables import open_output, write_table
 from hmmtail.models.base import Model
-from hmmtail.search.features import GFF_HEADER, site_bed, site_gff
+from hmmtail.output import columns
+from hmmtail.output.features import GFF_HEADER, site_bed, site_gff
+from hmmtail.output.tables import open_output, write_table
 from hmmtail.search.sites import DEFAULT_PVALUE, Site, Sites, scan_sites
 
 site_options = options.together(

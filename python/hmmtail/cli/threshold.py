@@ -9,7 +9,7 @@ from hmmtail.arrays import LN10
 from hmmtail.cli import options
 from hmmtail.cli.noise import load_with_noise
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import write_records
+from hmmtail.output.tables import write_records
 from hmmtail.rates.thresholds import log_rate, threshold
 
 

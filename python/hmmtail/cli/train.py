@@ -7,17 +7,17 @@ import click
 
 from hmmtail.cli import options, ordinary
 from hmmtail.cli.progress import progress
-from hmmtail.cli.tables import open_output
 from hmmtail.errors import printable
 from hmmtail.io.numbers import Layout, read_numbers
 from hmmtail.io.observations import naming_records, read_events, read_features, refuse_layout
-from hmmtail.io.output import json_text
 from hmmtail.io.sequences import read_records
 from hmmtail.learn.fit import METHODS, fit
 from hmmtail.learn.shapes import split_lines
 from hmmtail.learn.start import FAMILIES, SYMBOLIC
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.symbols import Symbols
+from hmmtail.output.tables import open_output
+from hmmtail.writing import json_text
 
 
 @click.command("train")

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from hmmtail.errors import InputError, real_number
 from hmmtail.io.load import as_model, load
 from hmmtail.models.alphabet import Alphabet
-from hmmtail.models.decoding import align_paths, confidence_marks
 from hmmtail.models.msa import MultipleAlignment
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.decoding import align_paths, confidence_marks
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.hits import Domain, Hit
 from hmmtail.search.targets import read_targets
 

@@ -15,7 +15,7 @@ from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 from hmmtail.models.base import Model
 from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.objects import is_alignment
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 
 ALPHABETS = {"protein": PROTEIN, "dna": DNA, "rna": RNA}
 _EXPECTED = "an alignment in Stockholm, Clustal, aligned FASTA, A2M or A3M format, or one sequence"

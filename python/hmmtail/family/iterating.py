@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hmmtail.columns import to_pandas
 from hmmtail.errors import real_number, whole_number
 from hmmtail.family.aligning import Row, check_profile, domain_row, included, of_rows, sequence_rows
 from hmmtail.family.building import sequence_profiles
@@ -18,7 +17,8 @@ from hmmtail.io.sequences import Record, read_records, records_of
 from hmmtail.io.streams import is_folder, naming, open_as
 from hmmtail.models.msa import MultipleAlignment
 from hmmtail.models.objects import is_alignment
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
+from hmmtail.output.columns import to_pandas
 from hmmtail.search.hits import Hit
 from hmmtail.search.scan import scan
 from hmmtail.search.targets import Targets

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from hmmtail.models.msa import MultipleAlignment, build_hmm
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 
 # Members were found by the last profile and aligned to it, so they have fewer and shorter gaps than the rest of their
 # family. These were chosen with 200 queries from half of SCOP's folds; bench/iterate.py draws on the other half.

@@ -11,9 +11,9 @@ from hmmtail.family.building import query_profiles
 from hmmtail.hmmer.results import Result, Thresholds
 from hmmtail.io.load import library_path
 from hmmtail.io.streams import is_folder
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.by_target import Entry, by_target, profiles_of
-from hmmtail.search.curated import HmmerOptions
+from hmmtail.search.hmmer_options import HmmerOptions
 from hmmtail.search.scan import each_model, scan
 
 _USUAL, _DEFAULT_OPTIONS = Thresholds(), HmmerOptions()

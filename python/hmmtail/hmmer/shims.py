@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from hmmtail.errors import InputError
-from hmmtail.io.output import write_bytes
+from hmmtail.writing import write_bytes
 
 _START = b"#!/bin/sh\n# Written by `hmmtail shims`.\n"
 

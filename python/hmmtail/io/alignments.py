@@ -14,12 +14,12 @@ from pyhmmer.easel import MSA, MSAFile, TextMSA
 
 from hmmtail.errors import InputError, escaped, one_of
 from hmmtail.io.formats import Format
-from hmmtail.io.output import replacing
 from hmmtail.io.sequences import Record, check_molecule, encode_records, read_records
 from hmmtail.io.streams import Opened
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.msa import MultipleAlignment, as_word, build_hmm, distinct, text_msa
+from hmmtail.writing import replacing
 
 FORMATS = "stockholm", "a2m", "afa"
 _ENDINGS = {".a2m": "a2m", ".afa": "afa", ".fa": "afa", ".fasta": "afa", ".faa": "afa", ".fna": "afa", ".fas": "afa"}

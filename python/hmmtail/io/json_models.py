@@ -8,11 +8,11 @@ import numpy as np
 from hmmtail.arrays import as_distributions
 from hmmtail.errors import InputError
 from hmmtail.models import boltzmann
-from hmmtail.models.alignment import Alignment
+from hmmtail.models.alignment.alignment import Alignment
+from hmmtail.models.alignment.substitution import Substitution
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Chain, Frequencies
 from hmmtail.models.motif import Motif
-from hmmtail.models.substitution import Substitution
 from hmmtail.schema import convert
 
 # {symbol: probability}, or a Markov chain's row for each context, shortest first.
@@ -41,17 +41,6 @@ class _Alignment(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     matrix: str | dict[str, dict[str, float]]
 
 
-def describe_motif(motif: Motif) -> _Motif:
-    return _Motif(
-        name=motif.name,
-        accession=motif.accession,
-        alphabet=list(motif.alphabet),
-        both_strands=motif.both_strands,
-        background=_describe_background(motif.background),
-        scores=motif.scores.tolist(),  # JSON gets null for -inf
-    )
-
-
 def read_motif(document: dict[str, Any]) -> Motif:
     saved = convert(document, _Motif)
     return Motif(
@@ -61,17 +50,6 @@ def read_motif(document: dict[str, Any]) -> Motif:
         both_strands=saved.both_strands,
         name=saved.name,
         accession=saved.accession,
-    )
-
-
-def describe_alignment(model: Alignment) -> _Alignment:
-    return _Alignment(
-        name=model.name,
-        gap_open=model.gap_open,
-        gap_extend=model.gap_extend,
-        query=model.query,
-        background=_describe_background(model.background),
-        matrix=model.matrix.as_mapping(),
     )
 
 
@@ -90,11 +68,6 @@ def read_alignment(document: dict[str, Any]) -> Alignment:
 
 def read_boltzmann(document: dict[str, Any]) -> boltzmann.Boltzmann:
     return boltzmann.Boltzmann(convert(document, boltzmann.Description))
-
-
-def _describe_background(chain: Chain) -> SavedBackground:
-    rows: list[list[float]] = chain.probabilities.tolist()
-    return rows if chain.order else dict(zip(chain.alphabet, rows[0], strict=True))
 
 
 def _read_background(alphabet: Alphabet, saved: SavedBackground | None) -> Chain | None:

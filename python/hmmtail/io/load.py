@@ -26,7 +26,7 @@ JSON_FORMATS = {
     "hmmtail-hmm/1": "hmmtail.io.json_hmm:read_hmm",
     "hmmtail-model/1": "hmmtail.io.json_models:read_boltzmann",
     "hmmtail-alignment/1": "hmmtail.io.json_models:read_alignment",
-    "hmmtail-grammar/1": "hmmtail.models.grammar:Grammar",
+    "hmmtail-grammar/1": "hmmtail.models.grammar.grammar:Grammar",
     "hmmtail-motif/1": "hmmtail.io.json_models:read_motif",
 }
 
@@ -111,7 +111,7 @@ def _prefix(source: Any) -> str:
 
 def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
     def profile(opened: Opened | None, parse: "Callable[[], HMM[Any]]") -> Model:
-        from hmmtail.models.profile import Profile
+        from hmmtail.models.profile.profile import Profile
 
         with naming(opened) if opened else contextlib.nullcontext():
             return Profile(parse(), mode=mode, multihit=multihit)

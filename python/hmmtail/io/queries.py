@@ -7,10 +7,10 @@ from typing import Any
 from hmmtail.errors import InputError
 from hmmtail.io.sequences import check_molecule, in_chunks, read_records
 from hmmtail.io.streams import Source, source_name
-from hmmtail.models.alignment import Alignment
+from hmmtail.models.alignment.alignment import Alignment
+from hmmtail.models.alignment.substitution import Substitution
 from hmmtail.models.alphabet import PROTEIN
 from hmmtail.models.molecule import guess_molecule
-from hmmtail.models.substitution import Substitution
 
 
 def load_queries(

@@ -72,6 +72,11 @@ class Chain(Background):
     def fingerprint(self) -> str:
         return digest(self.alphabet.symbols, self.order, np.log(self.probabilities + 1e-300))
 
+    def describe(self) -> dict[str, float] | list[list[float]]:
+        """As the files of motifs and alignments hold it."""
+        rows: list[list[float]] = self.probabilities.tolist()
+        return rows if self.order else dict(zip(self.alphabet, rows[0], strict=True))
+
     def draw(self, count: int, length: int, seed: int, threads: int | None) -> Batch:
         return Batch.of_rows(_core.draw_chain(self.following, self.probabilities, count, length, seed, engine(threads)))
 

@@ -22,6 +22,7 @@ from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.batch import Batch
 from hmmtail.models.custom import CustomBackground, Reweighted
 from hmmtail.models.frozen import Frozen
+from hmmtail.writing import json_text, write_bytes
 
 # Of one sequence, or of each sequence in a pair.
 Length = int | tuple[int, ...]
@@ -115,9 +116,7 @@ class Model(Frozen):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `load` reads, whole or not at all. A profile's file does not hold its mode."""
-        from hmmtail.io.save import save
-
-        save(self, path)
+        write_bytes(path, self.file_content())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
@@ -148,6 +147,13 @@ class Model(Frozen):
         noise = [self.draw_noise(self.background, 16, length, 0, 1) for length in lengths]
         scores = [self.evaluate(batch, Reduction.sum, Tilt(), 1).round(4) for batch in noise]
         return digest(type(self).__qualname__, self.background.fingerprint, *scores)
+
+    def describe(self) -> object:
+        """The document that its JSON file holds."""
+        raise InputError(f"a {type(self).__name__} has no file format")
+
+    def file_content(self) -> bytes:
+        return json_text(self.describe()).encode()
 
     def encode(self, sequences: Any, threads: int | None = 1) -> tuple[Batch, bool]:
         """Checked codes, and whether `sequences` was one sequence rather than a list of them."""

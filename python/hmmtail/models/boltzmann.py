@@ -67,6 +67,9 @@ class Boltzmann(GraphModel):
         )
         self.natural_beta = 1.0 if spread == 0 else float(np.clip(1, 0.5 / spread, 10 / spread))
 
+    def describe(self) -> object:
+        return self.description
+
     def graph(self, length: int) -> Graph:
         return self._graph
 

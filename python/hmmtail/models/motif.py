@@ -113,6 +113,17 @@ class Motif(GraphModel):
         scores = self.alphabet.with_ambiguous(np.vstack(self.strands), self._frequencies)
         return frozen(np.vstack([scores, np.zeros(scores.shape[1])]))
 
+    def describe(self) -> object:
+        return {
+            "format": "hmmtail-motif/1",
+            "name": self.name,
+            "accession": self.accession,
+            "alphabet": list(self.alphabet),
+            "both_strands": self.both_strands,
+            "background": self.background.describe(),
+            "scores": self.scores.tolist(),  # JSON gets null for -inf
+        }
+
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         matrices = np.split(scale_scores(self.emission_scores[:-1], tilt.emission), len(self.strands))
         return _core.score_windows(matrices, reduction, batch, engine(threads))

@@ -8,11 +8,12 @@ import numpy as np
 from hmmtail.arrays import Floats
 from hmmtail.errors import real_number, whole_number
 from hmmtail.models.base import Model
-from hmmtail.plot.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
+from hmmtail.output.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
+from hmmtail.output.numbers import scientific
 from hmmtail.rates.paper import temperature_curve
 from hmmtail.rates.rates import false_positive_rate, true_positive_rate
 from hmmtail.rates.thresholds import threshold
-from hmmtail.sampling.estimate import Estimate, scientific
+from hmmtail.sampling.estimate import Estimate
 from hmmtail.sampling.mixture import Progress
 
 if TYPE_CHECKING:
@@ -74,18 +75,7 @@ def calibration(
     calibrated: "Calibration", lengths: Iterable[Any], down_to: float = -20, path: OutputPath = None
 ) -> "Figure":
     """The p-value of each score, at each of these lengths."""
-    check_path(path)
-    model = calibrated.model
-    figure, (axes,) = new_axes(model.name, score_label(model, "score"), "log10 p")
-    for length in lengths:
-        ends = np.array([calibrated.threshold(None, length, log10_rate=x) for x in np.linspace(-0.05, down_to, 12)])
-        scores = np.linspace(ends[0], ends[np.isfinite(ends)][-1], 200)
-        log10_p, errors, converged = calibrated.look_up(scores, length)
-        log10_p[np.isinf(log10_p) | ~converged] = np.nan
-        axes.plot(scores, log10_p, label=f"length {length}")
-        axes.fill_between(scores, log10_p - 2 * errors, log10_p + 2 * errors, alpha=0.25, linewidth=0)
-    axes.legend(frameon=False)
-    return save(figure, path)
+    return calibrated.plot(path, lengths=lengths, down_to=down_to)
 
 
 def draw_estimates(axes: "Axes", x: Floats, estimates: Sequence[Estimate], linear: bool = False, **style: Any) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from hmmtail.errors import InputError
-from hmmtail.plot.figure import OutputPath, check_path, label, new_figure, save
+from hmmtail.output.figure import OutputPath, check_path, label, new_figure, save
 from hmmtail.search.annotate import Annotation
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hmmtail.calibration.calibration import calibrate
 from hmmtail.models.base import Model
-from hmmtail.plot.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
+from hmmtail.output.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
 from hmmtail.search.scan import scan
 from hmmtail.search.targets import Targets
 from hmmtail.search.view import View

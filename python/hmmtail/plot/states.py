@@ -9,7 +9,7 @@ import numpy as np
 from hmmtail.arrays import Floats
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.hmm import HMM
-from hmmtail.plot.figure import OutputPath, check_path, label, new_figure, save
+from hmmtail.output.figure import OutputPath, check_path, label, new_figure, save
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

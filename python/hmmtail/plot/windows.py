@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmtail.models.ordinary.hmm import HMM
-from hmmtail.plot.figure import OutputPath, check_path, label, new_figure, save
+from hmmtail.output.figure import OutputPath, check_path, label, new_figure, save
 from hmmtail.significance.anomaly import Windows
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmtail.arrays import LN10, Floats, log
+from hmmtail.output.numbers import scientific
 
 Z95 = 1.959964
 
@@ -53,14 +54,6 @@ def one_minus(log10: float) -> float:
     if log10 >= 0:
         return -math.inf
     return math.log1p(-(10**log10)) / LN10 + 0.0 if log10 < -0.3 else math.log10(-math.expm1(log10 * LN10))
-
-
-def scientific(log10: float, digits: int = 3) -> str:
-    """The number whose log10 this is, at any exponent."""
-    if not -300 > log10 > -math.inf:
-        return f"{10**log10:.{digits}g}"
-    mantissa, _, carry = f"{10 ** (log10 % 1):.{digits - 1}e}".partition("e")
-    return f"{mantissa}e{math.floor(log10) + int(carry)}"
 
 
 class Tails(NamedTuple):

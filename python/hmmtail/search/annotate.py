@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from hmmtail.columns import to_pandas
 from hmmtail.errors import InputError, real_number
 from hmmtail.io.clans import read_clans
 from hmmtail.io.streams import Source
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
+from hmmtail.output.columns import to_pandas
 from hmmtail.sampling.mixture import Progress
 from hmmtail.search.by_target import Findings, by_target, profiles_of
 from hmmtail.search.scan import each_model

@@ -11,14 +11,14 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 
 from hmmtail.errors import InputError, real_number
-from hmmtail.io.output import scratch_file
 from hmmtail.models.base import Model
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.hits import Hit
 from hmmtail.search.rows import rank
 from hmmtail.search.scan import scan
 from hmmtail.search.targets import Targets
 from hmmtail.significance.fdr import Discoveries
+from hmmtail.writing import scratch_file
 
 _FIRST_MODELS = 64  # read before any is searched
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.models.batch import Batch
-from hmmtail.models.decoding import Regions, decode, decode_windows, readable, score_envelopes
 from hmmtail.models.locator import Domains, Locator, Positional, Rows
-from hmmtail.models.profile import Profile
-from hmmtail.search.curated import HmmerOptions
+from hmmtail.models.profile.decoding import Regions, decode, decode_windows, readable, score_envelopes
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.hits import Domain
+from hmmtail.search.hmmer_options import HmmerOptions
 from hmmtail.search.plan import Search
 from hmmtail.search.view import Pieces, cut
 from hmmtail.significance.pipeline import Pipeline, PValues

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from hmmtail.models.decoding import Regions
 from hmmtail.models.locator import Rows
+from hmmtail.models.profile.decoding import Regions
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints, best_of_each
 from hmmtail.models.batch import Batch
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.domains import Located, locate
 from hmmtail.search.hits import Hit
 from hmmtail.search.plan import Search

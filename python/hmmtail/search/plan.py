@@ -13,8 +13,8 @@ from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Positional
-from hmmtail.models.profile import Profile
-from hmmtail.search.curated import HmmerOptions
+from hmmtail.models.profile.profile import Profile
+from hmmtail.search.hmmer_options import HmmerOptions
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.targets import Targets
 from hmmtail.search.view import View

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hmmtail.calibration.calibration import Calibration
-from hmmtail.columns import to_pandas
 from hmmtail.engine import thread_count
 from hmmtail.errors import InputError, whole_number
 from hmmtail.io.load import as_model, load_all
 from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
+from hmmtail.output.columns import to_pandas
 from hmmtail.rates.arguments import check_model
 from hmmtail.sampling.mixture import Progress
-from hmmtail.search.curated import HmmerOptions
 from hmmtail.search.hits import Hit
+from hmmtail.search.hmmer_options import HmmerOptions
 from hmmtail.search.locations import search_locations
 from hmmtail.search.plan import Options, Search
 from hmmtail.search.rows import rank

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from hmmtail import _core
 from hmmtail.arrays import Bools, Floats, Ints
-from hmmtail.columns import to_pandas
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, real_number
 from hmmtail.io.streams import Source
@@ -19,6 +18,7 @@ from hmmtail.models.background import Frequencies
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.motif import Motif
+from hmmtail.output.columns import to_pandas
 from hmmtail.sampling.experiment import lowest_tie
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.scan import each_model

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Iterator
 from typing import Generic, Self, TypeVar
 
-from hmmtail.io.output import scratch_file
+from hmmtail.writing import scratch_file
 
 T = TypeVar("T")
 

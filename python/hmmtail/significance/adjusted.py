@@ -12,9 +12,9 @@ import numpy as np
 from hmmtail import _core
 from hmmtail.arrays import Floats, log, log_sum, scale_scores
 from hmmtail.engine import engine
-from hmmtail.models.alignment import QueryAlignment
+from hmmtail.models.alignment.alignment import QueryAlignment
 from hmmtail.models.base import Scoring
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 from hmmtail.significance.predictor import Predicted
 
 # Where q makes an emitter's residues less likely its score rises, by at most so many nats. Without a limit, a q that

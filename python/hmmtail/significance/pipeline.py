@@ -9,13 +9,13 @@ import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.calibration.calibration import Calibration
-from hmmtail.columns import to_pandas
 from hmmtail.errors import InputError, one_of
 from hmmtail.models import log_odds
-from hmmtail.models.alignment import QueryAlignment
+from hmmtail.models.alignment.alignment import QueryAlignment
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
+from hmmtail.output.columns import to_pandas
 from hmmtail.significance import missing
 from hmmtail.significance.adjusted import adjusted_scores
 from hmmtail.significance.predictor import Predicted, predictor_for

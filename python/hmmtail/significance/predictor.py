@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from hmmtail import _core
 from hmmtail.arrays import LN2, Floats, normalized
 from hmmtail.engine import engine
+from hmmtail.models.alignment.substitution import ROBINSON, Substitution
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.batch import Batch
-from hmmtail.models.substitution import ROBINSON, Substitution
 from hmmtail.recent import Recent
 
 _NEGLIGIBLE = 1e-12  # in place of zero, since a count that faded to a subnormal number would be slow

@@ -10,7 +10,7 @@ import zlib
 import numpy as np
 
 from hmmtail.arrays import Floats, normalized
-from hmmtail.models.alignment import QueryAlignment
+from hmmtail.models.alignment.alignment import QueryAlignment
 from hmmtail.models.base import Model, Scoring
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import GraphModel

@@ -1,24 +1,24 @@
-// Builds the tables of fast.hpp.
+// Builds the tables of lanes.hpp.
 #pragma once
 
 #include <vector>
 
-#include "plan7/fast.hpp"
+#include "plan7/lanes.hpp"
 #include "plan7/scaled.hpp"
 
 namespace hmmtail {
 
-class FastTable {
+class LanesTable {
  public:
-  FastTable(const ScaledPlan7& profile, int block_size);
+  LanesTable(const ScaledPlan7& profile, int block_size);
 
   // False if a weight does not fit in a float.
   bool usable() const { return usable_; }
 
-  FastPlan7 view() const;
+  LanesPlan7 view() const;
 
  private:
-  std::vector<FastNode> table_;
+  std::vector<LanesNode> table_;
   std::vector<float> by_symbol_;
   std::vector<double> entry_exponents_;
   Wiring wiring_;

@@ -1,4 +1,4 @@
-#include "plan7/fast_table.hpp"
+#include "plan7/lanes_table.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 
 namespace hmmtail {
 
-FastTable::FastTable(const ScaledPlan7& profile, int block_size)
+LanesTable::LanesTable(const ScaledPlan7& profile, int block_size)
     : table_(profile.nodes.size()),
       by_symbol_(table_.size() * Plan7::max_symbols + 3),
       wiring_(profile.wiring),
@@ -20,10 +20,10 @@ FastTable::FastTable(const ScaledPlan7& profile, int block_size)
     double top = impossible;
     for (std::size_t k = first; k < end; ++k) top = std::max(top, profile.nodes[k].log_entry / ln2);
     const double before = first > 0 ? entry_exponents_.back() : 0;
-    entry_exponents_.push_back(top > impossible ? std::ceil(top) + FastPlan7::entry_headroom : before);
+    entry_exponents_.push_back(top > impossible ? std::ceil(top) + LanesPlan7::entry_headroom : before);
     for (std::size_t k = first; k < end; ++k) {
       const ScaledNode& from = profile.nodes[k];
-      FastNode& node = table_[k];
+      LanesNode& node = table_[k];
       node.entry = std::exp2(from.log_entry / ln2 - entry_exponents_.back());
       node.insert_out = from.insert_out, node.delete_out = from.delete_out;
       node.insert_loop = from.insert_loop, node.delete_on = from.delete_on;
@@ -36,7 +36,7 @@ FastTable::FastTable(const ScaledPlan7& profile, int block_size)
   usable_ = !watch.lost(this);
 }
 
-FastPlan7 FastTable::view() const {
+LanesPlan7 LanesTable::view() const {
   return {int(table_.size()),
           block_size_,
           int(entry_exponents_.size()),

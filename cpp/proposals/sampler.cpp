@@ -1,4 +1,4 @@
-#include "hits/sampler.hpp"
+#include "proposals/sampler.hpp"
 
 #include <algorithm>
 #include <memory>

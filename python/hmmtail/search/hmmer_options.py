@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from hmmtail.models.decoding import longest_hit
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.decoding import longest_hit
+from hmmtail.models.profile.profile import Profile
 from hmmtail.search.view import View
 
 # Bits by which HMMER's score can pass the plain one, since it gives the flanks of an envelope other weights. That is

@@ -1,5 +1,6 @@
 """HMMER's Plan7 profiles, scored as `hmmsearch --max --nonull2` scores them."""
 
+import io
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -16,9 +17,9 @@ from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Locality, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
-from hmmtail.models.hit_proposals import HitModel, HitProposals, Plan7Weights
 from hmmtail.models.locator import Positional
-from hmmtail.models.screen import passes_filter, within_bound
+from hmmtail.models.profile.proposals import HitModel, HitProposals, Plan7Weights
+from hmmtail.models.profile.screen import passes_filter, within_bound
 from hmmtail.recent import Recent
 
 MODES = ("local", "glocal", "global")
@@ -75,6 +76,12 @@ class Profile(GraphModel, HitModel, Positional):
 
     def __repr__(self) -> str:
         return f"<Profile {self.name}: {self.nodes} nodes, {self.mode} {'multihit' if self.multihit else 'unihit'}>"
+
+    def file_content(self) -> bytes:
+        """HMMER's text format, which does not hold the mode."""
+        text = io.BytesIO()
+        self.hmm.write(text)
+        return text.getvalue()
 
     @cached_property
     def fingerprint(self) -> str:

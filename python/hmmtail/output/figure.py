@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hmmtail.errors import escaped, one_of
-from hmmtail.io.output import replacing
 from hmmtail.models.base import Model
+from hmmtail.writing import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,7 +16,7 @@ from hmmtail.errors import whole_number
 from hmmtail.models.base import Scoring
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Domains, Rows
-from hmmtail.models.profile import Profile
+from hmmtail.models.profile.profile import Profile
 
 _MATRIX_CELLS = 1 << 22  # at 24 or 40 bytes each; a larger matrix is recomputed in blocks
 _LOG_OMEGA = -8 * LN2  # HMMER's prior probability of null2

@@ -1,5 +1,5 @@
 #include "bindings/common.hpp"
-#include "hits/sampler.hpp"
+#include "proposals/sampler.hpp"
 
 namespace hmmtail::bindings {
 namespace {
@@ -23,6 +23,6 @@ py::tuple draw(const Array<double>& transitions, const Array<double>& emissions,
 
 }  // namespace
 
-void bind_hits(py::module_& module) { module.def("draw_hits", &draw); }
+void bind_proposals(py::module_& module) { module.def("draw_hits", &draw); }
 
 }  // namespace hmmtail::bindings

@@ -1,10 +1,10 @@
-// The fast Plan7 kernel: one sequence in each lane, cells in floats, the recurrence of scaled.hpp.
+// The exact Plan7 kernel for many sequences: one sequence in each lane, cells in floats, the recurrence of scaled.hpp.
 //
 // Range. Across one glocal row, values span thousands of bits, but they change smoothly from node to node. So each
 // block of nodes has its own power of two in each lane, and is rescaled when the d that leaves it drifts from 1.
 // The flank states are doubles with their own exponents, so their rounding does not build up over millions of rows.
 // Scaling is exact, and a RangeWatch catches whatever it misses.
-#include "plan7/fast.hpp"
+#include "plan7/lanes.hpp"
 
 #include <cmath>
 
@@ -58,7 +58,7 @@ class Sweep {
   };
 
  public:
-  Sweep(const FastPlan7& profile, Group<std::uint8_t>& group)
+  Sweep(const LanesPlan7& profile, Group<std::uint8_t>& group)
       : profile_(profile), group_(group), cells_(profile.nodes), blocks_(std::size_t(profile.blocks) * Vectors) {
     Flanks flanks{};
     double loop = 0, leave = 0;
@@ -75,7 +75,7 @@ class Sweep {
       lanes_[v].x.value = all(1);
       for (int b = 0; b < profile.blocks; ++b) {
         block(b, v).exponent =
-            all(profile.entry_exponents[b] - FastPlan7::entry_headroom) + exponent_of(lanes_[v].leave);
+            all(profile.entry_exponents[b] - LanesPlan7::entry_headroom) + exponent_of(lanes_[v].leave);
       }
       refresh(v);
     }
@@ -145,7 +145,7 @@ class Sweep {
         by_lane[s] = profile_.by_symbol + (codes_[r / 4][s] >> (r % 4 * 8) & 31) * profile_.nodes;
       }
 
-      const FastNode* node = profile_.table;
+      const LanesNode* node = profile_.table;
       Cell* cell = cells_.data();
       for (int b = 0; b < profile_.blocks; ++b) {
         Floats begin[Vectors], ends[Vectors] = {};
@@ -244,7 +244,7 @@ class Sweep {
     }
   }
 
-  const FastPlan7& profile_;
+  const LanesPlan7& profile_;
   Group<std::uint8_t>& group_;
   Buffer<Cell> cells_;
   Buffer<Block> blocks_;
@@ -255,7 +255,7 @@ class Sweep {
 };
 
 template <Reduction R, bool Local>
-bool sweep(const FastPlan7& profile, Group<std::uint8_t>& group, Job& job) {
+bool sweep(const LanesPlan7& profile, Group<std::uint8_t>& group, Job& job) {
   const RangeWatch watch;
   // Two vectors hide the latency of the delete chain.
   return group.count > float_lanes ? Sweep<R, Local, 2>(profile, group).run(job, watch)
@@ -264,7 +264,7 @@ bool sweep(const FastPlan7& profile, Group<std::uint8_t>& group, Job& job) {
 
 }  // namespace
 
-bool sweep_plan7_fast(const FastPlan7& profile, Reduction reduction, Group<std::uint8_t>& group, Job& job) {
+bool sweep_plan7_lanes(const LanesPlan7& profile, Reduction reduction, Group<std::uint8_t>& group, Job& job) {
   if (reduction == Reduction::max) return sweep<Reduction::max, true>(profile, group, job);
   return profile.wiring.mode == Mode::local ? sweep<Reduction::sum, true>(profile, group, job)
                                             : sweep<Reduction::sum, false>(profile, group, job);

@@ -18,8 +18,8 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import FunctionSampler, Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
+from hmmtail.models.grammar.productions import Production, Productions
 from hmmtail.models.log_odds import check_independent
-from hmmtail.models.productions import Production, Productions
 from hmmtail.schema import convert
 
 FORMAT = "hmmtail-grammar/1"
@@ -105,6 +105,9 @@ class Grammar(Model):
     def fingerprint(self) -> str:
         parts = self._productions.rules, self._rule_scores, self._emissions
         return digest("grammar", *parts, self.background.fingerprint)
+
+    def describe(self) -> object:
+        return self.description
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         self._check_parsable(int(batch.lengths.max(initial=0)))

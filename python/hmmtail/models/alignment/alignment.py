@@ -18,14 +18,14 @@ from hmmtail.arrays import Floats, Ints, digest, frozen, log, log_sum
 from hmmtail.engine import engine
 from hmmtail.errors import InputError, real_number, whole_number
 from hmmtail.models import log_odds
+from hmmtail.models.alignment.substitution import ROBINSON, Substitution
 from hmmtail.models.alphabet import PROTEIN, Alphabet, UnknownSymbolError
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import FunctionSampler, Length, Locality, Model, Sampler, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
-from hmmtail.models.hit_proposals import HitModel, HitProposals, Plan7Weights
 from hmmtail.models.locator import Domains, Locator, Rows
-from hmmtail.models.substitution import ROBINSON, Substitution
+from hmmtail.models.profile.proposals import HitModel, HitProposals, Plan7Weights
 
 # Above this weight for all gaps at one place, chance alignments outgrow the window. With BLOSUM62, gaps of 11 + k weigh
 # 0.08, BLAST's cheapest (6 + 2k) weigh 0.17, and 0 + 4k weigh 0.39.
@@ -78,6 +78,17 @@ class Alignment(Model):
     def fingerprint(self) -> str:
         gaps = self.gap_open, self.gap_extend
         return digest("alignment", self.matrix.scores, gaps, self.query, self.background.fingerprint)
+
+    def describe(self) -> object:
+        return {
+            "format": "hmmtail-alignment/1",
+            "name": self.name,
+            "gap_open": self.gap_open,
+            "gap_extend": self.gap_extend,
+            "query": self.query,
+            "background": self.background.describe(),
+            "matrix": self.matrix.as_mapping(),
+        }
 
     def check_foreground(self) -> None:
         log_odds.check_log_odds(self.name, *self._pair)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hmmtail.errors import InputError
-from hmmtail.sampling.estimate import scientific
+from hmmtail.output.numbers import scientific
 
 if TYPE_CHECKING:
     import pandas

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, cast
 
 from hmmtail.errors import printable
-from hmmtail.io.output import json_text, replacing
+from hmmtail.writing import json_text, replacing
 
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|inf)\Z"
 _FORMULA = re.compile(rf"(?!{_NUMBER}) *[=+@-].*\w")

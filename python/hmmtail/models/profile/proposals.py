@@ -12,7 +12,7 @@ from hmmtail.models.batch import Batch
 
 
 class HitDraws(NamedTuple):
-    """A sequence and its path are drawn with probability Pr(D|B) w(path, D) F(path) / Z. See cpp/hits/sampler.hpp."""
+    """A sequence and its path are drawn with probability Pr(D|B) w(path, D) F(path) / Z. See cpp/proposals."""
 
     log_z: float
     batch: Batch

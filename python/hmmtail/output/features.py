@@ -3,42 +3,45 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from hmmtail.errors import InputError, printable
-from hmmtail.io.output import replacing
-from hmmtail.sampling.estimate import scientific
-from hmmtail.search.annotate import Annotation
-from hmmtail.search.sites import Site, Sites
+from hmmtail.output.numbers import scientific
+from hmmtail.writing import replacing
+
+if TYPE_CHECKING:
+    from hmmtail.search.annotate import Annotation
+    from hmmtail.search.sites import Site
 
 GFF_HEADER = "##gff-version 3\n"
 _GFF_NAME, _GFF_VALUE = ":^*$@!+?|", " !\"#$'()*+/:<>?@[\\]^`{|}"  # what may stand unescaped, besides words
 
 
-def write_gff(features: Iterable[Annotation] | Sites, path: str | os.PathLike[str]) -> None:
+def write_gff(features: Any, path: str | os.PathLike[str]) -> None:
     """What `annotate` or `scan_sites` gives, as `--gff` writes it."""
     with replacing(path) as file:
         file.write(GFF_HEADER)
-        if isinstance(features, Sites):
+        if hasattr(features, "of_protein"):
             file.writelines(site_gff(site, number, features.of_protein) for number, site in enumerate(features, 1))
             return
         for _, own in itertools.groupby(map(_annotation, features), key=lambda domain: domain.index):
             file.writelines(domain_gff(domain, number) for number, domain in enumerate(own, 1))
 
 
-def write_bed(sites: Iterable[Site], path: str | os.PathLike[str]) -> None:
+def write_bed(sites: "Iterable[Site]", path: str | os.PathLike[str]) -> None:
     """The sites of motifs, as `--bed` writes them."""
     with replacing(path) as file:
         file.writelines(map(site_bed, sites))
 
 
-def _annotation(feature: object) -> Annotation:
-    if not isinstance(feature, Annotation):
+def _annotation(feature: Any) -> "Annotation":
+    if not hasattr(feature, "clan"):
         raise InputError(f"write_gff takes annotations, or the result of scan_sites; not a {type(feature).__name__}")
     return feature
 
 
-def domain_gff(domain: Annotation, number: int) -> str:
+def domain_gff(domain: "Annotation", number: int) -> str:
     attributes = {
         "ID": f"match{domain.index + 1}.{number}",
         "Name": domain.model,
@@ -59,12 +62,12 @@ def domain_gff(domain: Annotation, number: int) -> str:
     )
 
 
-def site_bed(site: Site) -> str:
+def site_bed(site: "Site") -> str:
     score = min(round(-10 * site.log10_p), 1000)
     return f"{printable(site.target)}\t{site.start - 1}\t{site.end}\t{printable(site.model)}\t{score}\t{site.strand}\n"
 
 
-def site_gff(site: Site, number: int, of_protein: bool) -> str:
+def site_gff(site: "Site", number: int, of_protein: bool) -> str:
     statistics = {"pvalue": scientific(site.log10_p), "qvalue": scientific(site.log10_qvalue)}
     return _gff_line(
         site.target,

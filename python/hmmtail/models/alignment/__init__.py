@@ -1,0 +1,1 @@
+"""Smith-Waterman alignment and its substitution matrices."""

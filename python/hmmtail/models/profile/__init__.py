@@ -1,0 +1,1 @@
+"""Profiles: the model, its decoding and its proposals."""
