@@ -10,6 +10,7 @@ from hmmtail.errors import real_number, whole_number
 from hmmtail.models.base import Model
 from hmmtail.output.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
 from hmmtail.output.numbers import scientific
+from hmmtail.plot.signal import signal_label, signal_of
 from hmmtail.rates.paper import temperature_curve
 from hmmtail.rates.rates import false_positive_rate, true_positive_rate
 from hmmtail.rates.thresholds import threshold
@@ -29,13 +30,15 @@ def rates(model: Model, length: Any, path: OutputPath = None, **options: Any) ->
     """The false positive rate and, on its own axis, the sensitivity at each threshold; with a profile's GA marked.
 
     `down_to=-30` is the lowest log10 false positive rate, and `points=50` the number of thresholds. The other options
-    are those of `true_positive_rate`.
+    are those of `true_positive_rate`, but a local profile's `foreground` is by default one whole domain.
     """
     check_path(path)
-    thresholds, false, true, at_ga = _both_rates(model, length, **options)
+    signal = signal_of(model, length, options.pop("foreground", None))
+    thresholds, false, true, at_ga = _both_rates(model, length, signal, **options)
     figure, (top, bottom) = new_axes(f"{model.name}, length {length}", score_label(model, "threshold"), _FALSE, _TRUE)
     draw_estimates(top, thresholds, false)
-    draw_estimates(bottom, thresholds, true, linear=True, color="C1")
+    draw_estimates(bottom, thresholds, true, linear=True, color="C1", label=signal_label(signal))
+    bottom.legend(edgecolor="none")
     if at_ga is not None:
         ga, sensitivity = thresholds[at_ga], true[at_ga].value
         mark_cutoff(top, ga, f"GA {ga:g}: rate {scientific(false[at_ga].log10, 2)}, sensitivity {sensitivity:.2f}")
@@ -47,13 +50,14 @@ def rates(model: Model, length: Any, path: OutputPath = None, **options: Any) ->
 def roc(model: Model, length: Any, path: OutputPath = None, **options: Any) -> "Figure":
     """The sensitivity against the false positive rate. The options are those of `rates`."""
     check_path(path)
-    thresholds, false, true, at_ga = _both_rates(model, length, **options)
+    signal = signal_of(model, length, options.pop("foreground", None))
+    thresholds, false, true, at_ga = _both_rates(model, length, signal, **options)
     figure, (axes,) = new_axes(f"{model.name}, length {length}", _FALSE, _TRUE)
     log10_rates = _columns(false)[0]
-    draw_estimates(axes, log10_rates, true, linear=True)
+    draw_estimates(axes, log10_rates, true, linear=True, label=signal_label(signal))
     if at_ga is not None:
         mark_cutoff(axes, log10_rates[at_ga], f"GA {thresholds[at_ga]:g}")
-        axes.legend(frameon=False, loc="upper left")
+    axes.legend(edgecolor="none")
     return save(figure, path)
 
 
@@ -92,15 +96,15 @@ def draw_estimates(axes: "Axes", x: Floats, estimates: Sequence[Estimate], linea
 def _both_rates(
     model: Model,
     length: Any,
+    foreground: Model,
     *,
     down_to: float = -30,
     points: int = 50,
-    foreground: Model | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> tuple[Floats, Sequence[Estimate], Sequence[Estimate], int | None]:
     """Thresholds, both rates at each, and which of them is the GA."""
-    (foreground or model).check_foreground()
+    foreground.check_foreground()
     ends = -0.1, real_number("down_to", down_to, -1e9, -0.2)
     low, high = (threshold(model, length=length, log10_rate=end, **options).score for end in ends)
     ga = gathering_cutoff(model, options.get("kind"))
@@ -110,7 +114,7 @@ def _both_rates(
     false = false_positive_rate(model, thresholds, length, progress=progress, **options)
     # On a linear axis the usual error of 10% would show.
     options.setdefault("rel_error", 0.03)
-    true = true_positive_rate(model, thresholds, length, foreground=foreground or model, progress=progress, **options)
+    true = true_positive_rate(model, thresholds, length, foreground=foreground, progress=progress, **options)
     return thresholds, false, true, None if ga is None else int(np.searchsorted(thresholds, ga))
 
 
