@@ -45,6 +45,16 @@ def real_number(field: str, value: object, low: float = -math.inf, high: float =
     return number
 
 
+def column_range(columns: object, count: int) -> tuple[int, int]:
+    """The first and the last of some of a model's columns, counted from 1."""
+    if not isinstance(columns, tuple | list) or len(columns) != 2:
+        raise InputError(f"columns must be a pair, the first and the last, not {columns!r}")
+    first = whole_number("the first of the columns", columns[0], 1)
+    if (last := whole_number("the last of the columns", columns[1], first)) > count:
+        raise InputError(f"columns {first}-{last} go beyond the {count:,} that there are")
+    return first, last
+
+
 def one_of(field: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{field} must be one of {', '.join(choices)}; not {value!r}")

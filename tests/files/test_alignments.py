@@ -16,6 +16,7 @@ from support.commands import RECORDS, fasta, refusal, run, table
 AMINO = pyhmmer.easel.Alphabet.amino()
 # The seventh column is an insert, and the first row lacks a match column.
 ROWS = {"one": "MKV-AC.DEFWHIL", "two": "MKVLACgDEFWHIL", "three": "MRVLSC.DEYWHLL", "four": "MKILAC.NEFWH--"}
+PLAIN = {name: row.upper().replace(".", "-") for name, row in ROWS.items()}
 
 
 def written(form):
@@ -32,15 +33,28 @@ FORMS = {
     "Stockholm": written("stockholm"),
     "Stockholm with a title, CRLF and a byte-order mark": "\ufeffMine\n" + written("stockholm").replace("\n", "\r\n"),
     "Clustal": written("clustal"),
+    "PHYLIP": written("phylip"),
+    "sequential PHYLIP": " 4 14\n" + "".join(f"{name:10}{row[:6]}\n{row[6:]}\n" for name, row in PLAIN.items()),
+    "PHYLIP with long names": "4 14\n" + "".join(f"{name * 4} {row}\n" for name, row in PLAIN.items()),
+    "PHYLIP whose names touch": "4 14\n" + "".join(f"{name:_<8} x{row}\n" for name, row in PLAIN.items()),
+    "SELEX": "#=AU me\n" + "".join(f"{name:6}{row.replace('-', ' ')}\n" for name, row in PLAIN.items()),
+    "PSI-BLAST": "\n".join(
+        "".join(f"{name:6}{row[part].replace('.', '-')}\n" for name, row in ROWS.items()) for part in np.s_[:8, 8:]
+    ),
     "aligned FASTA": afa(),
+    "soft-masked": afa(lambda row: row[:2].lower() + row[2:].upper().replace(".", "-")),
     "in lower case": afa().lower(),
     "with dots for gaps": afa().replace("-", "."),
     "with one name for all": "".join(f">x\n{row}\n" for row in ROWS.values()),
     "A2M": afa(str),
+    "A2M with an O between its parts": afa(lambda row: f"{row[:3]}O{row[3:]}"),
+    "A2M with an O in one row": afa(lambda row: row.replace(".", "").replace("Cg", "COg")),
+    "A3M with NULs": "#13\t1\n\0" + afa(lambda row: row.replace(".", "")).replace(">t", "\0>t") + "\0",
     "A3M": "#14\t1\n>ss_pred\nCCHHHHHHHEECC\n" + afa(lambda row: row.replace(".", "")),
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*masked residues")
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
 def test_every_format_gives_hmmbuilds_profile(text):
     with pyhmmer.easel.MSAFile(
@@ -56,7 +70,7 @@ def test_every_format_gives_hmmbuilds_profile(text):
 
 def test_hmmer_uses_what_is_built_and_its_cut_off():
     run("align m.hmm t.fa --trim -o members.sto")
-    run("build members.sto --name mine --ga 25 -o mine.hmm")
+    run("build members.sto --hand --name mine --ga 25 -o mine.hmm")
     with pyhmmer.easel.SequenceFile("t.fa", digital=True) as file:
         (hits,) = pyhmmer.hmmsearch([data.read_hmm("mine.hmm")], file.read_block(), bit_cutoffs="gathering", cpus=1)
     assert {hit.name for hit in hits} == {row["target"] for row in table(run("scan mine.hmm t.fa --cut_ga"))} != set()
@@ -83,6 +97,12 @@ def test_one_sequence_of_each_molecule(text, alphabet):
         (afa().replace("MRVL", "MRV"), "", "unequal lengths: three has 13 columns where one has 14"),
         (FORMS["Stockholm"].replace("MRVL", "MRV"), "", "unequal lengths: three has 13"),
         (FORMS["Clustal"].replace("MRVL", "MRV"), "", "unequal lengths: three has 13"),
+        (FORMS["PHYLIP"].replace("MRVL", "MRV"), "", "does not hold the 4 rows of 14 columns"),
+        (FORMS["PHYLIP"].replace("MRVL", "...."), "", "a dot may be"),
+        (FORMS["PSI-BLAST"].replace("YWH", "YW"), "", "unequal lengths: three has 13"),
+        (FORMS["Stockholm"] + "# STOCKHOLM 1.0\n#=GF ID kin\na MK\nb MR\na MK\n//\n", "", "kin: has 2 rows called a"),
+        (afa(), "--columns 5-14", "beyond the 13"),
+        (afa(), "--columns 5-4", "at least 5"),
         (FORMS["Stockholm"][:-4], "", "cut short"),
         ("# STOCKHOLM 1.0\n//\n", "", "is empty"),
         (">a\n---\n>b\n---\n", "", "is empty"),
@@ -116,7 +136,7 @@ def test_rows_are_hmmaligns(trim):
     assert len(ours) > 2 and (ours.rows, ours.reference) == (tuple(theirs.alignment), theirs.reference)
 
 
-@pytest.mark.parametrize(("ending", "form"), [("sto", "stockholm"), ("a2m", "a2m"), ("afa", "afa")])
+@pytest.mark.parametrize(("ending", "form"), [("sto", "stockholm"), ("a2m", "a2m"), ("a3m", "a2m"), ("afa", "afa")])
 def test_easel_reads_what_is_written_whatever_the_names(ending, form):
     records = [("#odd", RECORDS[0][1]), ("same", RECORDS[1][1]), ("same", "MK*LA"), ("empty", "")]
     Path("t.fa").write_bytes(fasta(records=records))

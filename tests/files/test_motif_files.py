@@ -59,6 +59,7 @@ SAME = {
     "MEME's log-odds": f"MEME version 4\nMOTIF M1\nlog-odds matrix: w= 8\n{rows(SCORES / np.log(2) * 100)}",
     "TRANSFAC from 00": f"NA  M1\nPO  A  C  G  T\n{numbered(COUNTS, 0)}XX\n//\n",
     "TRANSFAC of frequencies": f"AC  none\n//\nID  M1\nP0  a  c  g  t\n{numbered(COUNTS / 20)}//\n",
+    "TRANSFAC with numbered notes": f"ID M1\nP0 A C G T\n{numbered(COUNTS)}XX\n1 site ACGT\n{numbered(COUNTS)}//\n",
     "STAMP": f"DE\tM1\tbZIP\n{numbered(COUNTS, 0)}XX\n",
 }
 

@@ -35,7 +35,7 @@ COMMANDS = {
     "rate": "How often noise, or a signal, reaches a threshold.",
     "threshold": "The score for a wanted false positive rate.",
     "calibrate": "Sample a model's p-values ahead of time, and save them.",
-    "plot": "Draw error rates, or a scan's scores beside noise.",
+    "plot": "Draw error rates, a scan's scores beside noise, or a logo.",
     "train": "Fit an ordinary HMM to sequences.",
     "decode": "Find the hidden states of sequences.",
     "sample": "Draw sequences from an ordinary HMM.",

@@ -1,10 +1,12 @@
 """`hmmtail align`."""
 
+from typing import Any
+
 import click
 
 from hmmtail.cli import options
 from hmmtail.family.aligning import align
-from hmmtail.io.alignments import FORMATS, alignment_format, write_alignment
+from hmmtail.io.alignments import alignment_format, write_alignment
 from hmmtail.io.load import load
 from hmmtail.output.tables import open_output
 
@@ -13,26 +15,15 @@ from hmmtail.output.tables import open_output
 @click.argument("profile")
 @click.argument("sequences")
 @options.output
-@click.option(
-    "--format",
-    type=options.choice(*FORMATS),
-    help="afa is aligned FASTA.  [default: by the ending of -o, or stockholm]",
-)
+@options.alignment_format
 @click.option("--trim", is_flag=True, help="Drop the residues before and after the part that fits the profile.")
-@options.together(options.name, options.mode, options.threads)
-def command(
-    profile: str,
-    sequences: str,
-    output: str | None,
-    format: str | None,
-    trim: bool,
-    name: str | None,
-    mode: str,
-    threads: int | None,
-) -> None:
+@options.together(options.thinning, options.name, options.mode, options.threads)
+def command(profile: str, sequences: str, output: str | None, format: str | None, **given: Any) -> None:
     """Align SEQUENCES to PROFILE. In Stockholm format, each residue has its confidence."""
     options.one_standard_input(profile, sequences)
     options.distinct_files([output], [profile, sequences])
-    model = load(profile, name=name, mode=mode)
+    model = load(profile, name=given.pop("name"), mode=given.pop("mode"))
     with open_output(output) as file:
-        write_alignment(file, align(model, sequences, trim=trim, threads=threads), alignment_format(output, format))
+        write_alignment(file, alignment := align(model, sequences, **given), alignment_format(output, format))
+    if options.typed(("max_identity", "min_coverage")):
+        click.echo(f"{len(alignment):,} row{'s' * (len(alignment) != 1)} kept", err=True)

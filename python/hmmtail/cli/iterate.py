@@ -12,7 +12,7 @@ from hmmtail.errors import escaped
 from hmmtail.family.iterating import Family, Round, iterate
 from hmmtail.io.alignments import AlignmentWriter, alignment_format
 from hmmtail.output import columns
-from hmmtail.output.tables import open_output, write_table
+from hmmtail.output.tables import open_output, tsv_line, write_table
 from hmmtail.search.hits import Hit
 from hmmtail.search.view import View
 
@@ -28,22 +28,24 @@ from hmmtail.search.view import View
 @options.output
 @click.option("--profile", metavar="FILE", help="Also save the profile of each query's last round.")
 @click.option("-A", "--alignment", metavar="FILE", help="Also save each query aligned with its last round's hits.")
-@options.together(options.seed, options.threads)
-def command(
-    queries: str, database: str, output: str | None, profile: str | None, alignment: str | None, **given: Any
-) -> None:
+@click.option("--domains", metavar="FILE", help="Also write the last round's domains as TSV.")
+@options.together(options.alignment_format, options.thinning, options.seed, options.threads)
+def command(queries: str, database: str, output: str | None, format: str | None, **given: Any) -> None:
     """Grow each of QUERIES into a family: search DATABASE, build a profile of the hits, and search again.
 
     QUERIES are sequences, or else alignments or profiles. The table is the last round's.
     """
     options.one_standard_input(queries, database)
-    options.distinct_files([output, profile, alignment], [queries, database])
+    _, alignment, _ = paths = [given.pop(key) for key in ("profile", "alignment", "domains")]
+    options.distinct_files([output, *paths], [queries, database])
+    if not alignment:
+        options.refuse_options(["format"], "a search that saves no alignment; give -A")
     with contextlib.ExitStack() as stack:
-        profiles, alignments = (
-            stack.enter_context(open_output(path)) if path else None for path in (profile, alignment)
-        )
-        table = stack.enter_context(open_output(output or (os.devnull if "-" in (profile, alignment) else None)))
-        writer = AlignmentWriter(alignments, alignment_format(alignment)) if alignments else None
+        profiles, alignments, domains = (stack.enter_context(open_output(path)) if path else None for path in paths)
+        table = stack.enter_context(open_output(output or (os.devnull if "-" in paths else None)))
+        writer = AlignmentWriter(alignments, alignment_format(alignment, format)) if alignments else None
+        if domains:
+            domains.write(tsv_line(columns.names_of(columns.DOMAINS)))
 
         def saved(family: Family) -> list[Hit]:
             ending = "converged" if family.converged else "stopped without converging"
@@ -52,6 +54,9 @@ def command(
                 profiles.write(family.profile.file_content().decode())
             if writer and family.alignment:
                 writer.write(family.alignment)
+            if domains:
+                rows = (row for hit in family.hits for row in columns.domain_rows(hit, hit.domains))
+                domains.writelines(map(tsv_line, map(columns.cells_of(columns.DOMAINS), rows)))
             return family.hits
 
         families = iterate(queries, database, on_round=_show, **given)

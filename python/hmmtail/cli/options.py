@@ -1,6 +1,7 @@
 """Options that several commands share. Each is a decorator, and its value goes to the Python call of the same name."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
@@ -28,6 +29,17 @@ class Length(Number):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         numbers = tuple(super(Length, self).convert(part, param, ctx) for part in str(value).split(","))
         return numbers[0] if len(numbers) == 1 else numbers
+
+
+class Span(click.ParamType):  # type: ignore[type-arg]
+    """Two whole numbers with a dash between them."""
+
+    name = "A-B"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, int]:
+        if not (ends := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-\u2013]|\.\.)\s*(\d{1,9})\s*", value)):
+            self.fail(f"{value!r} is not a range such as 10-80", param, ctx)
+        return int(ends[1]), int(ends[2])
 
 
 def choice(*values: str) -> "click.Choice[str]":
@@ -180,6 +192,19 @@ background = together(
         "--background", metavar="FILE", help="Noise is a Markov chain: from a MEME file, or fitted to sequences."
     ),
     click.option("--order", type=int, help="Of that chain.  [default: the file's, or 1]"),
+)
+thinning = together(
+    click.option(
+        "--max-identity", type=float, metavar="X", help="Drop a row over X (0 to 1) identical to an earlier one."
+    ),
+    click.option(
+        "--min-coverage", type=float, metavar="X", help="Drop a row that covers under X of the match columns."
+    ),
+)
+alignment_format = click.option(
+    "--format",
+    type=choice("stockholm", "a2m", "a3m", "afa"),
+    help="Of the alignment; afa is aligned FASTA.  [default: by the file's ending, or stockholm]",
 )
 effort = together(
     click.option("--rel-error", type=float, default=0.1, show_default=True, help="The relative standard error."),

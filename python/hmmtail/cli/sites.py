@@ -9,7 +9,7 @@ from hmmtail.cli import options
 from hmmtail.cli.library import LIBRARY_KEYS
 from hmmtail.models.base import Model
 from hmmtail.output import columns
-from hmmtail.output.features import GFF_HEADER, site_bed, site_gff
+from hmmtail.output.features import GFF_HEADER, bed_line, site_gff
 from hmmtail.output.tables import open_output, write_table
 from hmmtail.search.sites import DEFAULT_PVALUE, Site, Sites, scan_sites
 
@@ -50,7 +50,7 @@ def _write(sites: Sites, output: str | None, bed: str | None, gff: str | None) -
             for site in sites:
                 count += 1
                 if bed_file:
-                    bed_file.write(site_bed(site))
+                    bed_file.write(bed_line(site))
                 if gff_file:
                     gff_file.write(site_gff(site, count, sites.of_protein))
                 yield site

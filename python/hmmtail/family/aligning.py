@@ -2,6 +2,7 @@
 
 import math
 import os
+import string
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmtail.errors import InputError, real_number
+from hmmtail.family.thinning import Thinning
 from hmmtail.io.load import as_model, load
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.msa import MultipleAlignment
@@ -18,6 +20,7 @@ from hmmtail.search.hits import Domain, Hit
 from hmmtail.search.targets import read_targets
 
 INCLUDED = 0.01  # HMMER's E-value for what joins an alignment
+_WITHOUT_INSERTS = str.maketrans("", "", string.ascii_lowercase)
 
 
 class Row(NamedTuple):
@@ -30,15 +33,25 @@ class Row(NamedTuple):
 
 
 def align(
-    profile: Any, sequences: Any, *, trim: bool = False, domain_evalue: float | None = None, threads: int | None = None
+    profile: Any,
+    sequences: Any,
+    *,
+    trim: bool = False,
+    domain_evalue: float | None = None,
+    max_identity: float | None = None,
+    min_coverage: float | None = None,
+    threads: int | None = None,
 ) -> MultipleAlignment:
     """Each sequence aligned to the profile once, so that the most residues are expected to be in the right column.
 
     `sequences` is as for `scan`. `trim` drops the residues before and after the part that fits the profile.
+    `max_identity` and `min_coverage` are shares, from 0 to 1. They drop the rows that are more identical to an earlier
+    row that stays, and those that have residues in fewer of the match columns.
 
     `sequences` may instead be the hits of a scan with `alignments=True`. Then each domain is a row, if its E-value
     among those hits is at most `domain_evalue`, by default 0.01.
     """
+    thinning = Thinning(max_identity, min_coverage)
     profile = check_profile(load(profile) if isinstance(profile, str | os.PathLike) else as_model(profile))
     if isinstance(sequences, Iterator):
         sequences = list(sequences)
@@ -46,12 +59,15 @@ def align(
         evalue = INCLUDED if domain_evalue is None else real_number("domain_evalue", domain_evalue, 5e-324)
         if other := next((hit for hit in sequences if hit.model != profile.name), None):
             raise InputError(f"a hit of {other.model} cannot be aligned to {profile.name}")
-        if (alignment := align_hits(profile.name, profile.nodes, included(sequences, evalue))) is None:
+        if not (rows := [domain_row(profile.nodes, hit, domain) for hit, domain in included(sequences, evalue)]):
             raise InputError("there is nothing to align")
-        return alignment
-    if domain_evalue is not None:
+    elif domain_evalue is not None:
         raise InputError("domain_evalue is for the hits of a scan")
-    return of_rows(profile.name, list(sequence_rows(profile, sequences, trim=trim, threads=threads)))
+    else:
+        rows = list(sequence_rows(profile, sequences, trim=trim, threads=threads))
+    if (alignment := of_rows(profile.name, rows, thinning)) is None:
+        raise InputError(f"no sequence covers {min_coverage:g} of the match columns of {profile.name}")
+    return alignment
 
 
 def check_profile(model: Any) -> Profile:
@@ -66,10 +82,11 @@ def included(hits: Sequence[Hit], evalue: float) -> list[tuple[Hit, Domain]]:
     return [(hit, domain) for hit in hits for domain in hit.domains if domain.log10_p <= highest]
 
 
-def align_hits(name: str, nodes: int, domains: Iterable[tuple[Hit, Domain]]) -> MultipleAlignment | None:
-    """Of the profile with this name and length; None if there are no domains."""
-    rows = [domain_row(nodes, hit, domain) for hit, domain in domains]
-    return of_rows(name, rows) if rows else None
+def align_hits(
+    name: str, nodes: int, domains: Iterable[tuple[Hit, Domain]], thinning: Thinning | None = None
+) -> MultipleAlignment | None:
+    """Of the profile with this name and length; None if there are no rows."""
+    return of_rows(name, [domain_row(nodes, hit, domain) for hit, domain in domains], thinning)
 
 
 def domain_row(nodes: int, hit: Hit, domain: Domain) -> Row:
@@ -91,7 +108,13 @@ def sequence_rows(profile: Profile, sequences: Any, *, trim: bool, threads: int 
             yield Row(record.name, record.description, *texts)
 
 
-def of_rows(name: str, rows: Sequence[Row]) -> MultipleAlignment:
+def of_rows(name: str, rows: Sequence[Row], thinning: Thinning | None = None) -> MultipleAlignment | None:
+    """None if no row stays. Rows are dropped first, so that their inserts do not widen the alignment."""
+    if thinning and rows:
+        matches = [row.path.translate(_WITHOUT_INSERTS) for row in rows]
+        rows = [rows[number] for number in thinning.kept(matches, range(len(matches[0])))]
+    if not rows:
+        return None
     names, descriptions, paths, confidences = zip(*rows, strict=True)
     return MultipleAlignment.of_paths(name, names, paths, descriptions, confidences)
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hmmtail.errors import real_number, whole_number
-from hmmtail.family.aligning import Row, check_profile, domain_row, included, of_rows, sequence_rows
+from hmmtail.family.aligning import Row, check_profile, domain_row, included, of_rows
 from hmmtail.family.building import sequence_profiles
+from hmmtail.family.members import Members, own_rows
+from hmmtail.family.thinning import Thinning
 from hmmtail.family.widening import next_profile
 from hmmtail.io.alignments import profile_hmm, read_alignments
 from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
@@ -49,7 +51,7 @@ class Family:
 
     profile: Profile
     hits: list[Hit]
-    alignment: MultipleAlignment | None  # None if a profile as the query found nothing
+    alignment: MultipleAlignment | None  # None if it would have no row
     rounds: list[Round]
     converged: bool
 
@@ -60,6 +62,7 @@ class Family:
 class _Query(NamedTuple):
     profile: Profile
     rows: list[Row]  # which stay in every round's alignment
+    members: Members | None = None  # those rows, if they came as an alignment
 
 
 def iterate(
@@ -68,6 +71,8 @@ def iterate(
     *,
     rounds: int = 5,
     evalue: float = 1e-3,
+    max_identity: float | None = None,
+    min_coverage: float | None = None,
     database_size: float | None = None,
     null: str | None = None,
     fast: bool = False,
@@ -79,18 +84,20 @@ def iterate(
 
     `queries` are sequences, as `scan` takes its targets; or an alignment or a profile, or a file of them. The database
     is read once. A hit needs an E-value of at most `evalue`, and then joins the next round's profile, which keeps the
-    query's columns. `on_round` is called after each search. The other options are `scan`'s.
+    query's columns. `max_identity` and `min_coverage` keep rows out of each round's alignment, as in `align`, and so
+    out of the next profile. `on_round` is called after each search. The other options are `scan`'s.
     """
     rounds, evalue = whole_number("rounds", rounds, 1), real_number("evalue", evalue, 5e-324)
+    thinning = Thinning(max_identity, min_coverage)
     options = {"database_size": database_size, "null": null, "fast": fast, "seed": seed, "threads": threads}
 
     def families() -> Iterator[Family]:
         with contextlib.ExitStack() as stack:
             targets = None
-            for query in _queries(queries, threads):
+            for query in _queries(queries):
                 if targets is None:
                     targets = stack.enter_context(Targets(database, query.profile.alphabet, threads))
-                yield _grow(query, targets, rounds, evalue, options, on_round)
+                yield _grow(query, targets, rounds, evalue, thinning, options, on_round)
 
     return families()
 
@@ -100,6 +107,7 @@ def _grow(
     targets: Targets,
     rounds: int,
     evalue: float,
+    thinning: Thinning,
     options: dict[str, Any],
     on_round: Callable[[Round], None] | None,
 ) -> Family:
@@ -112,8 +120,9 @@ def _grow(
         history.append(Round(profile.name, len(history) + 1, len(hits), gained, lost))
         if on_round:
             on_round(history[-1])
-        rows = query.rows + [domain_row(profile.nodes, hit, domain) for hit, domain in included(hits, evalue)]
-        alignment = of_rows(profile.name, rows) if rows else None
+        found = (domain_row(profile.nodes, hit, domain) for hit, domain in included(hits, evalue))
+        rows = query.rows + [row for row in found if not query.members or row not in query.members]
+        alignment = of_rows(profile.name, rows, thinning)
         converged = not _outside(hits, seen)
         if converged or alignment is None or len(history) == rounds:
             return Family(profile=profile, hits=hits, alignment=alignment, rounds=history, converged=converged)
@@ -136,11 +145,10 @@ def _stretches(hit: Hit) -> range:
     return range(hit.start // _STRETCH, hit.end // _STRETCH + 1) if hit.strand and hit.start and hit.end else range(1)
 
 
-def _queries(source: Any, threads: int | None) -> Iterator[_Query]:
+def _queries(source: Any) -> Iterator[_Query]:
     def of_alignment(msa: Any) -> _Query:
-        profile = Profile(profile_hmm(msa))
-        rows = msa.to_pyhmmer().sequences if isinstance(msa, MultipleAlignment) else msa.sequences
-        return _Query(profile, list(sequence_rows(profile, rows, trim=True, threads=threads)))
+        rows = own_rows(msa)
+        return _Query(Profile(profile_hmm(msa)), rows, Members(rows))
 
     if is_alignment(source):
         yield of_alignment(source)

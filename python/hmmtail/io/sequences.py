@@ -1,23 +1,25 @@
-"""Sequence files: FASTA, FASTQ, GenBank and EMBL, read one record at a time."""
+"""Sequence files: FASTA, FASTQ, GenBank and EMBL, read one record at a time; and a pasted sequence."""
 
 import itertools
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
 from hmmtail.errors import InputError
-from hmmtail.io.formats import SEQUENCES, Format, file_kind, wrong_kind
-from hmmtail.io.streams import Source, head, open_text, source_name
-from hmmtail.models.alphabet import Alphabet, UnknownSymbolError
+from hmmtail.io.formats import SEQUENCES, Format, is_pasted, without_separators, wrong_kind
+from hmmtail.io.streams import PASTED, Source, head, kind_of, open_text, source_name
+from hmmtail.models.alphabet import FILE_NAME, Alphabet, UnknownSymbolError
 from hmmtail.models.batch import Batch
 from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.objects import description_of, named, text_of
 
 _BLOCK = 1 << 18  # characters read at once
 _RESIDUES = re.compile(r"^[A-Za-z*-]{20,}\s*$", re.MULTILINE)
+_NARROWEST = 40  # residues in a line of a wrapped sequence; databases print 50 to 80
 _COMMENT = re.compile(r"^[;#].*", re.MULTILINE)
 
 
@@ -38,15 +40,19 @@ def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
     name = source_name(source)
     with open_text(source) as file:
         start = head(file)
-        kind = file_kind(start, SEQUENCES)
-        if kind is None and plain and start.strip():
+        kind = kind_of(source, start, SEQUENCES)
+        if kind in (None, Format.PASTED) and plain and start.strip():
             yield from (
                 Record(str(number), "", line.strip("\n")) for number, line in enumerate(file, 1) if line.strip()
             )
             return
         if kind is None or kind not in SEQUENCES:
             raise wrong_kind(name, start, "sequences in FASTA, FASTQ, GenBank or EMBL format")
-        title = start[: next(kind.pattern.finditer(start)).start("data")]
+        if kind is Format.PASTED:
+            yield _read_pasted(file, name)
+            return
+        data = re.search(r"(?m)(?:^[ \t]*|\0)(?P<data>>)" if kind is Format.FASTA else kind.pattern, start)
+        title = start[: data.start("data") if data else 0]
         if _RESIDUES.search(title):
             raise InputError(f"{name}: has residues before its first header, so its start may be missing")
         file.read(len(title))
@@ -69,12 +75,23 @@ def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Re
     if text_of(sequences) is None and not np.iterable(sequences):
         raise InputError(f"sequences must be a path or a list of sequences, not {type(sequences).__name__}")
 
+    if are_paths(sequences):
+        raise InputError(f"sequences is a list of files, such as {sequences[0]}; give one path, or the sequences")
+
     def record(name: object, item: Any) -> Record:
         if (text := text_of(item)) is None:
             raise InputError(f"sequence {name} must be a string or a (name, string), not {type(item).__name__}")
         return Record(" ".join(str(name).split()), " ".join(description_of(item).split()), text)
 
     return "sequences", itertools.starmap(record, named(sequences))
+
+
+def are_paths(sequences: Any) -> bool:
+    """Whether it is a list of files' names, whose letters may all be residues."""
+    first = sequences[0] if isinstance(sequences, list | tuple) and sequences else None
+    if not isinstance(first, str):
+        return isinstance(first, os.PathLike)
+    return os.path.isfile(first) or bool(FILE_NAME.search(first[-12:]))
 
 
 def in_chunks(records: Iterable[Record], characters: int = 1 << 24) -> Iterator[list[Record]]:
@@ -126,8 +143,8 @@ def _read_fasta(file: TextIO, line_break: str) -> Iterator[Record]:
         return (_COMMENT.sub("", lines) if ";" in lines or "#" in lines else lines).replace("\n", line_break)
 
     while block := file.read(_BLOCK):
-        # Files joined end to end keep their byte-order marks.
-        continued, *entries = f"\n{block}{file.readline()}".replace("\ufeff", "").split("\n>")
+        block = f"\n{block}{file.readline()}".replace("\ufeff", "")  # files joined end to end keep these marks
+        continued, *entries = (without_separators(block) if "\0" in block else block).split("\n>")
         pieces.append(residues(continued))
         for entry in entries:
             if header is not None:
@@ -145,6 +162,18 @@ def _drain(pieces: list[str]) -> str:
     return text
 
 
+def _read_pasted(file: TextIO, name: str) -> Record:
+    """Its lines must be wrapped evenly, or they are more likely a list of sequences."""
+    if not is_pasted(text := file.read()):
+        raise InputError(f"{name}: has residues before its first header, so its start may be missing")
+    *full, last = lines = [line for line in re.sub(r"[^\S\n]|\d", "", text).split("\n") if line]
+    if any(len(line) != len(full[0]) or len(line) < max(len(last), _NARROWEST) for line in full):
+        raise InputError(f"{name}: seems to list several sequences; put a line with > and a name above each")
+    if full and len(last) == len(full[0]):
+        warnings.warn(f"{name}: its {len(lines):,} lines are read as one sequence", stacklevel=2)
+    return Record(PASTED, "", "".join(lines))
+
+
 def _read_fastq(file: TextIO, name: str) -> Iterator[Record]:
     from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
@@ -152,7 +181,7 @@ def _read_fastq(file: TextIO, name: str) -> Iterator[Record]:
     try:
         for header, text, _ in FastqGeneralIterator(file):
             number += 1
-            yield _record(header, text)
+            yield _record(header, text.replace(".", "N").replace("-", "N"))  # an uncalled base, with its quality
     except InputError:
         raise
     except ValueError as error:

@@ -14,11 +14,11 @@ from typing import IO, Any
 from xopen import xopen
 
 from hmmtail.errors import InputError, escaped
-from hmmtail.io.formats import ALIGNMENTS, MOTIFS, PROFILES, Format, file_kind, wrong_kind
+from hmmtail.io.formats import ALIGNMENTS, HEAD_BYTES, MOTIFS, PROFILES, Format, file_kind, is_pasted, wrong_kind
 
 Source = str | os.PathLike[str]
 
-HEAD_BYTES = 1 << 16
+STANDARD_INPUT, PASTED = "standard input", "pasted"  # the names of sources that are no file
 
 _SKIPPABLE_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # how pzstd starts a file, which xopen does not know
 _INDEXES = ".h3f", ".h3i", ".h3p", ".ssi"  # what hmmpress and hmmfetch leave beside a library
@@ -37,12 +37,28 @@ class Opened(os.PathLike[str]):
 
 def source_name(source: Source) -> str:
     """How messages name it."""
-    return "standard input" if source == "-" else os.fsdecode(source)
+    return STANDARD_INPUT if source == "-" else PASTED if is_text(source) else os.fsdecode(source)
+
+
+def is_text(source: object) -> bool:
+    """Whether a string is sequences, and not a path. A short word may be the name of a file that is missing."""
+    if not isinstance(source, str) or os.path.exists(source):
+        return False
+    if source.lstrip().startswith(">"):
+        return "\n" in source
+    plain = source.isupper() or not source.strip("acgtun")
+    return len(source) >= (20 if plain else 60) and is_pasted(source)
+
+
+def kind_of(source: Source, start: str, formats: Collection[Format]) -> Format | None:
+    """Residues without a header are a sequence only if they were pasted. A file of them may have lost its start."""
+    pasted = source_name(source) in (STANDARD_INPUT, PASTED)
+    return file_kind(start, [kind for kind in formats if pasted or kind is not Format.PASTED])
 
 
 @contextlib.contextmanager
 def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
-    """UTF-8 text with Unix line ends, from a path or from standard input ("-").
+    """UTF-8 text with Unix line ends, from a path, from standard input ("-"), or from a string that `is_text`.
 
     Bytes that are not UTF-8 read as escapes such as \\xe9. A fault in opening or reading is an InputError.
     """
@@ -54,7 +70,10 @@ def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
     name = source_name(source)
     with contextlib.ExitStack() as stack:
         with _reading(name):
-            raw: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
+            if is_text(source):
+                raw: Any = io.BytesIO(os.fsencode(source))
+            else:
+                raw = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
             # A stream without a name makes xopen go by content: downloads often keep ".gz" after being unpacked.
             packed = io.BufferedReader(_Blocks(raw, name))
             method = "zst" if _SKIPPABLE_FRAME.match(packed.peek()) else None
@@ -73,7 +92,7 @@ def head(file: io.TextIOWrapper) -> str:
 def open_as(source: Source, formats: Collection[Format], expected: str) -> Iterator[tuple[Opened, Format]]:
     """The open file and which of `formats` it has. Any other is refused, saying what was `expected`."""
     with open_text(source) as file:
-        kind = file_kind(start := head(file), formats)
+        kind = kind_of(source, start := head(file), formats)
         if kind is None or kind not in formats:
             raise wrong_kind(source_name(source), start, expected)
         yield Opened(source_name(source), file), kind

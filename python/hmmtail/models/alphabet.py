@@ -29,7 +29,7 @@ _AMBIGUOUS = {
         **{"H": "ACT", "B": "CGT", "V": "ACG", "D": "AGT"},
     },
 }
-_FILE_NAME = re.compile(
+FILE_NAME = re.compile(
     r"\w\.(?:fa|faa|fna|fas|fasta|fq|fastq|gbk|gz|txt|csv|tsv)\Z"
 )  # whose letters may all be residues
 
@@ -176,7 +176,7 @@ class Alphabet(Sequence[str]):
         if isinstance(sequences, np.ndarray) and sequences.dtype.kind in "biuf" and sequences.shape[1:] in ((), (1,)):
             return [sequences.reshape(-1)], True
         if (text := text_of(sequences)) is not None:
-            if _FILE_NAME.search(text[-12:]):
+            if FILE_NAME.search(text[-12:]):
                 raise InputError(f"{text[-80:]!r} is the name of a file, but this call takes the sequences themselves")
             return [text], True
         if hasattr(sequences, "columns"):  # iterating would give the names of the columns

@@ -13,7 +13,15 @@ from hmmtail import limits
 from hmmtail.errors import InputError, escaped, whole_number
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 
+GAPS = "-._~"
+WITHOUT_GAPS = str.maketrans("", "", GAPS)
+FRAGTHRESH = 0.5  # hmmbuild's: a row with residues in at most this share of the columns is a fragment
+CUTOFF_LINES = "gathering", "trusted", "noise"
+
 _INSERTS = re.compile(r"[a-z]+")
+_UNSET = -99999  # HMMER's value of a cut-off that is missing
+# For a profile that is wanted only for its columns or its header: next to no fitting of its statistics.
+_SKETCH: dict[str, Any] = {"effective_number": "none"} | dict.fromkeys(("EmN", "EvN", "EfN", "EmL", "EvL", "EfL"), 20)
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class MultipleAlignment:
     """Rows of equal length. In a match column a residue is upper case and a gap is -; elsewhere lower case and a dot.
 
     `confidences` has HMMER's character for each residue's posterior probability: 0 to 9 in tenths, and * above 0.95.
+    It is empty for a row that came aligned.
     """
 
     name: str
@@ -71,14 +80,14 @@ class MultipleAlignment:
             rows=tuple(map(padded, paths, inserts)),
             reference=padded("x" * nodes, {}),
             descriptions=tuple(descriptions),
-            confidences=tuple(map(padded, confidences, inserts)),
+            confidences=tuple(text and padded(text, own) for text, own in zip(confidences, inserts, strict=False)),
         )
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
-        """As `stockholm`, `a2m` or `afa` (aligned FASTA): by default as the path's ending says, or else Stockholm."""
+        """As `stockholm`, `a2m`, `a3m` or `afa` (aligned FASTA): by default as its ending says, or else Stockholm."""
         from hmmtail.io.alignments import save_alignment
 
         save_alignment(self, path, format)
@@ -120,32 +129,78 @@ def text_msa(name: str, rows: Sequence[str], reference: str | None, names: Seque
     return msa
 
 
+def match_columns(reference: str | None) -> list[int]:
+    """Those that a reference line marks, from 0."""
+    return [column for column, mark in enumerate(reference or "") if mark not in "-._"]
+
+
+def count_fragments(msa: pyhmmer.easel.TextMSA, fragthresh: float) -> int:
+    """The rows whose gaps at either end HMMER's builder takes as missing data, and not as deletions."""
+    rows: list[str] = list(msa.alignment) if len(msa.names) > 1 else []
+    return sum(len(row.translate(WITHOUT_GAPS)) <= fragthresh * len(row) and row.strip(GAPS) != row for row in rows)
+
+
+def marked(
+    msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = False, fragthresh: float = FRAGTHRESH
+) -> pyhmmer.easel.TextMSA:
+    """A copy whose reference line marks the match columns that `build_hmm` would choose."""
+    digital = _digital(msa, alphabet, hand)
+    _built(digital, hand, fragthresh=fragthresh, **_SKETCH)
+    return cast(pyhmmer.easel.TextMSA, digital.textize())
+
+
 def build_hmm(
-    msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, *, hand: bool = False, weighting: Literal["pb", "gsc"] = "pb"
+    msa: pyhmmer.easel.TextMSA,
+    alphabet: Alphabet,
+    *,
+    hand: bool = False,
+    fragthresh: float = FRAGTHRESH,
+    weighting: Literal["pb", "gsc"] = "pb",
 ) -> Any:
     """The `pyhmmer.plan7.HMM` that hmmbuild makes; or from one row, the one that phmmer and nhmmer search with.
 
     With `hand`, the match columns are those that the alignment marks.
     """
-    kind = pyhmmer.easel.Alphabet
-    theirs = {PROTEIN: kind.amino, DNA: kind.dna, RNA: kind.rna}[alphabet]()
-    if hand and not msa.reference:
-        raise InputError(f"alignment {msa.name} marks no match columns, by a #=GC RF line or by A2M's letter case")
-    shortest = min(len(row.replace("-", "").replace(".", "")) for row in msa.alignment)
-    whole_number(f"the length of alignment {msa.name}", shortest, 0, limits.PROFILE_NODES)
-    builder = pyhmmer.plan7.Builder(theirs, architecture="hand" if hand else "fast", weighting=weighting)
-    background, digital = pyhmmer.plan7.Background(theirs), msa.digitize(theirs)
-    try:
-        if len(msa.names) > 1:
-            hmm = builder.build_msa(digital, background)[0]
-        else:
-            sequence = digital.sequences[0]
-            sequence.name, sequence.description = msa.name or "", msa.description or ""
-            hmm = builder.build(sequence, background)[0]
-    except (ValueError, RuntimeError) as error:
-        if "eslENORESULT" not in str(error):
-            raise InputError(f"alignment {msa.name}: {error}") from None
-        cause = "none is marked" if hand else "in none do half of the rows have a residue"
-        raise InputError(f"alignment {msa.name} has no match column: {cause}") from None
+    digital = _digital(msa, alphabet, hand)
+    if len(msa.names) > 1:
+        hmm = _built(digital, hand, fragthresh=fragthresh, weighting=weighting)
+    else:
+        sketch = _built(digital, hand, **_SKETCH)  # pyhmmer shows an alignment's cut-offs only in its profile
+        row, unknown = msa.alignment[0], alphabet.all_symbols[len(alphabet)]
+        text = "".join(unknown if row[i] in GAPS else row[i] for i in match_columns(digital.reference))
+        sequence = pyhmmer.easel.TextSequence(name=msa.name or "", sequence=text).digitize(digital.alphabet)
+        hmm = _built(sequence, hand)
+        hmm.accession, hmm.description = msa.accession, msa.description or msa.sequences[0].description
+        for line in CUTOFF_LINES:
+            setattr(hmm.cutoffs, line, getattr(sketch.cutoffs, line))
+    # HMMER cannot read a blank line of a header, and takes a domain's missing cut-off as none at all.
+    hmm.accession, hmm.description = (
+        " ".join((text or "").split()) or None for text in (hmm.accession, hmm.description)
+    )
+    for line in CUTOFF_LINES:
+        if (pair := getattr(hmm.cutoffs, line)) and pair[1] == _UNSET:
+            setattr(hmm.cutoffs, line, (pair[0], pair[0]))
     hmm.creation_time = hmm.command_line = None  # so that the same input gives the same file
     return hmm
+
+
+def _digital(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, hand: bool) -> Any:
+    if hand and not msa.reference:
+        raise InputError(f"alignment {msa.name} marks no match columns, by a #=GC RF line or by A2M's letter case")
+    shortest = min(len(row.translate(WITHOUT_GAPS)) for row in msa.alignment)
+    whole_number(f"the length of alignment {msa.name}", shortest, 0, limits.PROFILE_NODES)
+    kind = pyhmmer.easel.Alphabet
+    return msa.digitize({PROTEIN: kind.amino, DNA: kind.dna, RNA: kind.rna}[alphabet]())
+
+
+def _built(digital: Any, hand: bool, **options: Any) -> Any:
+    """Of a sequence or an alignment, in which the builder marks the match columns and the ends of fragments."""
+    builder = pyhmmer.plan7.Builder(digital.alphabet, architecture="hand" if hand else "fast", **options)
+    build: Any = builder.build if isinstance(digital, pyhmmer.easel.Sequence) else builder.build_msa
+    try:
+        return build(digital, pyhmmer.plan7.Background(digital.alphabet))[0]
+    except (ValueError, RuntimeError) as error:
+        if "eslENORESULT" not in str(error):
+            raise InputError(f"alignment {digital.name}: {error}") from None
+        cause = "none is marked" if hand else "in none do half of the rows have a residue"
+        raise InputError(f"alignment {digital.name} has no match column: {cause}") from None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hmmtail.errors import InputError
-from hmmtail.io.motifs.entries import Entry, Lines, alphabet_with, in_order, numbers_of, words_of
+from hmmtail.io.motifs.entries import Entry, Lines, alphabet_with, in_order, is_number, numbers_of, words_of
 
 _NAMES = "AC", "ID", "NA", "DE"  # the first two that a record has name it
 
@@ -24,13 +24,19 @@ def read_transfac(lines: Lines) -> Iterator[Entry]:
 
 
 def _entry(record: Lines) -> Entry | None:
-    """A P0 line names the columns, and each numbered line is a position. A record with neither is no motif."""
+    """A P0 line names the columns, and each numbered line is a position. A record with neither is no motif.
+
+    Below the matrix, numbered lines are notes, unless they go on with its positions or belong to another name.
+    """
     entry, first = Entry(), 1
+    below = renamed = noted = False
     letters: list[str] = []
     names: dict[str, str] = {}
     for number, line in record:
         key, *words = words_of(line)
+        below = below or (bool(entry.rows) and not key.isdecimal())
         if key in _NAMES and words:
+            renamed = renamed or (below and key in names and key != "DE")
             names.setdefault(key, words[0])
         elif key in ("P0", "PO"):
             if letters:
@@ -43,7 +49,11 @@ def _entry(record: Lines) -> Entry | None:
             letters = letters or list("ACGT")
             if not entry.rows and not key.strip("0"):
                 first = 0
-            if key.lstrip("0") != str(first + len(entry.rows)).lstrip("0"):
+            in_turn = key.lstrip("0") == str(first + len(entry.rows)).lstrip("0")
+            if below and not renamed and not (in_turn and words and all(map(is_number, words[:2])) and not noted):
+                noted = True
+                continue
+            if not in_turn:
                 raise InputError(f"line {number}: expected position {first + len(entry.rows)}, not {key[:20]}")
             counts = words[:-1] if words and words[-1].isalpha() else words  # the consensus letter is optional
             entry.rows.append(in_order(numbers_of(number, counts, len(letters)), letters))
