@@ -71,6 +71,7 @@ def _check_filled(lines: Sequence[str]) -> None:
 def _parsed(lines: Sequence[str], format: Literal["stockholm", "selex"], called: str) -> TextMSA:
     try:
         with MSAFile(io.BytesIO("\n".join([*lines, ""]).encode()), format) as parser:
-            return cast(TextMSA, parser.read())
+            msa = parser.read()
     except (ValueError, RuntimeError) as error:
         raise InputError(str(error).replace("Could not parse file", f"is not valid {called}")) from None
+    return cast(TextMSA, msa)
