@@ -21,6 +21,7 @@ struct Engine {
   Isa isa;
   int threads;
   py::function throw_if_stopped;  // raises to stop the call
+  std::shared_ptr<Pool> pool;     // of the search that the call is part of, if any
 };
 
 inline void require(bool condition, const char* what) {
@@ -42,11 +43,12 @@ bool all_within(const T* values, std::size_t count, std::int64_t low, std::int64
 // Runs work(Job&) without the GIL, and lets Ctrl-C stop it.
 template <class Work>
 auto run(const Engine& engine, Work work) {
-  Job job(engine.isa, engine.threads, [&] {
+  const auto poll = [&] {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     engine.throw_if_stopped();
-  });
+  };
+  Job job(engine.isa, engine.threads, poll, engine.pool.get());
   const py::gil_scoped_release released;
   return work(job);
 }

@@ -1,57 +1,71 @@
-#include "decode/decode.hpp"
+#include <pybind11/stl.h>
 
 #include <numeric>
 
 #include "bindings/common.hpp"
+#include "decode/posteriors.hpp"
 
 namespace hmmtail::bindings {
 namespace {
 
-// hmmtail._core.Decoder: a profile, with the arrays that its view points into.
-struct DecoderArrays {
-  Array<double> transitions, emissions, odds;
-  DecodedProfile view;
+// hmmtail._core.Decoder: a profile in one mode.
+struct DecoderOf {
+  Plan7Scores scores;
+  Residues residues;
+  Wiring wiring;
+  std::int64_t max_cells;
+
+  Posteriors posteriors(const Job& job) const { return {scores.view(wiring), residues, job.isa(), max_cells}; }
 };
 
-DecoderArrays make(const Array<double>& transitions, const Array<double>& emissions, const Array<double>& odds,
-                   Mode mode, bool multihit, std::int64_t max_cells) {
-  require(transitions.ndim() == 2 && emissions.ndim() == 2 && transitions.shape(1) == Move::count, "bad profile shape");
-  const int nodes = transitions.shape(0), symbols = emissions.shape(1);
-  require(nodes >= 1 && emissions.shape(0) == nodes && symbols <= Plan7::max_symbols, "bad profile shape");
-  require(odds.size() == emissions.size(), "bad profile shape");
-  const Plan7 plan7{nodes, symbols, transitions.data(), emissions.data(), {mode, multihit, 1}};
-  return {transitions, emissions, odds, {plan7, odds.data(), max_cells}};
+DecoderOf make(const ProfileRecord& record, const Residues& residues, Mode mode, bool multihit,
+               std::int64_t max_cells) {
+  require(residues.symbols() == record.symbols(), "the alphabet is not the profile's");
+  return {configure(record, residues, mode),
+          residues,
+          {mode, multihit, 1},
+          max_cells > 0 ? max_cells : Posteriors::usual_cells};
 }
 
-py::tuple envelopes(const DecoderArrays& profile, const py::object& batch, const Engine& engine) {
-  const CodeBatch<std::uint8_t> codes(batch, profile.view.plan7.symbols);
-  Array<Survey> surveys(py::ssize_t(codes.view().count));
+// Each sequence's survey, and the starts of its envelopes.
+py::tuple survey(const DecoderOf& profile, const py::object& batch, const Engine& engine) {
+  const CodeBatch<std::uint8_t> codes(batch, profile.residues.codes());
+  const auto sequences = codes.view();
+  Array<Survey> surveys(py::ssize_t(sequences.count));
   Survey* const data = surveys.mutable_data();
-  const auto found = run(engine, [&](Job& job) { return find_envelopes(profile.view, codes.view(), job, data); });
-  return py::make_tuple(surveys, Array<Envelope>(py::ssize_t(found.size()), found.data()));
+  std::vector<std::vector<std::int64_t>> starts(sequences.count);
+  run(engine, [&](Job& job) {
+    const Posteriors posteriors = profile.posteriors(job);
+    job.for_each(sequences.count, [&](std::size_t i) {
+      for (const Envelope& envelope :
+           posteriors.find_envelopes(sequences.codes + sequences.starts[i], sequences.lengths[i], job, data[i])) {
+        starts[i].push_back(envelope.start);
+      }
+    });
+  });
+  return py::make_tuple(surveys, starts);
 }
 
-py::tuple align(const DecoderArrays& profile, const py::object& batch, const Array<std::int64_t>& target_lengths,
-                const Array<double>& shifts, const Engine& engine) {
-  const int symbols = profile.view.plan7.symbols;
-  const CodeBatch<std::uint8_t> codes(batch, symbols);
-  const auto envelopes = codes.view();
-  require(std::size_t(target_lengths.size()) == envelopes.count, "bad number of lengths");
-  require(std::size_t(shifts.size()) == envelopes.count * symbols, "bad shape of shifts");
-
-  const py::ssize_t residues = std::accumulate(envelopes.lengths, envelopes.lengths + envelopes.count, py::ssize_t{0});
-  Array<Aligned> results(py::ssize_t(envelopes.count));
+// One hit in each whole sequence.
+py::tuple align(const DecoderOf& profile, const py::object& batch, const Engine& engine) {
+  const CodeBatch<std::uint8_t> codes(batch, profile.residues.codes());
+  const auto sequences = codes.view();
+  const py::ssize_t residues = std::accumulate(sequences.lengths, sequences.lengths + sequences.count, py::ssize_t{0});
+  Array<Aligned> results(py::ssize_t(sequences.count));
   Array<std::int32_t> states(residues);
   Array<float> confidence(residues);
   std::fill_n(states.mutable_data(), residues, 0);
   std::fill_n(confidence.mutable_data(), residues, 0);
   std::vector<AlignmentTask> tasks;
-  for (std::size_t i = 0, offset = 0; i < envelopes.count; offset += envelopes.lengths[i++]) {
-    tasks.push_back({envelopes.codes + envelopes.starts[i], envelopes.lengths[i], target_lengths.data()[i],
-                     shifts.data() + i * symbols, states.mutable_data() + offset, confidence.mutable_data() + offset});
+  for (std::size_t i = 0, offset = 0; i < sequences.count; offset += sequences.lengths[i++]) {
+    tasks.push_back({sequences.codes + sequences.starts[i], sequences.lengths[i], sequences.lengths[i], nullptr,
+                     states.mutable_data() + offset, confidence.mutable_data() + offset});
   }
   Aligned* const data = results.mutable_data();
-  run(engine, [&](Job& job) { align_envelopes(profile.view, tasks, job, data); });
+  run(engine, [&](Job& job) {
+    const Posteriors posteriors = profile.posteriors(job);
+    job.for_each(tasks.size(), [&](std::size_t i) { data[i] = posteriors.align(tasks[i], job); });
+  });
   return py::make_tuple(results, states, confidence);
 }
 
@@ -59,9 +73,8 @@ py::tuple align(const DecoderArrays& profile, const py::object& batch, const Arr
 
 void bind_decode(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Survey, forward, backward, expected, sampled_null2, regions, sampled_regions);
-  PYBIND11_NUMPY_DTYPE(Envelope, sequence, start, end, null2);
   PYBIND11_NUMPY_DTYPE(Aligned, forward, null2, accuracy, start, end, model_start, model_end);
-  py::class_<DecoderArrays>(module, "Decoder").def(py::init(&make)).def("envelopes", &envelopes).def("align", &align);
+  py::class_<DecoderOf>(module, "Decoder").def(py::init(&make)).def("survey", &survey).def("align", &align);
 }
 
 }  // namespace hmmtail::bindings

@@ -13,6 +13,8 @@ void bind_proposals(py::module_& module);
 void bind_motif(py::module_& module);
 void bind_null(py::module_& module);
 void bind_plan7(py::module_& module);
+void bind_records(py::module_& module);
+void bind_search(py::module_& module);
 void bind_tails(py::module_& module);
 void bind_text(py::module_& module);
 void bind_trellis(py::module_& module);
@@ -29,10 +31,16 @@ void bind_engine(py::module_& module) {
       .value("max", Reduction::max)
       .value("sum", Reduction::sum)
       .value("mean", Reduction::mean);
-  py::class_<Engine>(module, "Engine").def(py::init([](Isa isa, int threads, const py::function& throw_if_stopped) {
-    require(is_supported(isa) && threads >= 1, "no such engine");
-    return Engine{isa, threads, throw_if_stopped};
-  }));
+  py::class_<Pool, std::shared_ptr<Pool>>(module, "Pool")
+      .def(py::init<int>())
+      .def("acquire", &Pool::acquire, py::call_guard<py::gil_scoped_release>())
+      .def("seize", &Pool::seize)
+      .def("release", &Pool::release);
+  py::class_<Engine>(module, "Engine")
+      .def(py::init([](Isa isa, int threads, const py::function& throw_if_stopped, std::shared_ptr<Pool> pool) {
+        require(is_supported(isa) && threads >= 1, "no such engine");
+        return Engine{isa, threads, throw_if_stopped, pool};
+      }));
   module.def("is_supported", &is_supported);
   module.def("fallback_counts", [] {
     const FallbackCounts counts = fallback_counts();
@@ -53,7 +61,9 @@ PYBIND11_MODULE(_core, module) {
   bind_motif(module);
   bind_null(module);
   bind_plan7(module);
+  bind_records(module);
   bind_decode(module);
+  bind_search(module);
   bind_proposals(module);
   bind_tails(module);
   bind_text(module);

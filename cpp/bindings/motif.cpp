@@ -63,8 +63,8 @@ py::tuple pool(const Array<double>& losses, const Array<std::int32_t>& next, con
   require(chain.symbols == matrix.symbols && step > 0 && pools > 0, "bad pools");
   require(*std::min_element(losses.data(), losses.data() + losses.size()) >= 0, "a loss is negative");
   const auto found = run(engine, [&](Job& job) { return pool_words(matrix, chain, step, pools, job); });
-  return py::make_tuple(column_of(found, &Pool::log_probability), column_of(found, &Pool::least),
-                        column_of(found, &Pool::greatest));
+  return py::make_tuple(column_of(found, &WordPool::log_probability), column_of(found, &WordPool::least),
+                        column_of(found, &WordPool::greatest));
 }
 
 }  // namespace

@@ -1,14 +1,17 @@
-#include "bindings/common.hpp"
-#include "null/adjusted.hpp"
-#include "null/predictor.hpp"
+#include "bindings/null.hpp"
+
+#include <pybind11/stl.h>
+
+#include "null/adjuster.hpp"
+#include "plan7/prepared.hpp"
 
 namespace hmmtail::bindings {
 namespace {
 
 // `table` has a row for each expert: its period, fade, pseudocounts and prior weight. `rows` is the identity table, and
 // then the spread.
-Experts experts_of(const Array<float>& table, int compositions, const Array<float>& background,
-                   const Array<float>& rows, float reset) {
+ExpertArrays experts_of(const Array<float>& table, int compositions, const Array<float>& background,
+                        const Array<float>& rows, float reset) {
   require(rows.ndim() == 3 && rows.shape(0) == 2 && rows.shape(2) == background.size(), "bad predictor shape");
   const int symbols = rows.shape(1), stride = rows.shape(2), count = table.size() / 4;
   require(symbols <= stride && stride <= Experts::max_symbols && stride % 4 == 0, "bad predictor shape");
@@ -21,13 +24,12 @@ Experts experts_of(const Array<float>& table, int compositions, const Array<floa
     experts.period[e] = int(row[0]), experts.fade[e] = row[1], experts.pseudocounts[e] = row[2],
     experts.prior[e] = row[3];
   }
-  return experts;
+  return {background, rows, experts};
 }
 
 // The sequences' codes end to end, and a row of predictions for each code.
-py::tuple predict(const Array<float>& table, int compositions, const Array<float>& background, const Array<float>& rows,
-                  float reset, const py::object& batch, const Engine& engine) {
-  const Experts experts = experts_of(table, compositions, background, rows, reset);
+py::tuple predict(const ExpertArrays& arrays, const py::object& batch, const Engine& engine) {
+  const Experts& experts = arrays.view;
   const CodeBatch<std::uint8_t> checked(batch, 256);
   const auto sequences = checked.view();
   std::vector<py::ssize_t> starts(sequences.count + 1);
@@ -46,52 +48,66 @@ py::tuple predict(const Array<float>& table, int compositions, const Array<float
   return py::make_tuple(packed, predictions);
 }
 
-// hmmtail._core.Adjusted: a tilted model's weights, and the odds by which predictions discount them.
-struct AdjustedArrays {
-  Array<double> transitions, emissions, odds;
-  double power, floor;
-  Reduction reduction;
+BatchPredictions predictions_of(const py::object& source, const py::object& batch) {
+  BatchPredictions made{source, {batch, 256}, nullptr};
+  if (py::isinstance<ExpertArrays>(source)) {
+    made.predictions = std::make_unique<Predictions>(source.cast<const ExpertArrays&>().view, made.batch.view());
+    return made;
+  }
+  const Array<float> rows(source);
+  require(rows.ndim() == 2 && std::size_t(rows.shape(0)) == py::len(batch.attr("values")), "bad prediction shape");
+  made.source = rows, made.predictions = std::make_unique<Predictions>(rows.data(), rows.shape(1), made.batch.view());
+  return made;
+}
 
-  template <class Shape>
-  Array<double> score(const Shape& shape, const py::object& batch, const Array<float>& predictions,
+// hmmtail._core.Adjusted: a tilted model's weights, and the background's frequencies.
+struct AdjustedArrays {
+  Array<double> transitions, emissions;
+  std::vector<double> frequencies;
+  Tilted tilted;
+
+  Array<double> score(const Adjuster& adjuster, const py::object& batch, const BatchPredictions& given,
                       const Engine& engine) const {
-    const int symbols = odds.shape(0), emitters = odds.shape(1), codes = emissions.shape(1);
-    require(predictions.ndim() == 2 && predictions.shape(1) >= symbols, "bad prediction shape");
-    require(std::size_t(predictions.shape(0)) == py::len(batch.attr("values")), "bad prediction shape");
-    const int stride = predictions.shape(1);
-    const CodeBatch<std::uint8_t> checked(batch, codes);
+    const CodeBatch<std::uint8_t> checked(batch, emissions.shape(1));
     const auto sequences = checked.view();
-    const LogWeights weights{transitions.data(), std::size_t(transitions.size()), emissions.data(), codes};
-    const Adjustment adjustment{
-        sequences.codes, predictions.data(), odds.data(), emitters, symbols, stride, power, floor};
+    const Predictions& predictions = given.of(sequences, frequencies.size());
     return results_of(engine, sequences.count, [&](Job& job, double* results) {
-      score_adjusted(shape, weights, adjustment, reduction, sequences, job, results);
+      adjuster.score(sequences, [&](std::size_t i) { return predictions.of(i, job); }, job, results);
     });
   }
 };
 
-AdjustedArrays make(const Array<double>& transitions, const Array<double>& emissions, const Array<double>& odds,
-                    double power, double floor, Reduction reduction) {
-  require(emissions.ndim() == 2 && odds.ndim() == 2 && emissions.shape(0) == odds.shape(1), "bad emission shape");
-  return {transitions, emissions, odds, power, floor, reduction};
+AdjustedArrays make(const Array<double>& transitions, const Array<double>& emissions,
+                    const std::vector<double>& frequencies, Reduction reduction, double beta, double natural_beta) {
+  require(emissions.ndim() == 2 && std::size_t(emissions.shape(1)) >= frequencies.size(), "bad emission shape");
+  return {transitions, emissions, frequencies, {reduction, beta, natural_beta}};
 }
 
-Array<double> profile(const AdjustedArrays& model, Mode mode, bool multihit, double beta, const py::object& batch,
-                      const Array<float>& predictions, const Engine& engine) {
-  require(model.transitions.size() == model.odds.shape(1) * Move::count, "bad profile shape");
-  return model.score(Wiring{mode, multihit, beta}, batch, predictions, engine);
+Array<double> profile(const AdjustedArrays& model, Mode mode, bool multihit, const py::object& batch,
+                      const BatchPredictions& predictions, const Engine& engine) {
+  const int nodes = model.emissions.shape(0), codes = model.emissions.shape(1);
+  require(model.transitions.size() == nodes * Move::count && codes <= Plan7::max_symbols, "bad profile shape");
+  const PreparedPlan7 prepared(
+      {nodes, codes, model.transitions.data(), model.emissions.data(), {mode, multihit, model.tilted.beta}});
+  return model.score(Adjuster(prepared, model.tilted, model.frequencies, engine.isa), batch, predictions, engine);
 }
 
 Array<double> query(const AdjustedArrays& model, const Array<std::uint8_t>& codes, const py::object& batch,
-                    const Array<float>& predictions, const Engine& engine) {
-  require(model.transitions.size() == 2 && all_within(codes.data(), codes.size(), 0, model.odds.shape(1)), "bad query");
-  return model.score(Query{codes.data(), codes.size()}, batch, predictions, engine);
+                    const BatchPredictions& predictions, const Engine& engine) {
+  const int emitters = model.emissions.shape(0);
+  require(model.transitions.size() == 2 && all_within(codes.data(), codes.size(), 0, emitters), "bad query");
+  const LogWeights weights{model.transitions.data(), 2, model.emissions.data(), emitters,
+                           int(model.emissions.shape(1))};
+  return model.score(Adjuster(Query{codes.data(), codes.size()}, weights, model.tilted, model.frequencies), batch,
+                     predictions, engine);
 }
 
 }  // namespace
 
 void bind_null(py::module_& module) {
-  module.def("predict_residues", &predict);
+  module.attr("LARGEST_RISE") = largest_rise;
+  py::class_<ExpertArrays>(module, "Experts").def(py::init(&experts_of)).def("predict", &predict);
+  py::class_<BatchPredictions>(module, "Predictions").def(py::init(&predictions_of));
   py::class_<AdjustedArrays>(module, "Adjusted").def(py::init(&make)).def("profile", &profile).def("query", &query);
 }
 

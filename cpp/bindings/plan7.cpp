@@ -2,8 +2,6 @@
 
 #include "bindings/common.hpp"
 #include "plan7/prepared.hpp"
-#include "plan7/text.hpp"
-#include "plan7/ungapped.hpp"
 
 namespace hmmtail::bindings {
 namespace {
@@ -51,13 +49,6 @@ Array<double> average(const Plan7Arrays& profile, const Array<double>& compositi
   });
 }
 
-Array<double> ungapped(const Plan7Arrays& profile, const py::object& batch, const Engine& engine) {
-  const CodeBatch<std::uint8_t> codes(batch, profile.view.symbols);
-  const auto sequences = codes.view();
-  return results_of(engine, sequences.count,
-                    [&](Job& job, double* results) { score_ungapped(*profile.prepared, sequences, job, results); });
-}
-
 }  // namespace
 
 void bind_plan7(py::module_& module) {
@@ -69,12 +60,7 @@ void bind_plan7(py::module_& module) {
       .def(py::init(&make))
       .def("score", &score)
       .def("bound", &bound)
-      .def("average", &average)
-      .def("ungapped", &ungapped);
-  module.def("check_node_lines", [](std::string_view body, int symbols, bool hmmer2) {
-    const NodeLines lines = check_node_lines(body, symbols, hmmer2);
-    return py::make_tuple(lines.count, lines.wrong);
-  });
+      .def("average", &average);
 }
 
 }  // namespace hmmtail::bindings

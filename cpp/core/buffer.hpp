@@ -9,12 +9,14 @@
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 
+struct Uninitialized {};
+
 // A fixed array of a trivial type, aligned to a cache line.
 template <class T>
 class Buffer {
  public:
-  explicit Buffer(std::size_t size, const T& value = T{})
-      : data_(static_cast<T*>(::operator new(size * sizeof(T), alignment))) {
+  Buffer(std::size_t size, Uninitialized) : data_(static_cast<T*>(::operator new(size * sizeof(T), alignment))) {}
+  explicit Buffer(std::size_t size, const T& value = T{}) : Buffer(size, Uninitialized{}) {
     for (std::size_t i = 0; i < size; ++i) data_[i] = value;
   }
   Buffer(const Buffer&) = delete;

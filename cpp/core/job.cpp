@@ -1,58 +1,46 @@
 #include "core/job.hpp"
 
-#include <algorithm>
-#include <exception>
-#include <future>
-#include <vector>
-
 #include "core/range.hpp"
 
 namespace hmmtail {
-namespace {
 
-struct Abandoned {};  // Unwinds a thread after another one has failed.
+Job::Job(Isa isa, int threads, std::function<void()> poll, Pool* pool)
+    : isa_(isa), poll_(std::move(poll)), pool_(pool) {
+  if (pool != nullptr || threads == 1) return;
+  pool_ = &own_pool_.emplace(threads);
+  pool_->seize();
+}
 
-}  // namespace
-
-Job::Job(Isa isa, int threads, std::function<void()> poll) : isa_(isa), threads_(threads), poll_(std::move(poll)) {}
+void Job::poll() {
+  if (std::this_thread::get_id() != owner_ || Clock::now() - polled_ < Pool::patience) return;
+  const RangeWatch set_aside;  // The poll may run any code, and NumPy for one clears the flags of the kernel's watch.
+  poll_();
+  polled_ = Clock::now();
+}
 
 void throw_if_stopped(Job& job) {
-  if (job.failed_) throw Abandoned{};
-  if (std::this_thread::get_id() != job.owner_ || Job::Clock::now() - job.polled_ < Job::poll_interval) return;
-  const RangeWatch set_aside;  // The poll may run any code, and NumPy for one clears the flags of the kernel's watch.
-  job.poll_();
-  job.polled_ = Job::Clock::now();
+  if (job.failed_) std::rethrow_exception(job.failure_);
+  if (job.pool_ != nullptr && !job.own_pool_) job.pool_->give_way();
+  job.poll();
 }
 
 void Job::for_each(std::size_t count, const std::function<void(std::size_t)>& task) {
-  std::atomic<std::size_t> next{0};
-  std::exception_ptr failure;
-  const auto guarded = [&](const auto& work) {
+  const auto checked = [&](std::size_t i) { throw_if_stopped(*this), task(i); };
+  if (pool_ == nullptr || count < 2) {
+    for (std::size_t i = 0; i < count; ++i) checked(i);
+    return;
+  }
+  const auto succeeds = [&](const auto& work) {
     try {
-      work();
+      return work(), true;
     } catch (...) {
-      if (!failed_.exchange(true)) failure = std::current_exception();
+      std::call_once(first_failure_, [&] { failure_ = std::current_exception(), failed_ = true; });
+      return false;
     }
   };
-  const auto take_tasks = [&] {
-    for (std::size_t i; (i = next++) < count;) {
-      throw_if_stopped(*this);
-      task(i);
-    }
-  };
-
-  std::vector<std::future<void>> workers;
-  guarded([&] {
-    for (std::size_t i = 1; i < std::min<std::size_t>(threads_, count); ++i) {
-      workers.push_back(std::async(std::launch::async, [&] { guarded(take_tasks); }));
-    }
-    take_tasks();
-    for (auto& worker : workers) {
-      while (worker.wait_for(poll_interval) != std::future_status::ready) throw_if_stopped(*this);
-    }
-  });
-  workers.clear();  // joins
-  if (failure) std::rethrow_exception(failure);
+  pool_->for_each(
+      count, [&](std::size_t i) { return succeeds([&] { checked(i); }); }, [&] { succeeds([&] { poll(); }); });
+  if (failed_) std::rethrow_exception(failure_);
 }
 
 }  // namespace hmmtail

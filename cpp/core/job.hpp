@@ -4,37 +4,44 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <exception>
 #include <functional>
+#include <mutex>
+#include <optional>
 #include <thread>
 
 #include "core/interrupt.hpp"
 #include "core/isa.hpp"
+#include "core/pool.hpp"
 
 namespace hmmtail {
 
 class Job {
  public:
-  // `poll` is called now and then, only on the thread that made the job, and throws to stop it.
-  Job(Isa isa, int threads, std::function<void()> poll);
+  // `poll` is called now and then, only on the thread that made the job, and throws to stop it. That thread must hold a
+  // core of `pool`. Without one, the job has its own for `threads`, so no thread outlives it and the process may fork.
+  Job(Isa isa, int threads, std::function<void()> poll, Pool* pool = nullptr);
 
   Isa isa() const { return isa_; }
-  int threads() const { return threads_; }
 
-  // Runs task(0) to task(count - 1), started in that order, and rethrows the first failure. No thread outlives the
-  // call, so the process may fork at any other time.
+  // Runs task(0) to task(count - 1), started in that order, and rethrows the job's first failure. Calls may nest.
   void for_each(std::size_t count, const std::function<void(std::size_t)>& task);
 
  private:
   friend void throw_if_stopped(Job& job);
   using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds poll_interval{100};
+
+  void poll();
 
   Isa isa_;
-  int threads_;
   std::function<void()> poll_;
+  std::optional<Pool> own_pool_;
+  Pool* pool_;
   std::thread::id owner_ = std::this_thread::get_id();
   Clock::time_point polled_ = Clock::now();
-  std::atomic<bool> failed_{false};
+  std::once_flag first_failure_;
+  std::exception_ptr failure_;
+  std::atomic<bool> failed_{false};  // once `failure_` is set
 };
 
 }  // namespace hmmtail

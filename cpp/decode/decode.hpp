@@ -4,8 +4,6 @@
 // Ranges count from 0 and exclude their end. Scores are in nats, without the null model's term.
 #pragma once
 
-#include <vector>
-
 #include "plan7/plan7.hpp"
 
 namespace hmmtail {
@@ -23,7 +21,7 @@ struct Span {
 
 // A stretch of a sequence that holds one domain.
 struct Envelope {
-  std::int64_t sequence, start, end;
+  std::int64_t start, end;
   double null2;  // the log odds of its residues under null2, if its region was sampled; otherwise NaN
 };
 
@@ -52,13 +50,5 @@ struct AlignmentTask {
   std::int32_t* states;        // k for node k's match state, counting from 1; -k for its insert state; 0 for N and C
   float* confidence;           // the posterior probability of that state
 };
-
-// Fills one survey for each sequence. Envelopes come by sequence, then by position; a possible sequence has at least
-// one.
-std::vector<Envelope> find_envelopes(const DecodedProfile& profile, const Sequences<std::uint8_t>& sequences, Job& job,
-                                     Survey* surveys);
-
-void align_envelopes(const DecodedProfile& profile, const std::vector<AlignmentTask>& tasks, Job& job,
-                     Aligned* results);
 
 }  // namespace hmmtail

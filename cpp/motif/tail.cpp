@@ -22,7 +22,7 @@ struct Prefixes {
 
 }  // namespace
 
-std::vector<Pool> pool_words(const Matrix& losses, const Chain& chain, double step, std::int64_t pools, Job& job) {
+std::vector<WordPool> pool_words(const Matrix& losses, const Chain& chain, double step, std::int64_t pools, Job& job) {
   std::vector<Prefixes> before(chain.contexts * pools), after(before.size());
   before[0] = {S::one(), 0, 0};
   std::vector<std::int64_t> filled;
@@ -48,7 +48,7 @@ std::vector<Pool> pool_words(const Matrix& losses, const Chain& chain, double st
       for (const std::int64_t pool : filled) from[pool] = {};
     }
   }
-  std::vector<Pool> result;
+  std::vector<WordPool> result;
   for (std::int64_t pool = 0; pool < pools; ++pool) {
     const Prefixes& words = before[pool];
     if (!words.empty()) result.push_back({S::read(words.probability), words.least, words.greatest});

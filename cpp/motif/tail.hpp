@@ -12,12 +12,12 @@
 
 namespace hmmtail {
 
-struct Pool {
+struct WordPool {
   double log_probability, least, greatest;
 };
 
 // The pools that are not empty, among the first `pools`. They hold every word with a loss below pools * step.
 // `losses` has +inf for what is impossible.
-std::vector<Pool> pool_words(const Matrix& losses, const Chain& chain, double step, std::int64_t pools, Job& job);
+std::vector<WordPool> pool_words(const Matrix& losses, const Chain& chain, double step, std::int64_t pools, Job& job);
 
 }  // namespace hmmtail

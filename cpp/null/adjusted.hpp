@@ -2,6 +2,9 @@
 //
 //   adjusted log weight(k, i) = log weight(k, x_i) - power * log(max(floor, sum over symbols a of q_i(a) odds(k, a)))
 //
+// With f the background, odds(k, a) is exp(beta score) over its mean under f. Noise that follows q then has the mean of
+// exp(beta score) that the background has, and so about the same tail.
+//
 // An ambiguous residue keeps its weight. The recurrences are the models' own: they read each row's emissions from a
 // table that is filled just before.
 #pragma once
@@ -11,9 +14,8 @@
 namespace hmmtail {
 
 struct Adjustment {
-  const std::uint8_t* codes;  // of the batch
-  const float* predictions;   // q: a row of `stride` for each of those codes
-  const double* odds;         // symbols x emitters; each emitter's mean under the background is 1
+  const float* const* predictions;  // q: for each sequence of the group, a row of `stride` for each residue
+  const double* odds;               // symbols x emitters; each emitter's mean under the background is 1
   int emitters, symbols, stride;
   double power, floor;
 };
@@ -24,19 +26,6 @@ struct Query {
   const std::uint8_t* codes;
   std::int64_t length;
 };
-
-// Log weights in nats, already tilted.
-struct LogWeights {
-  const double* transitions;
-  std::size_t transition_count;
-  const double* emissions;  // emitters x codes
-  int codes;
-};
-
-// One result for each sequence, in nats.
-template <class Shape>
-void score_adjusted(const Shape& shape, const LogWeights& weights, const Adjustment& adjustment, Reduction reduction,
-                    const Sequences<std::uint8_t>& sequences, Job& job, double* results);
 
 enum class Arithmetic { max_plus, sum_product, wide_sum, wide_mean };
 

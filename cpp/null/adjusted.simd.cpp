@@ -59,8 +59,9 @@ struct FillsRow : Rescale {
     const int symbols = adjustment.symbols, emitters = adjustment.emitters;
     const std::uint8_t* at[S::lanes];  // lanes that have ended follow the longest sequence
     for (int lane = 0; lane < S::lanes; ++lane) {
-      at[lane] = group.codes[lane < group.count && i < group.lengths[lane] ? lane : 0] + i;
-      const float* const predicted = adjustment.predictions + (at[lane] - adjustment.codes) * adjustment.stride;
+      const int member = lane < group.count && i < group.lengths[lane] ? lane : 0;
+      at[lane] = group.codes[member] + i;
+      const float* const predicted = adjustment.predictions[member] + i * adjustment.stride;
       for (int a = 0; a < symbols; ++a) q[a][lane] = predicted[a];
     }
     const auto codes = from_lanes<Words>([&](int lane) { return *at[lane]; });

@@ -11,7 +11,6 @@
 #include "plan7/lanes_table.hpp"
 #include "plan7/screen_table.hpp"
 #include "plan7/striped_table.hpp"
-#include "plan7/ungapped.hpp"
 
 namespace hmmtail {
 
@@ -65,8 +64,6 @@ class PreparedPlan7 {
 
   const ScreenTable& screen() const { return screen_.get(scaled(Reduction::sum)); }
 
-  const UngappedTable& ungapped(Isa isa) const { return ungapped_[int(isa)].get(profile_, vector_bytes_of(isa)); }
-
   // In local multihit mode J keeps every cell within reach of the row's best, so one scale serves the whole row.
   bool has_one_scale() const { return profile_.wiring.mode == Mode::local && profile_.wiring.multihit; }
 
@@ -85,7 +82,6 @@ class PreparedPlan7 {
   Lazy<LanesTable> lanes_[2][2];
   Lazy<StripedTable> striped_[isas];
   Lazy<ScreenTable> screen_;
-  Lazy<UngappedTable> ungapped_[isas];
 };
 
 }  // namespace hmmtail

@@ -34,7 +34,8 @@ bool suits_stripes(const Plan7& profile, Isa isa, const std::int64_t* lengths, i
 
 bool in_stripes(const PreparedPlan7& prepared, CodeGroup& group, Job& job) {
   const StripedTable& table = prepared.striped(job.isa());
-  return table.serves(group.lengths[0]) && HMMTAIL_DISPATCH(job.isa(), sweep_plan7_striped)(table.view(), group, job);
+  return table.serves(group.lengths[0]) &&
+         HMMTAIL_DISPATCH(job.isa(), sweep_plan7_striped)(table.view(), nullptr, group, job);
 }
 
 bool in_floats(const PreparedPlan7& prepared, Reduction reduction, CodeGroup& group, Job& job) {

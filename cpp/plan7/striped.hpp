@@ -22,7 +22,15 @@ struct StripedPlan7 {
   Wiring wiring;
 };
 
-// For up to `slots` sequences. False if it lost range.
-HMMTAIL_KERNEL(bool sweep_plan7_striped(const StripedPlan7&, Group<std::uint8_t>&, Job&))
+// Divides each emission by max(floor, sum over symbols a of q(a) odds(k, a)), as null/adjusted.hpp explains.
+struct StripedDiscount {
+  const float* odds;                // stripes x symbols vectors
+  const float* const* predictions;  // q: for each sequence, a row of `symbols` for each residue
+  int symbols;
+  float floor;
+};
+
+// For up to `slots` sequences. False if it lost range. The discount may be null.
+HMMTAIL_KERNEL(bool sweep_plan7_striped(const StripedPlan7&, const StripedDiscount*, Group<std::uint8_t>&, Job&))
 
 }  // namespace hmmtail

@@ -23,7 +23,41 @@ struct Slot {
   double begin, c, loop, e_to_begin, exponent;
   Cell* cells;
   const std::uint8_t* codes;
+  Floats* discounted;  // the emissions of `ahead` rows
 };
+
+constexpr int ahead = 4;  // rows that share the loads of the odds
+
+__attribute__((noinline)) void discount_rows(const StripedPlan7& profile, const StripedDiscount& discount,
+                                             const float* predictions, const Slot& slot, std::int64_t first,
+                                             std::int64_t length) {
+  const int stripes = profile.stripes, symbols = discount.symbols;
+  const float* q[ahead];
+  const Floats* emissions[ahead];
+  for (int r = 0; r < ahead; ++r) {
+    const std::int64_t row = min(first + r, length - 1);
+    q[r] = predictions + row * symbols;
+    emissions[r] = reinterpret_cast<const Floats*>(profile.emissions) + std::size_t(slot.codes[row]) * stripes;
+  }
+  const Floats floor = splat<Floats>(discount.floor);
+  for (int low = 0; low < stripes; low += 2) {
+    const int pair[] = {low, min(low + 1, stripes - 1)};
+    const auto* const odds = reinterpret_cast<const Floats*>(discount.odds);
+    Floats means[ahead][2] = {};
+    for (int a = 0; a < symbols; ++a) {
+      const Floats own[] = {in_register(odds[pair[0] * symbols + a]), in_register(odds[pair[1] * symbols + a])};
+      for (int r = 0; r < ahead; ++r) means[r][0] += q[r][a] * own[0], means[r][1] += q[r][a] * own[1];
+    }
+    for (int r = 0; r < ahead; ++r) {
+      for (int j = 0; j < 2; ++j)
+        slot.discounted[r * stripes + pair[j]] = emissions[r][pair[j]] / max(means[r][j], floor);
+    }
+  }
+  for (int r = 0; r < ahead; ++r) {
+    if (slot.codes[min(first + r, length - 1)] < symbols) continue;
+    std::memcpy(slot.discounted + r * stripes, emissions[r], stripes * sizeof(Floats));
+  }
+}
 
 template <int Step = 0>
 Floats prefix_sum(const StripedPlan7& profile, Floats d) {
@@ -53,6 +87,7 @@ __attribute__((always_inline)) inline void advance(const StripedPlan7& profile, 
   Floats begin[Count], carry[Count], diagonal[Count], d[Count] = {}, ends[Count] = {};
   for (int s = 0; s < Count; ++s) {
     emissions[s] = reinterpret_cast<const Floats*>(profile.emissions) + std::size_t(slot[s].codes[row]) * stripes;
+    if (slot[s].discounted != nullptr) emissions[s] = slot[s].discounted + row % ahead * stripes;
     cells[s] = slot[s].cells;
     begin[s] = splat<Floats>(float(slot[s].begin));
     carry[s] = slot[s].carry, diagonal[s] = slot[s].diagonal;
@@ -88,10 +123,12 @@ __attribute__((always_inline)) inline void advance(const StripedPlan7& profile, 
 
 }  // namespace
 
-bool sweep_plan7_striped(const StripedPlan7& shared, Group<std::uint8_t>& group, Job& job) {
+bool sweep_plan7_striped(const StripedPlan7& shared, const StripedDiscount* discount, Group<std::uint8_t>& group,
+                         Job& job) {
   const StripedPlan7 profile = shared;  // a copy, which the stores to the cells cannot alias
   const RangeWatch watch;
   const Buffer<Cell> cells(std::size_t(profile.stripes) * group.count);
+  const Buffer<Floats> discounted(discount ? std::size_t(profile.stripes) * group.count * ahead : 0, Uninitialized{});
   InterruptCheck check_interrupt(job);
   Slot slots[StripedPlan7::slots] = {};
   Flanks flanks[StripedPlan7::slots];
@@ -101,12 +138,16 @@ bool sweep_plan7_striped(const StripedPlan7& shared, Group<std::uint8_t>& group,
     slot.begin = lowest_begin, slot.exponent = -exponent_of(lowest_begin);
     slot.loop = std::exp(flanks[s].loop), slot.e_to_begin = std::exp(flanks[s].to_j + flanks[s].leave);
     slot.cells = &cells[std::size_t(s) * profile.stripes], slot.codes = group.codes[s];
+    if (discount) slot.discounted = &discounted[std::size_t(s) * profile.stripes * ahead];
   }
   std::int64_t row = 0;
   for (int running = group.count; running > 0;) {
     const std::int64_t end = min(row + 256, group.lengths[running - 1]);
     check_interrupt((end - row) * running * profile.stripes);
     for (; row < end; ++row) {
+      for (int s = 0; discount && row % ahead == 0 && s < running; ++s) {
+        discount_rows(profile, *discount, discount->predictions[s], slots[s], row, group.lengths[s]);
+      }
       for (int s = 0; s + 1 < running; s += 2) advance<2>(profile, slots + s, row);
       if (running % 2 != 0) advance<1>(profile, slots + running - 1, row);
     }

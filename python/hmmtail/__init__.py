@@ -12,6 +12,7 @@ _HOMES = {
     "Anomalies": "significance.anomaly",
     "Calibration": "calibration.calibration",
     "CustomBackground": "models.custom",
+    "Database": "search.database",
     "Estimate": "sampling.estimate",
     "ExplicitDuration": "models.ordinary.durations",
     "Family": "family.iterating",
@@ -22,13 +23,14 @@ _HOMES = {
     "HMM": "models.ordinary.hmm",
     "Hit": "search.hits",
     "InputError": "errors",
+    "Library": "search.library",
     "MarkovBackground": "models.background",
     "MinimumDuration": "models.ordinary.durations",
     "Model": "models.base",
     "Motif": "models.motif",
     "MultipleAlignment": "models.msa",
     "NegativeBinomialDuration": "models.ordinary.durations",
-    "PValues": "significance.pipeline",
+    "PValues": "significance.significance",
     "Poisson": "models.ordinary.poisson",
     "Threshold": "rates.thresholds",
     "Windows": "significance.anomaly",
@@ -108,15 +110,17 @@ if TYPE_CHECKING:
     from hmmtail.sampling.estimate import Estimate as Estimate
     from hmmtail.search.annotate import Annotation as Annotation
     from hmmtail.search.annotate import annotate as annotate
+    from hmmtail.search.database import Database as Database
     from hmmtail.search.hits import Hit as Hit
+    from hmmtail.search.library import Library as Library
     from hmmtail.search.scan import scan as scan
     from hmmtail.search.sites import scan_sites as scan_sites
     from hmmtail.significance.anomaly import Anomalies as Anomalies
     from hmmtail.significance.anomaly import Windows as Windows
     from hmmtail.significance.anomaly import anomaly_pvalues as anomaly_pvalues
     from hmmtail.significance.anomaly import anomaly_windows as anomaly_windows
-    from hmmtail.significance.pipeline import PValues as PValues
     from hmmtail.significance.pvalues import pvalues as pvalues
+    from hmmtail.significance.significance import PValues as PValues
 
 __all__ = sorted(_HOMES)
 

@@ -22,8 +22,14 @@ class Reduction:
     sum: ClassVar[Reduction]
     mean: ClassVar[Reduction]
 
+class Pool:
+    def __init__(self, cores: int, /) -> None: ...
+    def acquire(self) -> None: ...
+    def seize(self) -> None: ...
+    def release(self) -> None: ...
+
 class Engine:
-    def __init__(self, isa: Isa, threads: int, check_in: Callable[[], None], /) -> None: ...
+    def __init__(self, isa: Isa, threads: int, check_in: Callable[[], None], pool: Pool | None, /) -> None: ...
 
 def is_supported(isa: Isa, /) -> bool: ...
 def fallback_counts() -> tuple[int, int]: ...
@@ -56,12 +62,10 @@ def count_chain(following: NDArray[np.int32], batch: Batch, weights: Floats, eng
 
 class Decoder:
     def __init__(
-        self, transitions: Floats, emissions: Floats, odds: Floats, mode: Mode, multihit: bool, max_cells: int, /
+        self, record: ProfileRecord, residues: Residues, mode: Mode, multihit: bool, max_cells: int, /
     ) -> None: ...
-    def envelopes(self, batch: Batch, engine: Engine, /) -> tuple[NDArray[Any], NDArray[Any]]: ...
-    def align(
-        self, batch: Batch, target_lengths: Ints, shifts: Floats, engine: Engine, /
-    ) -> tuple[NDArray[Any], NDArray[np.int32], NDArray[np.float32]]: ...
+    def survey(self, batch: Batch, engine: Engine, /) -> tuple[NDArray[Any], list[list[int]]]: ...
+    def align(self, batch: Batch, engine: Engine, /) -> tuple[NDArray[Any], NDArray[np.int32], NDArray[np.float32]]: ...
 
 # cpp/bindings/grammar.cpp
 
@@ -109,7 +113,7 @@ class PathSampler:
     def log_z(self) -> float: ...
     def draw(self, count: int, seed: int, engine: Engine, /) -> NDArray[Any]: ...
 
-# cpp/bindings/hits.cpp
+# cpp/bindings/proposals.cpp
 
 def draw_hits(
     transitions: Floats,
@@ -139,27 +143,32 @@ class SiteFinder:
 
 # cpp/bindings/null.cpp
 
-def predict_residues(
-    experts: Floats,
-    compositions: int,
-    background: Floats,
-    spread: Floats,
-    reset: float,
-    batch: Batch,
-    engine: Engine,
-    /,
-) -> tuple[NDArray[np.uint8], NDArray[np.float32]]: ...
+LARGEST_RISE: float
+
+class Experts:
+    def __init__(
+        self, experts: Floats, compositions: int, background: Floats, spread: Floats, reset: float, /
+    ) -> None: ...
+    def predict(self, batch: Batch, engine: Engine, /) -> tuple[NDArray[np.uint8], NDArray[np.float32]]: ...
+
+class Predictions:
+    def __init__(self, source: Experts | NDArray[np.float32], batch: Batch, /) -> None: ...
 
 class Adjusted:
     def __init__(
-        self, transitions: Floats, emissions: Floats, odds: Floats, power: float, floor: float, reduction: Reduction, /
+        self,
+        transitions: Floats,
+        emissions: Floats,
+        frequencies: list[float],
+        reduction: Reduction,
+        beta: float,
+        natural_beta: float,
+        /,
     ) -> None: ...
     def profile(
-        self, mode: Mode, multihit: bool, beta: float, batch: Batch, predictions: NDArray[np.float32], engine: Engine, /
+        self, mode: Mode, multihit: bool, batch: Batch, predictions: Predictions, engine: Engine, /
     ) -> Floats: ...
-    def query(
-        self, codes: NDArray[np.uint8], batch: Batch, predictions: NDArray[np.float32], engine: Engine, /
-    ) -> Floats: ...
+    def query(self, codes: NDArray[np.uint8], batch: Batch, predictions: Predictions, engine: Engine, /) -> Floats: ...
 
 # cpp/bindings/plan7.cpp
 
@@ -171,9 +180,84 @@ class Plan7:
     def score(self, reduction: Reduction, batch: Batch, engine: Engine, /) -> Floats: ...
     def bound(self, batch: Batch, engine: Engine, /) -> Floats: ...
     def average(self, compositions: Floats, lengths: Ints, engine: Engine, /) -> Floats: ...
-    def ungapped(self, batch: Batch, engine: Engine, /) -> Floats: ...
 
+# cpp/bindings/records.cpp
+
+class Residues:
+    def __init__(self, letters: str, frequencies: list[float], members: Floats, /) -> None: ...
+
+class ProfileRecord:
+    source: bytes
+    name: str
+    accession: str
+    description: str
+    structure: str
+    reference: str
+    mask: str
+    molecule: int
+    nodes: int
+    max_length: int
+    statistics: list[float]
+    cutoffs: list[float]
+    moves: NDArray[np.float32]
+    has_zeros: bool
+    def __init__(self, source: bytes, /) -> None: ...
+    def fault(self) -> tuple[str, int] | None: ...
+    def scores(self, residues: Residues, mode: Mode, /) -> tuple[Floats, Floats]: ...
+
+def read_records(buffer: memoryview, binary: bool, /) -> tuple[list[ProfileRecord | bytes], int, bool]: ...
+def record_columns(records: list[ProfileRecord], /) -> Floats: ...
+def skip_same_record(descriptor: int, offset: int, pressed: ProfileRecord, /) -> int: ...
 def check_node_lines(body: str, symbols: int, hmmer2: bool, /) -> tuple[int, str]: ...
+
+# cpp/bindings/search.cpp
+
+SCORED: np.dtype[Any]
+LOCATED: np.dtype[Any]
+
+class Database:
+    def __init__(self, batch: Batch, codes: int, /) -> None: ...
+
+class Block:
+    def __init__(self, records: list[ProfileRecord], residues: Residues, mode: Mode, multihit: bool, /) -> None: ...
+    def filter_scores(self, profile: int, gapped: bool, batch: Batch, engine: Engine, /) -> Floats: ...
+    def part(self, first: int, end: int, /) -> Block: ...
+
+class Pipeline:
+    def __init__(
+        self,
+        block: Block,
+        reduction: Reduction,
+        temperature: float,
+        frequencies: list[float],
+        null2: bool,
+        alignments: bool,
+        longest_target: int,
+        hit_length: int,
+        /,
+    ) -> None: ...
+    def select(
+        self,
+        database: Database,
+        lowest: Floats,
+        margins: Floats | None,
+        single_hit: bool,
+        predictions: Predictions | None,
+        engine: Engine,
+        /,
+    ) -> tuple[NDArray[Any], NDArray[Any]]: ...
+    def locate(
+        self, database: Database, rows: NDArray[Any], engine: Engine, /
+    ) -> tuple[NDArray[Any], list[tuple[str, str, str, str]]]: ...
+    def weigh(
+        self,
+        database: Database,
+        rows: NDArray[Any],
+        domains: NDArray[Any],
+        predictions: Predictions | None,
+        engine: Engine,
+        /,
+    ) -> NDArray[Any]: ...
 
 # cpp/bindings/tails.cpp
 

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from concurrent.futures import CancelledError
 
 from hmmtail import _core, limits
 from hmmtail.errors import one_of, whole_number
@@ -28,14 +27,16 @@ def thread_count(threads: int | None) -> int:
 
 def engine(threads: int | None) -> _core.Engine:
     _check_in()
-    return _core.Engine(INSTRUCTION_SETS[instruction_set()], thread_count(threads), _check_in)
+    pool = getattr(_this_thread, "pool", None)
+    return _core.Engine(INSTRUCTION_SETS[instruction_set()], thread_count(threads), _check_in, pool)
 
 
-def stop_on(event: threading.Event) -> None:
-    """Makes this thread's engine calls end once the event is set. Signals reach only the main thread."""
-    _this_thread.stop = event
+def work_for(pool: _core.Pool, stop: threading.Event) -> None:
+    """Makes this thread's engine calls share the pool's cores, of which it must then hold one, and end once `stop` is
+    set. Signals reach only the main thread."""
+    _this_thread.pool, _this_thread.stop = pool, stop
 
 
 def _check_in() -> None:
     if (stop := getattr(_this_thread, "stop", None)) and stop.is_set():
-        raise CancelledError
+        raise InterruptedError

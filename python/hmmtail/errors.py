@@ -69,3 +69,7 @@ def escaped(text: str) -> str:
 def printable(text: str) -> str:
     """Spaces for tabs, line ends and the codes that steer a terminal."""
     return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+
+
+def check_seed(seed: object) -> int:
+    return whole_number("seed", seed, 0)

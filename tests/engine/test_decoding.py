@@ -10,11 +10,11 @@ from scipy.special import logsumexp
 import hmmtail as ht
 from hmmtail import _core
 from hmmtail.engine import engine
-from hmmtail.models.profile import decoding
-from hmmtail.models.profile.decoding import align_paths, decode, decode_windows, longest_hit, readable
+from hmmtail.models.profile.decoding import align_paths, decoder
 from hmmtail.models.profile.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, Profile
 from support import data
 from support.models import random_hmm, random_text
+from support.stages import located
 
 WIRINGS = [("local", True), ("local", False), ("glocal", True), ("glocal", False), ("global", False)]
 
@@ -84,15 +84,15 @@ def test_forward_equals_backward_and_the_score(mode, multihit, isa):
     copies = consensus[:120] + noise + consensus + noise + consensus[120:]
     texts = ["", "W", "MKVLA", consensus, consensus * 3, copies, "X" * 50, "AC*" * 30, "***A"]
     batch = model.encode(texts)[0]
-    surveys, _ = decoding._decoder(model).envelopes(batch, engine(2))
+    surveys, _ = decoder(model).survey(batch, engine(2))
     expected = model.score(texts) * np.log(2) + model.offset(batch.lengths)
     np.testing.assert_allclose(surveys["forward"], expected, rtol=1e-6, atol=1e-4)
     np.testing.assert_allclose(surveys["backward"], expected, rtol=1e-6, atol=1e-4)
     if not multihit:
         np.testing.assert_allclose(surveys["expected"], np.isfinite(expected), atol=1e-3)
-    found = decode(model, batch)
-    assert set(found.domains.sequence) == set(np.flatnonzero(np.isfinite(expected)))
-    assert np.isfinite(found.domain_scores).all()
+    found = located(model, texts)
+    assert set(found["row"]) == set(np.flatnonzero(np.isfinite(expected)))
+    assert np.isfinite(found["hmmer_score"]).all()
 
 
 def test_floats_give_way_when_a_later_copy_wins(isa):
@@ -105,7 +105,7 @@ def test_floats_give_way_when_a_later_copy_wins(isa):
 
 
 @pytest.mark.parametrize("mode", ["local", "glocal"])
-def test_blocks_of_rows_change_no_alignment_and_split_repeats(mode, monkeypatch):
+def test_blocks_of_rows_change_no_alignment_and_split_repeats(mode):
     model = ht.load(data.THIOESTERASE, mode=mode)
     consensus = model.hmm.consensus.upper()
     # No residue is surely a boundary: the model goes on as the unit starts, or either hit may take the Xs.
@@ -113,13 +113,13 @@ def test_blocks_of_rows_change_no_alignment_and_split_repeats(mode, monkeypatch)
     unit = unit if mode == "local" else consensus[30:190] + "X" * 10
     batch = model.encode(["GS" * 40 + consensus[:100] + "W" * 30 + consensus[130:], unit * 4])[0]
     whole = align_paths(model, batch.take([0]))
-    monkeypatch.setattr(decoding, "_MATRIX_CELLS", 1)
-    blocked, repeats = align_paths(model, batch.take([0])), decode(model, batch.take([1]))
+    blocked = align_paths(model, batch.take([0]), matrix_cells=1)
+    (survey,), (starts,) = decoder(model, 1).survey(batch.take([1]), engine(1))
     np.testing.assert_array_equal(blocked.states[0], whole.states[0])
     np.testing.assert_array_equal(blocked.confidence[0], whole.confidence[0])
     assert blocked.null2 == whole.null2
-    assert repeats.regions[0].clustered == 1
-    np.testing.assert_allclose(repeats.domains.start, len(unit) * np.arange(4), atol=10)
+    assert survey["sampled_regions"] == 1
+    np.testing.assert_allclose(starts, len(unit) * np.arange(4), atol=10)
 
 
 def test_domains_and_scores_match_hmmsearch(isa):
@@ -127,17 +127,17 @@ def test_domains_and_scores_match_hmmsearch(isa):
     targets = [digital(name, text.rstrip("*"), hmm) for name, text in proteins.items()]
     (hits,) = pyhmmer.hmmsearch([hmm], targets, cpus=1)
     model = ht.load(hmm)
-    batch = model.encode([proteins[hit.name] for hit in hits])[0]
-    found, theirs = decode(model, batch), [domain for hit in hits for domain in hit.domains]
-    assert any(regions.clustered for regions in found.regions)
-    np.testing.assert_allclose(found.scores, [hit.score for hit in hits], atol=0.005)
-    np.testing.assert_allclose(found.biases, [hit.bias for hit in hits], atol=0.005)
-    np.testing.assert_allclose(found.domain_scores, [domain.score for domain in theirs], atol=0.005)
-    assert (found.envelopes.start + 1).tolist() == [domain.env_from for domain in theirs]
-    for ours, domain in zip(readable(model, batch, found), theirs, strict=True):
+    found = located(model, [proteins[hit.name] for hit in hits], alignments=True)
+    theirs = [domain for hit in hits for domain in hit.domains]
+    assert found["clustered"].any()
+    np.testing.assert_allclose(found["row_score"], [domain.hit.score for domain in theirs], atol=0.005)
+    np.testing.assert_allclose(found["row_bias"], [domain.hit.bias for domain in theirs], atol=0.005)
+    np.testing.assert_allclose(found["hmmer_score"], [domain.score for domain in theirs], atol=0.005)
+    assert (found["envelope_start"] + 1).tolist() == [domain.env_from for domain in theirs]
+    for ours, domain in zip(found["alignment"], theirs, strict=True):
         shown = domain.alignment
-        assert ours[0] == (shown.hmm_sequence, shown.identity_sequence, shown.target_sequence)
-        assert sum(a != b for a, b in zip(ours[1], shown.posterior_probabilities, strict=True)) <= 1  # by rounding
+        assert ours[:3] == (shown.hmm_sequence, shown.identity_sequence, shown.target_sequence)
+        assert sum(a != b for a, b in zip(ours[3], shown.posterior_probabilities, strict=True)) <= 1  # by rounding
 
 
 @pytest.mark.parametrize("has_maxl", [True, False])
@@ -149,7 +149,7 @@ def test_nucleotide_scores_match_nhmmer(has_maxl, tmp_path):
     text = random_text(rng, "ACGT", 300) + biased + random_text(rng, "ACGT", 300)
     model = ht.load(path)
     (hits,) = pyhmmer.nhmmer([hmm], [digital("x", text, hmm)], cpus=1)
-    found, best = decode_windows(model, model.encode(text)[0], longest_hit(model)), hits[0].best_domain
-    assert (found.domains.start[0] + 1, found.domains.end[0]) == (best.alignment.target_from, best.alignment.target_to)
-    assert found.biases[0] > 1
-    assert found.scores[0] == pytest.approx(best.score, abs=0.2)  # nhmmer's own window moves the envelope a little
+    found, best = located(model, [text])[0], hits[0].best_domain
+    assert (found["start"] + 1, found["end"]) == (best.alignment.target_from, best.alignment.target_to)
+    assert found["row_bias"] > 1
+    assert found["row_score"] == pytest.approx(best.score, abs=0.2)  # nhmmer's own window moves the envelope a little

@@ -111,22 +111,6 @@ def test_vector_z_matches_the_sampler(mode, multihit, isa):
         np.testing.assert_allclose(model.log_normalizers(tilt, lengths, background, 2), expected, 1e-6, 1e-4)
 
 
-@pytest.mark.parametrize("nodes", [1, 14, 64, 65, 200, 450, 1100])
-def test_the_filter_finds_the_best_ungapped_run(nodes, isa):
-    rng = np.random.default_rng(nodes)
-    model = Profile(random_hmm(rng, nodes, sharpness=1.5, zeros=0.02))
-    units = np.clip(np.round(8 * model.emission_scores[:-1]), -128, 127)
-    rows = [rng.integers(20, size=length) for length in (0, 1, 30, 700)] + [units[:, :20].argmax(axis=1)]
-    expected = []
-    for codes in rows:
-        runs, best = np.zeros(nodes), 0
-        for code in codes:
-            runs = np.clip(np.append(0, runs[:-1]) + units[:, code], 0, 255)
-            best = max(best, runs.max())
-        expected.append(best / 8)
-    assert model.tilted(Tilt()).ungapped(model.encode(rows)[0], engine(2)).tolist() == expected
-
-
 @pytest.mark.parametrize("nodes", [1, 3, 16, 17, 33, 130, 700])
 @pytest.mark.parametrize("gaps", [0.02, 0.6])
 def test_few_sequences_score_as_the_reference(nodes, gaps, isa, monkeypatch):

@@ -13,7 +13,7 @@ COMPILER = [*os.environ.get("CXX", "c++").split(), "-std=c++17", "-I", CORE.pare
 
 def test_code_that_runs_during_a_kernel_cannot_change_its_flags(tmp_path):
     """As a signal handler that calls NumPy would. From Python, the moment at which it runs cannot be chosen."""
-    sources = HERE / "range_watch.cpp", CORE / "job.cpp", CORE / "range.cpp"
+    sources = HERE / "range_watch.cpp", CORE / "job.cpp", CORE / "pool.cpp", CORE / "range.cpp"
     subprocess.run([*COMPILER, "-pthread", *sources, "-o", tmp_path / "watch"], check=True)
     result = subprocess.run([tmp_path / "watch"], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")

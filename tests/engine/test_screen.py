@@ -10,8 +10,10 @@ from hmmtail.engine import INSTRUCTION_SETS, engine
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.profile.profile import Profile
+from hmmtail.search.stages import Targets
 from support import data
 from support.models import random_hmm
+from support.stages import search_of
 
 SCREENING = [name for name in ("avx2", "avx512") if name in INSTRUCTION_SETS] or ["baseline"]
 
@@ -46,7 +48,12 @@ def test_no_sequence_that_reaches_its_cutoff_is_dropped(seed, monkeypatch):
     forward = model.score_batch(batch, model.scoring("forward"), 1) * np.log(2) + model.offset(batch.lengths)
     for isa in SCREENING:
         monkeypatch.setenv("HMMTAIL_ISA", isa)
-        assert model.screen(batch, scores, scoring, 1).all()
+        stages = search_of([model], kind=scoring.kind, temperature=scoring.temperature).stages(0)
+        for length in np.unique(batch.lengths):  # a bar is for all the sequences of one length
+            own = np.flatnonzero(batch.lengths == length)
+            bar = np.median(scores[own]) - 1e-3
+            rows = stages.select(Targets(batch.take(own.repeat(8)), model.alphabet), np.array(bar), adjust=False)
+            assert set(rows["piece"] // 8) >= set(np.flatnonzero(scores[own] > bar + 5e-4))
         assert (model.tilted(Tilt()).bound(batch, engine(1)) >= forward - 1e-9).all()
 
 
@@ -62,15 +69,5 @@ def test_the_bound_drops_most_real_proteins_and_no_hit(real, isa):
     if (isa, platform.machine()) == ("baseline", "x86_64"):
         pytest.skip("without a byte shuffle, the bound is no quicker than the score")
     model, batch, scores = real
-    kept = model.screen(batch, np.full(len(batch), 10.0), model.scoring("forward"), 2)
+    kept = model.tilted(Tilt()).bound(batch, engine(2)) - model.offset(batch.lengths) >= 10 * np.log(2)
     assert (scores >= 10).sum() > 5 and kept[scores >= 10].all() and kept.mean() < 0.1
-
-
-def test_the_filter_grows_stricter_with_the_cutoff(real):
-    model, batch, scores = real
-    counts = []
-    for cutoff in 10.0, 20.0, 60.0:
-        kept = model.screen(batch, np.full(len(batch), cutoff), model.scoring("forward"), 1, fast=True)
-        assert kept[scores >= cutoff + 10].all()
-        counts.append(kept.sum())
-    assert len(batch) / 4 > counts[0] > 2 * counts[1] > 4 * counts[2] > 0

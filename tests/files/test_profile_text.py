@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyhmmer
 import pytest
 
@@ -34,3 +35,27 @@ def test_a_word_among_the_scores_is_refused(place, word, tmp_path):
     (tmp_path / "m.hmm").write_bytes(re.sub(rf"({place})\S+", rf"\g<1>{word}", LIBRARY, count=1).encode())
     with pytest.raises(ValueError, match="other than a number"):
         list(ht.load_all(tmp_path / "m.hmm"))
+
+
+@pytest.mark.parametrize("path", sorted((data.DATA / "hmms/txt").glob("*.hmm")), ids=lambda path: path.stem)
+def test_the_engine_reads_the_very_floats_and_header_that_hmmer_does(path):
+    with pyhmmer.plan7.HMMFile(path) as file:
+        pairs = list(zip(ht.load_all(path), file, strict=True))
+    for model, hmm in pairs:
+        record, expected = model.record, ht.load(hmm)
+        assert record.source.startswith(b"HMMER3"), "it needed the careful reader"
+        np.testing.assert_array_equal(record.moves, hmm.transition_probabilities)
+        np.testing.assert_array_equal(model.emission_scores, expected.emission_scores)
+        background = np.array(pyhmmer.plan7.Background(hmm.alphabet).residue_frequencies, float)
+        odds = np.array(hmm.match_emissions, float)[1:] / background
+        np.testing.assert_allclose(np.exp(model.emission_scores[:-1, : hmm.alphabet.K]), odds, rtol=1e-12)
+        for each in record, expected.record:
+            assert (each.name, each.accession, each.description) == (
+                hmm.name,
+                hmm.accession or "",
+                hmm.description or "",
+            )
+            assert (each.reference, each.structure) == (hmm.reference or "", hmm.consensus_structure or "")
+            assert each.statistics == list(hmm.evalue_parameters.as_vector())
+        assert model.cutoffs.get("ga") == pytest.approx(hmm.cutoffs.gathering)
+        assert model.hmm == hmm

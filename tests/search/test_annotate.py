@@ -13,7 +13,7 @@ import hmmtail as ht
 from hmmtail import plot
 from hmmtail.demo import random_profile
 from hmmtail.io.clans import read_clans
-from hmmtail.search import by_target
+from hmmtail.search import library as blocks
 from support.commands import fasta, refusal, run, table
 from support.models import random_text
 
@@ -76,7 +76,7 @@ def test_tables_of_clans(content):
 
 
 def test_evalues_count_the_models_and_the_library_is_not_kept(monkeypatch):
-    monkeypatch.setattr(by_target, "_FIRST_MODELS", 2)
+    monkeypatch.setattr(blocks, "_STREAMED_NODES", 80)
     alive, most = weakref.WeakSet(), []
 
     def library():

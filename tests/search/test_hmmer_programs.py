@@ -14,7 +14,7 @@ from Bio.Seq import reverse_complement
 import hmmtail as ht
 from hmmtail import hmmer
 from hmmtail.demo import random_profile
-from hmmtail.search import by_target
+from hmmtail.search import by_target, library
 from support import data
 from support.commands import fasta, refusal, run
 from support.models import random_text
@@ -102,7 +102,9 @@ def test_biopython_reads_the_report(flags, proteins):
 
 
 def test_hmmscan_lists_each_sequence_and_counts_the_models(proteins, monkeypatch):
-    monkeypatch.setattr(by_target, "_FIRST_MODELS", 1)
+    monkeypatch.setattr(by_target, "_HELD", 1)
+    monkeypatch.setattr(by_target, "_SECTION", 2)
+    monkeypatch.setattr(library, "_STREAMED_NODES", 300)
     model = ht.load(HMM)
     results = list(hmmer.hmmscan([model] * 7, proteins, hmmer.Thresholds(evalue=1e-7)))
     assert [(each.query.name, each.query.length) for each in results] == [(name, len(text)) for name, text in proteins]

@@ -14,7 +14,7 @@ from scipy.stats import poisson
 import hmmtail as ht
 from hmmtail.demo import demo_profile, demo_targets
 from hmmtail.models.profile.profile import Profile
-from hmmtail.search import targets
+from hmmtail.search import database as slabs
 from support import data
 from support.exact import counter, log10_binomial
 from support.models import random_hmm, random_text
@@ -109,7 +109,7 @@ def test_biased_noise_is_a_hit_only_under_the_plain_background(length, count):
 def test_chunks_threads_and_executors_change_no_row(database, monkeypatch):
     models = [demo_profile(), Profile(demo_profile().hmm, multihit=False)]
     expected = list(ht.scan(models, database, threads=1))
-    monkeypatch.setattr(targets, "_CHUNK", 200_000)
+    monkeypatch.setattr(slabs, "_SLAB", 200_000)
     in_chunks = list(ht.scan(models, database, threads=3))
     assert_same(in_chunks, expected)
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
@@ -119,7 +119,7 @@ def test_chunks_threads_and_executors_change_no_row(database, monkeypatch):
 def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(database, monkeypatch):
     from distributed import Client, LocalCluster
 
-    monkeypatch.setattr(targets, "_CHUNK", 100_000)
+    monkeypatch.setattr(slabs, "_SLAB", 100_000)
     models, killed = [demo_profile()] * 8, []
     expected = list(ht.scan(models, database))
     with (

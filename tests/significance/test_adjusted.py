@@ -10,12 +10,12 @@ from hmmtail import _core
 from hmmtail.arrays import scale_scores
 from hmmtail.demo import demo_profile
 from hmmtail.engine import engine
+from hmmtail.models.alignment.substitution import ROBINSON, Substitution
 from hmmtail.models.alphabet import DNA, PROTEIN, Alphabet
 from hmmtail.models.batch import Batch
 from hmmtail.models.profile.profile import Profile
-from hmmtail.significance import pipeline
-from hmmtail.significance.adjusted import _LARGEST_RISE, adjusted_scores
-from hmmtail.significance.predictor import _substitutions, predictor_for
+from hmmtail.significance import significance
+from hmmtail.significance.predictor import _substitutions, predictions_of, predictor_for
 from support import data
 from support.models import random_hmm, random_text
 
@@ -65,7 +65,7 @@ def by_general_graph(model, scoring, f, codes, q):
     logs = scale_scores(model.emission_scores[:, :size], beta)
     with np.errstate(invalid="ignore"):
         drop = logsumexp(logs[:, None], axis=2, b=q[None, :, :size]) - logsumexp(logs, axis=1, b=f)[:, None]
-    drop = np.maximum(np.nan_to_num(drop) / beta, -_LARGEST_RISE / model.natural_beta)
+    drop = np.maximum(np.nan_to_num(drop) / beta, -_core.LARGEST_RISE / model.natural_beta)
     emissions = model.emission_scores[:, codes] - np.where(codes < size, drop, 0)
     graph, positions = model.graph(len(codes)), Batch.of_rows(np.arange(len(codes))[None])
     logs = _core.score_graph(graph, tilt * graph.scores, tilt * emissions, scoring.reduction, positions, engine(1))
@@ -91,8 +91,8 @@ def test_adjusted_scores_match_the_general_graph(name, isa):
     for kind, temperature in ("forward", 1), ("max", 1), ("free", 0.02), ("free", 5), ("average", 2), ("average", 0.5):
         scoring, rows = model.scoring(kind, temperature), np.split(batch.predictions.astype(float), batch.starts[1:])
         expected = [by_general_graph(model, scoring, f, codes, q) for codes, q in zip(batch, rows, strict=True)]
-        found = adjusted_scores(model, scoring, f, batch, 2)
-        np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
+        found = model.evaluate_adjusted(batch, scoring, f, predictions_of(batch, alphabet, f), 2)
+        np.testing.assert_allclose(model.to_scores(found, batch.lengths, scoring), expected, rtol=1e-6, atol=1e-6)
 
 
 def liked_residues(model, count):
@@ -139,13 +139,17 @@ def test_another_model_keeps_what_the_order_of_the_residues_earns():
     assert ht.pvalues(model, island, null="composition").log10_p < -10
 
 
-def test_slabs_change_no_bias(monkeypatch):
-    model, rng = demo_profile(), np.random.default_rng(4)
-    texts = [random_text(rng, liked_residues(model, 6), length) for length in (64, 0, 128, 32, 64)]
-    expected = ht.pvalues(model, texts).bias
-    monkeypatch.setattr(pipeline, "_PREDICTED_AT_ONCE", 1000)
-    np.testing.assert_allclose(ht.pvalues(model, texts).bias, expected, atol=1e-5)
-    assert expected.any()
+def test_slabs_change_no_domains_bias(monkeypatch):
+    model, rng = ht.Alignment("BLOSUM62", query="EAAKKAEEAKKLAEEQAKKAEAEKQ"), np.random.default_rng(4)
+    texts = [random_text(rng, "EAKQ", length) for length in (64, 0, 128, 32, 64)]
+
+    def biases():
+        return [domain.bias for hit in ht.scan(model, texts, score=-1000) for domain in hit.domains]
+
+    expected = biases()
+    monkeypatch.setattr(significance, "_PREDICTED_AT_ONCE", 1000)
+    np.testing.assert_allclose(biases(), expected, atol=1e-5)
+    assert len(expected) == 4 and min(expected) > 1
 
 
 def word_motif(word):
@@ -198,3 +202,9 @@ def test_a_bias_does_not_depend_on_what_was_predicted_before():
     ht.pvalues(model, proteins[:2], background=dict.fromkeys(model.alphabet, 0.05))
     for few in slice(0, 40, 3), slice(0, 40):
         np.testing.assert_allclose(ht.pvalues(model, proteins[few]).bias, expected[few], atol=1e-4)
+
+
+def test_the_predictor_has_biopythons_blosum62():
+    odds = _substitutions(PROTEIN) / ROBINSON
+    scores = Substitution.of("BLOSUM62").scores[:20, :20]
+    np.testing.assert_allclose(2 * np.log2(odds / odds[:, :1]), scores - scores[:, :1], atol=1e-9)

@@ -6,7 +6,7 @@ from scipy.stats import false_discovery_control
 
 import hmmtail as ht
 from hmmtail.demo import demo_profile
-from hmmtail.search import targets
+from hmmtail.search import database
 from hmmtail.significance.fdr import Discoveries
 
 BIN = 2.4e-4  # a p-value is rounded up by at most 1e-4 in log10
@@ -24,7 +24,7 @@ def test_q_values_match_scipy_though_added_in_parts():
 @pytest.mark.parametrize("chunk", [1 << 23, 5000])
 def test_a_scan_lists_what_the_rule_accepts_among_all_targets(chunk, monkeypatch):
     """Weak members are many, so that the rule accepts p-values far beyond any usual E-value."""
-    monkeypatch.setattr(targets, "_CHUNK", chunk)
+    monkeypatch.setattr(database, "_SLAB", chunk)
     model = demo_profile()
     members = model.sampler(ht.models.base.Tilt(0.8, 0.8), 32, model.background).draw(300, 0, 1)
     texts = [model.alphabet.decode(codes) for codes in (*members, *model.background.draw(300, 32, 1, 1))]

@@ -29,3 +29,9 @@ def read_fasta(path):
     """{name: text}, by a reader that is independent of ours."""
     with pyhmmer.easel.SequenceFile(path) as file:
         return {record.name: record.sequence for record in file}
+
+
+def real_library():
+    """The text of 14 different protein profiles."""
+    names = "RREFam", "PF02826", "Thioesterase", "LuxC", "KR"
+    return b"".join((DATA / f"hmms/txt/{name}.hmm").read_bytes() for name in names)

@@ -12,12 +12,11 @@ from hmmtail.calibration import cache, files
 from hmmtail.calibration.build import Builder
 from hmmtail.calibration.plan import Plan
 from hmmtail.calibration.tables import BULK, Found, Tables
-from hmmtail.errors import InputError, real_number
+from hmmtail.errors import InputError, check_seed, real_number
 from hmmtail.io.streams import Source
 from hmmtail.models.background import Background
-from hmmtail.models.base import Length, Model, Scoring
+from hmmtail.models.base import Length, Model, Scoring, check_model
 from hmmtail.output.figure import check_path, new_axes, save, score_label
-from hmmtail.rates.arguments import check_model, check_seed
 from hmmtail.rates.thresholds import log_rate
 from hmmtail.sampling.experiment import just_above, lowest_tie
 from hmmtail.sampling.mixture import Progress

@@ -10,6 +10,7 @@ import click
 
 from hmmtail.cli import options
 from hmmtail.cli.progress import progress
+from hmmtail.cli.summary import echo_summary
 from hmmtail.errors import InputError
 from hmmtail.output import columns
 from hmmtail.output.features import GFF_HEADER, domain_gff
@@ -27,6 +28,7 @@ from hmmtail.search.annotate import Annotation, annotate
 @click.option("--cut_tc", is_flag=True, help="Or its trusted cut-offs.")
 @click.option("--cut_nc", is_flag=True, help="Or its noise cut-offs.")
 @click.option("--clans", metavar="FILE", help="Pfam-A.clans.tsv or Pfam-A.hmm.dat. Only domains of one clan compete.")
+@options.fast(default=True)
 @options.output
 @click.option("--gff", metavar="FILE", help="Also write the domains as GFF3; - writes only that.")
 @click.option("--plot", metavar="FILE", help=f"Draw the first {MOST_PROTEINS} proteins that have domains.")
@@ -66,3 +68,4 @@ def command(library: str, proteins: str, output: str | None, gff: str | None, pl
         if missing := set(show) - {own[0].target for own in drawn}:
             raise InputError(f"no protein called {min(missing)!r} has a domain to draw")
         architectures(itertools.chain.from_iterable(drawn), plot)
+    echo_summary(found.summary, "domain")

@@ -24,7 +24,7 @@ from hmmtail.search.view import View
 @click.option("-E", "--evalue", type=float, default=1e-3, show_default=True, help="Hits up to this join the family.")
 @click.option("-Z", "database_size", type=float, help="The targets, or megabases of DNA, that E-values count.")
 @options.null
-@click.option("--fast/--max", default=False, help="Filter first, which may lose weak hits.  [default: score all]")
+@options.fast(default=True)
 @options.output
 @click.option("--profile", metavar="FILE", help="Also save the profile of each query's last round.")
 @click.option("-A", "--alignment", metavar="FILE", help="Also save each query aligned with its last round's hits.")

@@ -142,6 +142,13 @@ def _check_multihit(ctx: click.Context, param: click.Parameter, value: bool) -> 
     return value
 
 
+def fast(default: bool) -> Callable[[F], F]:
+    usual = "--fast" if default else "--max"
+    return click.option(
+        "--fast/--max", default=default, help=f"Filter first, which may lose a weak hit; or not.  [default: {usual}]"
+    )
+
+
 name = click.option("--name", metavar="NAME", help="The name or accession of a model in a library.")
 mode = click.option(
     "--mode",

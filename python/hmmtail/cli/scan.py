@@ -12,10 +12,11 @@ from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
 from hmmtail.cli.report import Report
 from hmmtail.cli.sites import SITE_FILES, SITE_KEYS, report_sites, site_options
-from hmmtail.errors import printable, real_number
+from hmmtail.cli.summary import echo_summary
+from hmmtail.errors import real_number
 from hmmtail.models.motif import Motif
 from hmmtail.models.profile.profile import Profile
-from hmmtail.search.scan import Summary, scan
+from hmmtail.search.scan import scan
 from hmmtail.search.view import View
 
 
@@ -35,7 +36,7 @@ from hmmtail.search.view import View
 @click.option("--translate", is_flag=True, help="Search DNA with protein models, in all six reading frames.")
 @click.option("--genetic-code", type=int, help="For --translate: the number of NCBI's table.  [default: 1]")
 @options.together(library_options, site_options, options.scoring, options.null, options.background)
-@click.option("--fast/--max", default=False, help="Filter first, which may lose weak hits.  [default: score all]")
+@options.fast(default=False)
 @options.output
 @click.option("--tblout", metavar="FILE", help="Also write the hits in HMMER's layout.")
 @click.option("--domtblout", metavar="FILE", help="Also write the domains in HMMER's layout.")
@@ -104,22 +105,4 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
             **given,
         )
         report.write(found, models, sequences)
-    click.echo(printable(_describe(found.summary, given["cutoff"])), err=True)
-
-
-def _describe(summary: Summary, cutoff: str | None) -> str:
-    def count(number: int, noun: str) -> str:
-        return f"{number:,} {noun}{'s' * (number != 1)}"
-
-    parts = [
-        f"{count(summary.hits, 'row')} from {count(summary.models, 'model')} and {count(summary.targets, 'target')} "
-        f"({count(summary.residues, 'residue')})",
-        f"{' and '.join(sorted(summary.nulls))} null",
-        "targets that fail the --fast filter were skipped" if summary.filtered else "no filter",
-    ]
-    if summary.empty_targets:
-        parts.append(f"{count(summary.empty_targets, 'empty target')} skipped")
-    if cutoff and (names := summary.without_cutoff):
-        listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-        parts.append(f"no {cutoff.upper()} line in {listed}, so the E-value decided")
-    return "; ".join(parts)
+    echo_summary(found.summary, "row", given["cutoff"])

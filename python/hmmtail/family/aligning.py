@@ -16,8 +16,8 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.msa import MultipleAlignment
 from hmmtail.models.profile.decoding import align_paths, confidence_marks
 from hmmtail.models.profile.profile import Profile
+from hmmtail.search.database import read_targets
 from hmmtail.search.hits import Domain, Hit
-from hmmtail.search.targets import read_targets
 
 INCLUDED = 0.01  # HMMER's E-value for what joins an alignment
 _WITHOUT_INSERTS = str.maketrans("", "", string.ascii_lowercase)

@@ -21,9 +21,9 @@ from hmmtail.models.msa import MultipleAlignment
 from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile.profile import Profile
 from hmmtail.output.columns import to_pandas
+from hmmtail.search.database import Database
 from hmmtail.search.hits import Hit
 from hmmtail.search.scan import scan
-from hmmtail.search.targets import Targets
 
 if TYPE_CHECKING:
     import pandas
@@ -75,7 +75,7 @@ def iterate(
     min_coverage: float | None = None,
     database_size: float | None = None,
     null: str | None = None,
-    fast: bool = False,
+    fast: bool = True,
     seed: int = 0,
     threads: int | None = None,
     on_round: Callable[[Round], None] | None = None,
@@ -96,7 +96,7 @@ def iterate(
             targets = None
             for query in _queries(queries):
                 if targets is None:
-                    targets = stack.enter_context(Targets(database, query.profile.alphabet, threads))
+                    targets = stack.enter_context(Database.of(database, query.profile.alphabet, threads))
                 yield _grow(query, targets, rounds, evalue, thinning, options, on_round)
 
     return families()
@@ -104,7 +104,7 @@ def iterate(
 
 def _grow(
     query: _Query,
-    targets: Targets,
+    targets: Database,
     rounds: int,
     evalue: float,
     thinning: Thinning,

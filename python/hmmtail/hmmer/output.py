@@ -58,7 +58,7 @@ class Tables:
         facts = {
             "Program": self._program or "-",
             "Version": VERSION,
-            "Pipeline mode": "SCAN" if self._program == "hmmscan" else "SEARCH",
+            "Significance mode": "SCAN" if self._program == "hmmscan" else "SEARCH",
             "Query file": run.query_file,
             "Target file": run.target_file,
             "Option settings": run.command,

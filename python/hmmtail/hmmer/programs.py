@@ -6,15 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from hmmtail.errors import InputError, one_of
 from hmmtail.family.building import query_profiles
 from hmmtail.hmmer.results import Result, Thresholds
 from hmmtail.io.load import library_path
 from hmmtail.io.streams import is_folder
-from hmmtail.models.profile.profile import Profile
-from hmmtail.search.by_target import Entry, by_target, profiles_of
+from hmmtail.search.by_target import Entry, by_target
 from hmmtail.search.hmmer_options import HmmerOptions
-from hmmtail.search.scan import each_model, scan
+from hmmtail.search.library import Block, Models, only_profiles
+from hmmtail.search.request import Request, Selection
+from hmmtail.search.run import Run
+from hmmtail.search.scan import Scan
 
 _USUAL, _DEFAULT_OPTIONS = Thresholds(), HmmerOptions()
 _SHORTEST_LOCATION = 8  # bases; nhmmer drops shorter alignments
@@ -30,8 +34,8 @@ def hmmsearch(
     threads: int | None = None,
 ) -> Iterator[Result]:
     """Each profile against the sequences."""
-    how = _scan_options(thresholds, replace(options, whole=True))
-    found = scan(_checked(profiles, "hmmsearch", thresholds), sequences, alignments=alignments, threads=threads, **how)
+    request = _request(thresholds, replace(options, whole=True), alignments)
+    found = Scan(request, _checked(profiles, "hmmsearch", thresholds), sequences, Run(threads))
     for model, hits in found.by_model():
         query = Entry.of(model)
         yield Result(
@@ -55,18 +59,18 @@ def hmmscan(
     threads: int | None = None,
 ) -> Iterator[Result]:
     """Each sequence against the profiles. E-values count the profiles."""
-    how = _scan_options(thresholds, replace(options, whole=True))
-    library = _checked(profiles, "hmmscan", thresholds)
-    for found in by_target(library, sequences, alignments=alignments, threads=threads, **how):
-        yield Result(
-            program="hmmscan",
-            query=found.target,
-            matches=thresholds.select(found.hits),
-            targets=found.models,
-            size=found.nodes,
-            database_size=thresholds.database_size,
-            domain_database_size=thresholds.domain_database_size,
-        )
+    request = _request(thresholds, replace(options, whole=True), alignments, counts_models=True)
+    for section in by_target(request, _checked(profiles, "hmmscan", thresholds), sequences, Run(threads)):
+        for target, hits in section.each_target():
+            yield Result(
+                program="hmmscan",
+                query=target,
+                matches=thresholds.select(hits),
+                targets=section.library.models,
+                size=section.library.nodes,
+                database_size=thresholds.database_size,
+                domain_database_size=thresholds.domain_database_size,
+            )
 
 
 def nhmmer(
@@ -86,11 +90,10 @@ def nhmmer(
     For a FASTA file of queries, `aligned` says whether it is one alignment, and `alphabet` is "dna" or "rna".
     """
     strands = 2 if strand is None else len(one_of("strand", strand, ("+", "-")))
-    how = _scan_options(replace(thresholds, evalue=thresholds.evalue * (2 / strands)), options)
+    request = _request(replace(thresholds, evalue=thresholds.evalue * (2 / strands)), options, alignments)
     if isinstance(profiles, str | os.PathLike) and not is_folder(profiles):
         profiles = query_profiles(library_path(profiles), aligned=aligned, alphabet=alphabet)
-    library = _checked(profiles, "nhmmer", thresholds, "nucleotide")
-    found = scan(library, sequences, alignments=alignments, threads=threads, **how)
+    found = Scan(request, _checked(profiles, "nhmmer", thresholds, "nucleotide"), sequences, Run(threads))
     for model, hits in found.by_model():
         query = Entry.of(model)
         wanted = (
@@ -108,19 +111,22 @@ def nhmmer(
         )
 
 
-def _scan_options(thresholds: Thresholds, options: HmmerOptions) -> dict[str, Any]:
+def _request(thresholds: Thresholds, options: HmmerOptions, alignments: bool, counts_models: bool = False) -> Request:
     if options.score is not None:
         raise InputError("a cut-off on the score goes in the thresholds, not in the options")
-    return {
-        "evalue": thresholds.evalue if thresholds.by_evalue else None,
-        "cutoff": thresholds.cutoff,
-        "database_size": thresholds.database_size,
-        "hmmer": replace(options, score=thresholds.score),
-    }
+    selection = Selection(
+        evalue=thresholds.evalue if thresholds.by_evalue else None,
+        cutoff=thresholds.cutoff,
+        database_size=thresholds.database_size,
+        counts_models=counts_models,
+    )
+    hmmer = replace(options, score=thresholds.score)
+    return Request(selection=selection, fast=options.filter_p != 1, alignments=alignments, hmmer=hmmer)
 
 
-def _checked(profiles: Any, program: str, thresholds: Thresholds, molecule: str | None = None) -> Iterator[Profile]:
-    for profile in profiles_of(each_model(profiles), program, molecule):
-        if thresholds.cutoff and thresholds.cutoff not in profile.cutoffs:
-            raise InputError(f"profile {profile.name} has no {thresholds.cutoff.upper()} line")
-        yield profile
+def _checked(profiles: Any, program: str, thresholds: Thresholds, molecule: str | None = None) -> Models:
+    def has_cutoffs(block: Block) -> None:
+        if thresholds.cutoff and (lacking := np.isnan(block.cutoffs(thresholds.cutoff)[:, 0])).any():
+            raise InputError(f"profile {block.models[lacking.argmax()].name} has no {thresholds.cutoff.upper()} line")
+
+    return Models(profiles, only_profiles(program, molecule), has_cutoffs)

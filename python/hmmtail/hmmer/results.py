@@ -107,8 +107,8 @@ class Thresholds:
 
     def match(self, model: Entry, hit: Hit, reported: float) -> Match:
         """Of one among so many reported hits. A location is its own domain."""
-        if curated := (model.cutoffs or {}).get(self.cutoff or ""):
-            domains = [(each, True) for each in hit.domains if hit.strand or score_of(each) >= curated[1]]
+        if self.cutoff in model.cutoffs:
+            domains = [(each, True) for each in hit.domains if hit.strand or each.meets_cutoff]
             return Match(model, hit, True, domains)
         included = _meets(hit, hit.evalue, self.include_evalue, self.include_score)
         if hit.strand:

@@ -1,21 +1,23 @@
 """HMMER files, text and pressed.
 
-pyhmmer parses them one record at a time, since it refuses a file that mixes format versions. It also trusts the length
-that a record claims, and reads a word as the number 0, so both are checked first.
+The engine reads what HMMER 3 itself writes. pyhmmer parses any other record, one at a time, since it refuses a file
+that mixes format versions. It also trusts the length that a record claims, and reads a word as the number 0, so both
+are checked first.
 """
 
+import contextlib
 import io
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
-from typing import Any, TextIO
-
-import pyhmmer
+from typing import Any, NamedTuple
 
 from hmmtail import _core, limits
 from hmmtail.errors import InputError, whole_number
+from hmmtail.models.profile.records import parse_hmm
 
-Parse = Callable[[], "pyhmmer.plan7.HMM[Any]"]
+_READ = 1 << 20  # bytes at once, which stay in the processor's cache
 
 # The magic number of a format version, the flags, the number of nodes and the alphabet, as little-endian int32.
 _BINARY_RECORD = re.compile(rb"[\xb0-\xba]\xed\xed\xe8...\0(...\0)[\1-\5]\0\0\0", re.DOTALL)
@@ -23,35 +25,91 @@ _NODES_START = re.compile(r"^[ \t]*HMM\s", re.MULTILINE)
 _ALPHABET_SIZES = {"amino": 20, "dna": 4, "rna": 4, "nucleic": 4}
 
 
-def text_records(file: TextIO) -> Iterator[tuple[str, str, Parse]]:
-    """Each profile's name and accession, and the call that parses it."""
-    for record in _split_records(file):
-        top = match.start() if (match := _NODES_START.search(record)) else len(record)
-        version, *lines = _content(record[:top]) or ["HMM"]
-        header = [(words[0], words[1]) for line in lines if len(words := line.split(None, 1)) == 2]
-        name, accession = (dict(header).get(tag, "").split()[:1] or [""] for tag in ("NAME", "ACC"))
-        yield name[0], accession[0], partial(_parse_text, name[0], version, header, record[top:])
+class Unparsed(NamedTuple):
+    """A profile, with the call that gives its `pyhmmer.plan7.HMM`."""
+
+    name: str
+    accession: str
+    parse: Callable[[], Any]
 
 
-def _split_records(file: TextIO) -> Iterator[str]:
-    """Each ends with a line that starts with //. Reading line by line would take longer than parsing."""
-    parts: list[str] = []
-    while block := file.read(1 << 17) + file.readline():
-        start = 0
-        for line_start, line_end in _lines_with(block, "/"):
-            if block[line_start:line_end].lstrip().startswith("//"):
-                yield "".join([*parts, block[start:line_end]])
-                parts, start = [], line_end
-        parts.append(block[start:])
-    if _content("".join(parts)):
+Record = _core.ProfileRecord | Unparsed
+
+
+def text_records(file: Any, path: str) -> Iterator[Record]:
+    """As far as the pressed file beside `path` is up to date, they come from that, which is quicker to read."""
+    with contextlib.ExitStack() as stack:
+        if offset := (yield from _same_pressed_records(path)):
+            file = stack.enter_context(open(path, "rb"))
+            file.seek(offset)
+        for record in _records(file, binary=False):
+            if not isinstance(record, bytes):
+                yield record
+            elif _content(text := io.TextIOWrapper(io.BytesIO(record), "utf-8", "backslashreplace").read()):
+                yield _text_record(text)
+
+
+def binary_records(file: Any) -> Iterator[Record]:
+    for record in _records(file, binary=True):
+        if not isinstance(record, bytes):
+            yield record
+            continue
+        starts = sorted({0, *(match.start() for match in _BINARY_RECORD.finditer(record))})
+        for start, end in zip(starts, [*starts[1:], len(record)], strict=True):
+            header = _BINARY_RECORD.match(record, start)
+            if not header or int.from_bytes(header[1], "little") * 60 > end - start:  # the bytes of a DNA node
+                raise InputError("is a pressed library that is cut short or damaged")
+            hmm = _parse("in the pressed library", record[start:end])
+            yield Unparsed(hmm.name, hmm.accession or "", hmm.copy)
+
+
+def _records(file: Any, binary: bool) -> Iterator[_core.ProfileRecord | bytes]:
+    """The bytes of each record that the engine does not read, and of whatever follows the last."""
+    buffer, filled = memoryview(bytearray(_READ)), 0
+    while read := file.readinto(buffer[filled:]):
+        records, used, readable = _core.read_records(buffer[: filled + read], binary)
+        yield from records
+        rest = bytes(buffer[used : filled + read])
+        if not readable:  # an older binary format, or damage: up to the last start of a record
+            start = max((match.start() for match in _BINARY_RECORD.finditer(rest)), default=0)
+            yield from [rest[:start]] if start else []
+            rest = rest[start:]
+        if 2 * (filled := len(rest)) > len(buffer):
+            buffer = memoryview(bytearray(2 * len(buffer)))
+        buffer[:filled] = rest
+    if rest := bytes(buffer[:filled]):  # perhaps a text record without its last line end
+        yield from (not binary and _core.read_records(memoryview(rest + b"\n"), False)[0]) or [rest]
+
+
+def _same_pressed_records(path: str) -> Generator[_core.ProfileRecord, None, int]:
+    """Until one differs from the text's, whose offset it then returns.
+
+    An edit makes the text the newer file. Copying a folder can hide that, so each record is compared with the text too.
+    """
+    offset = 0
+    with contextlib.ExitStack() as stack:
+        try:
+            if not os.path.isfile(path) or os.stat(path).st_mtime_ns > os.stat(f"{path}.h3m").st_mtime_ns:
+                return 0
+            text, pressed = (stack.enter_context(open(name, "rb", buffering=0)) for name in (path, f"{path}.h3m"))
+        except OSError:
+            return 0
+        for record in _records(pressed, binary=True):
+            if isinstance(record, bytes) or (following := _core.skip_same_record(text.fileno(), offset, record)) < 0:
+                break
+            offset = following
+            yield record
+    return offset
+
+
+def _text_record(record: str) -> Unparsed:
+    if not record.rstrip().rpartition("\n")[2].lstrip().startswith("//"):
         raise InputError("is cut short: its last profile does not end in //")
-
-
-def _lines_with(text: str, mark: str) -> Iterator[tuple[int, int]]:
-    end = 0
-    while (found := text.find(mark, end)) >= 0:
-        end = text.find("\n", found) + 1 or len(text)
-        yield text.rfind("\n", 0, found) + 1, end
+    top = match.start() if (match := _NODES_START.search(record)) else len(record)
+    version, *lines = _content(record[:top]) or ["HMM"]
+    header = [(words[0], words[1]) for line in lines if len(words := line.split(None, 1)) == 2]
+    name, accession = (dict(header).get(tag, "").split()[:1] or [""] for tag in ("NAME", "ACC"))
+    return Unparsed(name[0], accession[0], partial(_parse_text, name[0], version, header, record[top:]))
 
 
 def _content(text: str) -> list[str]:
@@ -60,7 +118,7 @@ def _content(text: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: str) -> "pyhmmer.plan7.HMM[Any]":
+def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: str) -> Any:
     """`header` has lost its empty lines. HMMER's own statistics are of no use here, and go too unless whole."""
     fields = dict(header)
     if not version.startswith("HMMER"):
@@ -83,27 +141,9 @@ def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: st
     return _parse(name, "\n".join(lines).encode())
 
 
-def binary_records(file: TextIO) -> Iterator[tuple[str, str, Parse]]:
-    pending = b""
-    while True:
-        block = file.buffer.read(1 << 20)
-        pending += block
-        starts = sorted({0, *(match.start() for match in _BINARY_RECORD.finditer(pending))})
-        for start, end in zip(starts, [*starts[1:], *([] if block else [len(pending)])], strict=False):
-            header = _BINARY_RECORD.match(pending, start)
-            if not header or int.from_bytes(header[1], "little") * 60 > end - start:  # the bytes of a DNA node
-                raise InputError("is a pressed library that is cut short or damaged")
-            hmm = _parse("in the pressed library", pending[start:end])
-            yield hmm.name, hmm.accession or "", hmm.copy
-        if not block:
-            return
-        pending = pending[starts[-1] :]
-
-
-def _parse(name: str, record: bytes) -> "pyhmmer.plan7.HMM[Any]":
+def _parse(name: str, record: bytes) -> Any:
     try:
-        with pyhmmer.plan7.HMMFile(io.BytesIO(record)) as file:
-            hmm = file.read()
+        hmm = parse_hmm(record)
         if hmm is None or not hmm.name:
             raise EOFError("it is cut short")
         hmm.accession  # noqa: B018  # raises if it is not text

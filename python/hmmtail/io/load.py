@@ -2,17 +2,16 @@
 
 import contextlib
 import os
-import pkgutil
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from hmmtail.errors import InputError
-from hmmtail.io.documents import parse_json
 from hmmtail.io.formats import ALIGNMENTS, MODELS, MOTIFS, PROFILES, Format
-from hmmtail.io.motifs import read_motifs
+from hmmtail.io.hmmer import Record, Unparsed, binary_records, text_records
 from hmmtail.io.streams import Opened, Source, naming, open_each, source_name
 from hmmtail.models.base import Model
+from hmmtail.models.profile.profile import Profile
 
 if TYPE_CHECKING:
     from pyhmmer.plan7 import HMM
@@ -106,49 +105,62 @@ def _in_memory(source: object) -> bool:
 
 
 def _prefix(source: Any) -> str:
-    return "" if _in_memory(source) else f"{source_name(source)}: "
+    return "" if _in_memory(source) or hasattr(source, "blocks") else f"{source_name(source)}: "
 
 
 def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
-    def profile(opened: Opened | None, parse: "Callable[[], HMM[Any]]") -> Model:
-        from hmmtail.models.profile.profile import Profile
-
+    def profile(opened: Opened | None, record: Record) -> Model:
+        if not isinstance(record, Unparsed):
+            return Profile(record, mode=mode, multihit=multihit)
         with naming(opened) if opened else contextlib.nullcontext():
-            return Profile(parse(), mode=mode, multihit=multihit)
+            return Profile(record.parse(), mode=mode, multihit=multihit)
 
+    if hasattr(source, "blocks"):  # a Library
+        for model in source:
+            as_asked = partial(profile, None, model.record) if isinstance(model, Profile) else lambda model=model: model
+            yield _Entry(model.name, model.accession, as_asked)
+        return
     if _in_memory(source):
         from hmmtail.io.alignments import profile_hmm
 
         parse = source.copy if hasattr(source, "match_emissions") else partial(profile_hmm, source)
-        yield _Entry(source.name, getattr(source, "accession", None) or "", partial(profile, None, parse))
+        given = Unparsed(source.name, getattr(source, "accession", None) or "", parse)
+        yield _Entry(given.name, given.accession, partial(profile, None, given))
         return
     for opened, kind in open_each(library_path(source), MODELS, EXPECTED):
         with naming(opened):
             if kind in (*PROFILES, *ALIGNMENTS):
-                for name, accession, parse in _profile_records(opened, kind):
-                    yield _Entry(name, accession, partial(profile, opened, parse))
+                for record in _profile_records(opened, kind):
+                    yield _Entry(record.name, record.accession, partial(profile, opened, record))
                 continue
             if mode != "local" or not multihit:
                 raise InputError("mode and multihit are for HMMER profiles only")
-            file = opened.file
-            for model in (
-                read_motifs(file, kind, opened.name) if kind in MOTIFS else [_json_model(parse_json(file.read()))]
-            ):
+            for model in _other_models(opened, kind):
                 yield _Entry(model.name, model.accession, lambda model=model: model)  # type: ignore[misc]
 
 
-def _profile_records(opened: Opened, kind: Format) -> "Iterable[tuple[str, str, Callable[[], HMM[Any]]]]":
-    """The name and accession of each profile, and the call that parses or builds it."""
-    if kind in PROFILES:
-        from hmmtail.io.hmmer import binary_records, text_records
-
-        return (binary_records if kind is Format.PRESSED else text_records)(opened.file)
+def _profile_records(opened: Opened, kind: Format) -> Iterable[Record]:
+    if kind is Format.PRESSED:
+        return binary_records(opened.file.buffer)
+    if kind is Format.HMMER:
+        return text_records(opened.file.buffer, opened.name)
     from hmmtail.io.alignments import profile_hmm, read_alignments
 
-    return ((msa.name or "", msa.accession or "", partial(profile_hmm, msa)) for msa in read_alignments(opened, kind))
+    msas = read_alignments(opened, kind)
+    return (Unparsed(msa.name or "", msa.accession or "", partial(profile_hmm, msa)) for msa in msas)
+
+
+def _other_models(opened: Opened, kind: Format) -> Iterable[Model]:
+    from hmmtail.io.documents import parse_json
+    from hmmtail.io.motifs import read_motifs
+
+    file = opened.file
+    return read_motifs(file, kind, opened.name) if kind in MOTIFS else [_json_model(parse_json(file.read()))]
 
 
 def _json_model(document: dict[str, Any]) -> Model:
+    import pkgutil
+
     declared = str(document.get("format", "hmmtail-model/1"))
     if declared not in JSON_FORMATS:
         family, _, version = declared.partition("/")

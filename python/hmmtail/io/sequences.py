@@ -70,6 +70,8 @@ def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Re
     """
     if isinstance(sequences, str | os.PathLike):
         return source_name(sequences), read_records(sequences, plain=plain)
+    if hasattr(sequences, "slabs"):  # a Database
+        return "sequences", sequences.records()
     if hasattr(sequences, "columns"):
         raise InputError("sequences is a whole table; give the column that holds them")
     if text_of(sequences) is None and not np.iterable(sequences):

@@ -96,6 +96,7 @@ class Model(Frozen):
 
     default_kind: ClassVar[str] = "forward"
     default_null: ClassVar[str] = "background"
+    takes_missing_values: ClassVar[bool] = False  # p-values then leave such positions out
     unit: ClassVar[float] = 1.0  # nats in one unit of the scores that users see
 
     # The inverse temperature near which scores are log-odds. It only starts searches, so it may be rough.
@@ -164,6 +165,12 @@ class Model(Frozen):
     def surrogate(self) -> "Model":
         """The model whose sums over paths `sampler` draws by. It may differ from this one under a tilt."""
         return self
+
+    @property
+    def favours_unknowns(self) -> bool:
+        """Whether an unknown residue, such as N or X, can score more than the mean of those that it stands for."""
+        known_as_missing = self.takes_missing_values or self.length_shape
+        return self.alphabet is not None and self.alphabet.molecule is not None and not known_as_missing
 
     def offset(self, lengths: Ints) -> Floats:
         """What is subtracted from the score of a sequence of each length, in nats."""
@@ -236,3 +243,9 @@ def check_scores(field: str, scores: Floats) -> Floats:
     if (np.abs(scores[scores != -np.inf]) > limits.SCORE_MAGNITUDE).any():
         raise InputError(f"{field} is beyond the limit of {limits.SCORE_MAGNITUDE:g} in size")
     return scores
+
+
+def check_model(model: object, field: str = "model") -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"{field} must be a model, as `load` gives, not {type(model).__name__}")
+    return model

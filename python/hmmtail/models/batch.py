@@ -54,5 +54,9 @@ class Batch:
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return (self[i] for i in range(len(self)))
 
+    def cut(self, which: Ints | slice, start: Ints, lengths: Ints) -> Self:
+        """A part of each of these sequences. Nothing is copied."""
+        return replace(self, starts=self.starts[which] + start, lengths=lengths)
+
     def take(self, which: Ints | Bools | slice) -> Self:
         return replace(self, starts=self.starts[which], lengths=self.lengths[which])

@@ -138,6 +138,14 @@ class GraphModel(Model):
     def emission_weights(self, tilt: Tilt) -> Floats:
         return scale_scores(self.emission_scores, tilt.emission)
 
+    @cached_property
+    def favours_unknowns(self) -> bool:
+        """It scores the mean of its possible scores, which leaves out the impossible ones."""
+        if not super().favours_unknowns:
+            return False
+        possible = np.isfinite(self.emission_scores[:, : len(self.alphabet)])
+        return bool((possible.any(axis=1) & ~possible.all(axis=1)).any())
+
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         graph, emissions = self.graph(1), self.emission_weights(tilt)
         return _core.score_graph(graph, tilt.transition * graph.scores, emissions, reduction, batch, engine(threads))

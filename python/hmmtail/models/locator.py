@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-from hmmtail.arrays import Bools, Floats, Ints, best_of_each
+from hmmtail import _core
+from hmmtail.arrays import Floats, Ints
+from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.base import Model, Scoring
 from hmmtail.models.batch import Batch
 
@@ -20,16 +21,9 @@ class Domains(NamedTuple):
     model_start: Ints
     model_end: Ints
 
-    def take(self, which: Ints | Bools) -> "Domains":
-        return Domains(*(column[which] for column in self))
-
     def within(self, batch: Batch) -> Batch:
         """The residues of each domain."""
-        return Batch(batch.values, batch.starts[self.sequence] + self.start, self.end - self.start)
-
-    def best(self, scores: Floats) -> Ints:
-        """The index of the best domain in each sequence that has one."""
-        return best_of_each(self.sequence, scores)
+        return batch.cut(self.sequence, self.start, self.end - self.start)
 
 
 class Rows(NamedTuple):
@@ -43,12 +37,14 @@ class Rows(NamedTuple):
 class Positional(Model):
     """A model with positions of its own, such as nodes or a query's residues. A scan can say where its hits lie."""
 
+    alphabet: Alphabet
     size: int  # positions
-    has_filter = False  # whether `screen` drops more when it is asked to be fast
 
-    def screen(self, batch: Batch, lowest: Floats, scoring: Scoring, threads: int | None, fast: bool = False) -> Bools:
-        """Which sequences might score `lowest` or more, each its own. Only if `fast` may it drop one that does."""
-        return np.ones(len(batch), bool)
+    @abstractmethod
+    def evaluate_adjusted(
+        self, batch: Batch, scoring: Scoring, frequencies: Floats, predictions: _core.Predictions, threads: int | None
+    ) -> Floats:
+        """As `evaluate`, but a residue earns only what its neighbours did not predict. See cpp/null/adjusted.hpp."""
 
 
 class Locator(Positional):

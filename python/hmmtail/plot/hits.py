@@ -7,8 +7,8 @@ import numpy as np
 from hmmtail.calibration.calibration import calibrate
 from hmmtail.models.base import Model
 from hmmtail.output.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
+from hmmtail.search.database import Database
 from hmmtail.search.scan import scan
-from hmmtail.search.targets import Targets
 from hmmtail.search.view import View
 
 if TYPE_CHECKING:
@@ -37,10 +37,10 @@ def scores(
 
     check_path(path)
     calibration, view = calibrate(model, **options), View.of(model)
-    with Targets(sequences, view.target_alphabet, threads) as targets:
+    with Database.of(sequences, view.target_alphabet, threads) as targets:
         trials, lengths = view.trials(targets, None), np.array([view.window or 0])
         if not view.window:
-            lengths = np.concatenate([chunk.batch.lengths for chunk in targets])
+            lengths = np.concatenate([slab.batch.lengths for slab in targets.slabs])
             lengths = np.quantile(lengths[lengths > 0], (np.arange(_LENGTHS) + 0.5) / _LENGTHS, method="nearest")
         ends = [calibration.threshold(min(n / trials, 0.5), lengths, threads=threads) for n in (_MOST, _FEWEST)]
         grid = np.linspace(np.median(ends[0]), ends[1][np.isfinite(ends[1])].max(), 200)

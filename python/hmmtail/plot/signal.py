@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from hmmtail.models.base import Model
+from hmmtail.models.base import Model, check_model
 from hmmtail.models.profile.profile import Profile
 from hmmtail.output.figure import label
-from hmmtail.rates.arguments import check_model
 
 
 def signal_of(model: Model, length: Any, foreground: Model | None) -> Model:

@@ -7,21 +7,11 @@ import numpy as np
 from hmmtail import limits
 from hmmtail.arrays import Floats, as_floats, derive_seed
 from hmmtail.engine import thread_count
-from hmmtail.errors import InputError, real_number, whole_number
+from hmmtail.errors import InputError, check_seed, real_number, whole_number
 from hmmtail.models.background import Background
-from hmmtail.models.base import Model, Scoring, Tilt
+from hmmtail.models.base import Model, Scoring, Tilt, check_model
 from hmmtail.models.recoded import Recoded
 from hmmtail.sampling.experiment import Distribution, Experiment, check_emits
-
-
-def check_model(model: object, field: str = "model") -> Model:
-    if not isinstance(model, Model):
-        raise InputError(f"{field} must be a model, as `load` gives, not {type(model).__name__}")
-    return model
-
-
-def check_seed(seed: object) -> int:
-    return whole_number("seed", seed, 0)
 
 
 def check_effort(rel_error: object, samples: object) -> tuple[float, int | None]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from hmmtail.arrays import LN10, Floats, log
 from hmmtail.errors import InputError, whole_number
-from hmmtail.models.base import Model, Tilt
-from hmmtail.rates.arguments import check_model, experiment_of
+from hmmtail.models.base import Model, Tilt, check_model
+from hmmtail.rates.arguments import experiment_of
 from hmmtail.sampling.estimate import Z95, Estimate, Weighted
 from hmmtail.sampling.experiment import Distribution, Draws, Experiment, lowest_tie
 

@@ -6,9 +6,9 @@ from typing import Any, Protocol, TypedDict, Unpack, overload
 
 from hmmtail.arrays import LN10, Floats
 from hmmtail.errors import one_of
-from hmmtail.models.base import Model
+from hmmtail.models.base import Model, check_model
 from hmmtail.rates import paper
-from hmmtail.rates.arguments import as_list, check_effort, check_model, experiment_of, foreground_of
+from hmmtail.rates.arguments import as_list, check_effort, experiment_of, foreground_of
 from hmmtail.rates.tails import estimate_tails
 from hmmtail.sampling.estimate import Z95, Estimate
 from hmmtail.sampling.mixture import Progress

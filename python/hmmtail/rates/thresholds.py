@@ -8,8 +8,8 @@ import numpy as np
 
 from hmmtail.arrays import LN10, Floats
 from hmmtail.errors import InputError, real_number
-from hmmtail.models.base import Model
-from hmmtail.rates.arguments import check_effort, check_model, experiment_of
+from hmmtail.models.base import Model, check_model
+from hmmtail.rates.arguments import check_effort, experiment_of
 from hmmtail.rates.tails import COMMON, draw_budget
 from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import just_above, lowest_tie

@@ -4,18 +4,20 @@ import bisect
 import itertools
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hmmtail.errors import InputError, real_number
-from hmmtail.io.clans import read_clans
 from hmmtail.io.streams import Source
-from hmmtail.models.profile.profile import Profile
 from hmmtail.output.columns import to_pandas
-from hmmtail.sampling.mixture import Progress
-from hmmtail.search.by_target import Findings, by_target, profiles_of
-from hmmtail.search.scan import each_model
+from hmmtail.search.by_target import Section, by_target
+from hmmtail.search.columns import made_of
+from hmmtail.search.library import Block, Models, only_profiles
+from hmmtail.search.request import Request, Selection
+from hmmtail.search.run import Run, Summary
 
 if TYPE_CHECKING:
     import pandas
@@ -52,8 +54,8 @@ class Annotation:
 class Annotations:
     """An iterator of domains, which works as it is read. `annotate` makes one."""
 
-    def __init__(self, domains_by_protein: Iterator[list[Annotation]]) -> None:
-        self.domains_by_protein = domains_by_protein
+    def __init__(self, domains_by_protein: Iterator[list[Annotation]], summary: Summary) -> None:
+        self.domains_by_protein, self.summary = domains_by_protein, summary
         self._domains = itertools.chain.from_iterable(domains_by_protein)
 
     def __iter__(self) -> Iterator[Annotation]:
@@ -73,75 +75,84 @@ def annotate(
     *,
     cutoff: str | None = None,
     clans: Source | Mapping[str, str] | None = None,
+    fast: bool = True,
     threads: int | None = None,
-    progress: Progress | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Annotations:
     """Domains in the order of the proteins, and then of position. `library` and `proteins` are as `scan` takes them.
 
     A domain needs an E-value of at most `evalue`, by default 0.001; or instead, it and its protein must reach the
     profile's own `cutoff` ("ga", "tc" or "nc"). Of two that overlap by over half of the shorter, the one with the lower
     E-value stays. With `clans`, which is Pfam's table or a {name or accession: clan} mapping, only domains of one clan
-    or of one profile compete.
+    or of one profile compete. `fast=False` turns off the filter, which may lose a weak domain.
     """
     if evalue is not None and cutoff is not None:
         raise InputError("give evalue or cutoff, not both")
     highest = real_number("evalue", DEFAULT_EVALUE if evalue is None else evalue, 5e-324)
-    table = clans if clans is None or isinstance(clans, Mapping) else read_clans(clans)
-    profiles = _watched(profiles_of(each_model(library), "annotation", "protein"), cutoff, table)
-    found = by_target(
-        profiles, proteins, evalue=None if cutoff else highest, cutoff=cutoff, threads=threads, progress=progress
-    )
+    if not (clans is None or isinstance(clans, Mapping)):
+        from hmmtail.io.clans import read_clans
+
+        clans = read_clans(clans)
+    selection = Selection(default_evalue=highest, cutoff=cutoff, counts_models=True, by_domain=True)
+    run = Run(threads, progress=progress)
     return Annotations(
-        _resolved(_candidates(findings, math.log10(highest), cutoff, table or {}), table is not None)
-        for findings in found
+        _by_protein(Request(selection=selection, fast=fast), library, proteins, highest, clans, run), run.summary
     )
 
 
-def _watched(profiles: Iterable[Profile], cutoff: str | None, clans: Mapping[str, str] | None) -> Iterator[Profile]:
-    """Warns of profiles without the cut-off, and refuses a table of clans that is not for this library."""
-    without, listed = [], clans is None
-    for profile in profiles:
-        without += [profile.name] if cutoff and cutoff not in profile.cutoffs else []
-        listed = listed or _clan(profile.name, profile.accession, clans or {}) is not None
-        yield profile
+def _by_protein(
+    request: Request, library: Any, proteins: Any, evalue: float, clans: Mapping[str, str] | None, run: Run
+) -> Iterator[list[Annotation]]:
+    """Of those that have a domain. It warns of profiles without the cut-off, and refuses clans of another library."""
+    listed = clans is None
+
+    def look_for_clans(block: Block) -> None:
+        nonlocal listed
+        listed = listed or any(_clan(model.name, model.accession, clans or {}) is not None for model in block.models)
+
+    sections = by_target(
+        request, Models(library, only_profiles("annotation", "protein"), look_for_clans), proteins, run
+    )
+    first = next(sections)
     if not listed:
         raise InputError("the table of clans lists none of the library's profiles")
-    if cutoff and without:
+    if without := run.summary.without_cutoff:
         names = without[0] + (f" and {len(without) - 1:,} more" if len(without) > 1 else "")
-        warnings.warn(f"no {cutoff.upper()} line in {names}, so E <= {DEFAULT_EVALUE:g} decided", stacklevel=2)
+        warnings.warn(
+            f"no {str(request.selection.cutoff).upper()} line in {names}, so E <= {evalue:g} decided", stacklevel=2
+        )
+    for section in itertools.chain([first], sections):
+        for _, own in itertools.groupby(_candidates(section, math.log10(evalue), clans or {}), lambda each: each.index):
+            run.summary.hits += len(domains := _resolved(own, clans is not None))
+            yield domains
 
 
 def _clan(name: str, accession: str, clans: Mapping[str, str]) -> str | None:
     return next((clans[key] for key in (accession, accession.partition(".")[0], name) if key and key in clans), None)
 
 
-def _candidates(
-    findings: Findings, log10_evalue: float, cutoff: str | None, clans: Mapping[str, str]
-) -> Iterator[Annotation]:
-    for model, hit in findings.hits:
-        curated = (model.cutoffs or {}).get(cutoff or "")
-        for domain in hit.domains:
-            assert domain.hmmer_score is not None
-            significant = max(hit.log10_evalue, domain.log10_evalue) <= log10_evalue
-            if domain.hmmer_score >= curated[1] if curated else significant:
-                yield Annotation(
-                    target=hit.target,
-                    model=model.name,
-                    start=domain.start,
-                    end=domain.end,
-                    score=domain.hmmer_score,
-                    log10_evalue=domain.log10_evalue,
-                    accession=model.accession,
-                    clan=_clan(model.name, model.accession, clans) or "",
-                    envelope_start=domain.envelope_start,
-                    envelope_end=domain.envelope_end,
-                    model_start=domain.model_start,
-                    model_end=domain.model_end,
-                    model_length=model.length,
-                    length=hit.length,
-                    description=model.description,
-                    index=hit.index,
-                )
+def _candidates(section: Section, log10_evalue: float, clans: Mapping[str, str]) -> Iterator[Annotation]:
+    library, domains = section.library, section.found.domains
+    rows = section.found.rows.repeat(section.found.rows["domains"])
+    significant = np.maximum(rows["log10_p"], domains["log10_p"]) + library.log10_trials <= log10_evalue
+    curated = np.array([model in library.curated for model in rows["model"].tolist()], bool)
+    kept = np.where(curated, domains["meets_cutoff"], significant)
+    rows, domains = rows[kept], domains[kept]
+    models = [library.entries[model] for model in rows["model"].tolist()]
+    return made_of(
+        Annotation,
+        domains,
+        target=(header.partition("\t")[0] for header in rows["header"]),
+        model=(model.name for model in models),
+        score=domains["hmmer_score"],
+        log10_evalue=domains["log10_p"] + library.log10_trials,
+        accession=(model.accession for model in models),
+        clan=(_clan(model.name, model.accession, clans) or "" for model in models),
+        model_length=(model.length for model in models),
+        length=rows["length"],
+        description=(model.description for model in models),
+        index=rows["index"],
+    )
 
 
 def _resolved(domains: Iterable[Annotation], by_clan: bool) -> list[Annotation]:

@@ -1,26 +1,25 @@
 """A library against sequences, with the hits of each sequence together and E-values that count the models."""
 
-import itertools
 import math
-import pickle
-from array import array
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import IO, Any, NamedTuple, Self
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hmmtail.errors import InputError, real_number
 from hmmtail.models.base import Model
 from hmmtail.models.profile.profile import Profile
-from hmmtail.search.hits import Hit
-from hmmtail.search.rows import rank
-from hmmtail.search.scan import scan
-from hmmtail.search.targets import Targets
+from hmmtail.search.columns import Found, runs
+from hmmtail.search.database import Database, Slab
+from hmmtail.search.hits import Hit, hits_of
+from hmmtail.search.library import Models
+from hmmtail.search.request import Request
+from hmmtail.search.run import Run
+from hmmtail.search.spool import Spool
 from hmmtail.significance.fdr import Discoveries
-from hmmtail.writing import scratch_file
 
-_FIRST_MODELS = 64  # read before any is searched
+_SECTION = 1024  # sequences whose rows are in memory together
+_HELD = 20_000  # rows that wait in memory, before they are sorted into sections on disk
 
 
 class Entry(NamedTuple):
@@ -30,96 +29,98 @@ class Entry(NamedTuple):
     accession: str
     description: str
     length: int
-    cutoffs: dict[str, tuple[float, float]] | None = None
+    cutoffs: Mapping[str, tuple[float, float]] = {}
     marks: tuple[tuple[str, str], ...] = ()  # a profile's CS, RF and MM lines, with a character for each node
+
+    @property
+    def size(self) -> int:
+        return self.length
 
     @classmethod
     def of(cls, model: Model) -> Self:
         if not isinstance(model, Profile):
             return cls(model.name, model.accession, "", getattr(model, "size", 0))
-        hmm = model.hmm
-        lines = {"CS": hmm.consensus_structure, "RF": hmm.reference, "MM": hmm.model_mask}
+        record = model.record
+        lines = {"CS": record.structure, "RF": record.reference, "MM": record.mask}
         marks = tuple((tag, line) for tag, line in lines.items() if line)
-        return cls(model.name, model.accession, hmm.description or "", model.nodes, dict(model.cutoffs), marks)
+        return cls(model.name, model.accession, record.description, model.nodes, model.cutoffs, marks)
 
 
-class Findings(NamedTuple):
-    target: Entry
-    hits: list[tuple[Entry, Hit]]  # each with its model, best first
-    models: int  # in the library
+class Totals(NamedTuple):
+    """Of the whole library."""
+
+    models: int
     nodes: int
+    log10_trials: float  # of the E-value over the p-value
+    entries: dict[int, Entry]  # by their place in it, of the models that have a row
+    curated: set[int]  # those of them for which their own cut-off decided
 
 
-def by_target(
-    profiles: Iterator[Profile],
-    sequences: Any,
-    *,
-    evalue: float | None,
-    database_size: float | None = None,
-    threads: int | None = None,
-    **options: Any,
-) -> Iterator[Findings]:
-    """For each sequence, in order. `options` go to `scan`, and `database_size` replaces the number of models.
+class Section(NamedTuple):
+    """Some sequences of a slab, and their rows: by sequence, and then the best first. A row's `model` is its place in
+    the library."""
 
-    The library is read once, and hits wait on disk. Its size is not known until its end, so it is searched in blocks
-    that grow, each with E-values that count the models so far. The caller must drop the hits that this let through.
+    slab: Slab
+    indexes: range
+    found: Found
+    library: Totals
+
+    def each_target(self) -> Iterator[tuple[Entry, list[tuple[Entry, Hit]]]]:
+        """With its hits, each beside its model."""
+        own = np.array(self.indexes) - self.slab.first
+        rows, library, places = self.found.rows, self.library, dict(runs(self.found.rows["index"]))
+        log10_q = np.zeros(len(rows))
+        for place in places.values():
+            (discoveries := Discoveries(library.log10_trials)).add(rows["log10_p"][place])
+            log10_q[place] = discoveries.log10_q(rows["log10_p"][place])
+        hits = hits_of(self.found, library.entries, library.log10_trials, log10_q)
+        pairs = list(zip(map(library.entries.__getitem__, rows["model"].tolist()), hits, strict=True))
+        for index, header, length in zip(
+            self.indexes, self.slab.header_texts(own), self.slab.batch.lengths[own].tolist(), strict=True
+        ):
+            name, _, description = header.partition("\t")
+            yield Entry(name, "", description, length), pairs[places.get(index, slice(0))]
+
+
+def by_target(request: Request, models: Models, sequences: Any, run: Run) -> Iterator[Section]:
+    """In the order of the sequences. The request's selection must count the models.
+
+    The library is read once, and rows wait on disk. Its size is not known until its end, so each model is searched with
+    E-values that count those so far. The caller must drop the rows that this let through.
     """
-    first = list(itertools.islice(profiles, _FIRST_MODELS))
-    if not first:
-        raise InputError("the library is empty")
-    if database_size is not None:
-        database_size = real_number("database_size", database_size, 1e-300, 1e300)
-    rest, known, models, nodes = itertools.chain(first, profiles), len(first), 0, 0
-    owners, places = array("q"), array("q")
-    with Targets(sequences, first[0].alphabet, threads) as targets, scratch_file() as file:
-        del first
-        for following in rest:
-            block = itertools.chain([following], itertools.islice(rest, 3 * known))
-            found = scan(block, targets, evalue, database_size=database_size or known, threads=threads, **options)
-            for model, hits in found.by_model():
-                assert isinstance(model, Profile)
-                models, nodes, entry = models + 1, nodes + model.nodes, None
-                for hit in hits:
-                    owners.append(hit.index)
-                    places.append(file.tell())
-                    pickle.dump((entry := entry or Entry.of(model), hit), file, pickle.HIGHEST_PROTOCOL)
-            known = models
+    entries, curated, nodes = dict[int, Entry](), set[int](), 0
+    with (
+        Database.of(sequences, request.view(models.first).target_alphabet, run.cores) as database,
+        Spool[Found](0) as spool,
+    ):
+        held, held_rows, spooled = list[Found](), 0, defaultdict[int, list[int]](list)
+        for search, parts in run.blocks(request, models, database):
+            run.summary.models, nodes = run.summary.models + len(search.block), nodes + int(search.block.sizes.sum())
+            for found in parts:
+                for model in set(found.rows["model"].tolist()):
+                    entries[search.before + model] = Entry.of(search.block.models[model])
+                    curated.update([search.before + model] if search.is_curated[model] else [])
+                found.rows["model"] += search.before
+                held += [found] if len(found.rows) else []
+                if (held_rows := held_rows + len(found.rows)) > _HELD:
+                    for section, own in _by_section(Found.join(held)).items():
+                        spooled[section].append(len(spool))
+                        spool.append(own)
+                    held, held_rows = [], 0
 
-        order = np.argsort(owners, kind="stable")
-        edges = np.searchsorted(np.array(owners)[order], np.arange(targets.count + 1))
-        for index, target in enumerate(_entries(targets)):
-            own = _read(file, (places[i] for i in order[edges[index] : edges[index + 1]]))
-            yield Findings(target, _counted(own, math.log10(database_size or models)), models, nodes)
-
-
-def profiles_of(models: Iterable[Model], what: str, molecule: str | None = None) -> Iterator[Profile]:
-    """Refuses any other model. `what` is the job, for the message."""
-    for model in models:
-        if not isinstance(model, Profile) or molecule not in (None, model.alphabet.molecule):
-            raise InputError(f"{what} needs {f'{molecule} ' if molecule else ''}profiles, and {model.name} is not one")
-        yield model
+        count, last = run.summary.models, _by_section(Found.join(held))
+        library = Totals(count, nodes, math.log10(request.selection.database_size or count), entries, curated)
+        for slab in database.slabs:
+            end = slab.first + len(slab.batch)
+            for section in range(slab.first // _SECTION, (end - 1) // _SECTION + 1):
+                indexes = range(max(section * _SECTION, slab.first), min((section + 1) * _SECTION, end))
+                found = Found.join(
+                    [*map(spool.__getitem__, spooled[section]), *([last[section]] if section in last else [])]
+                )
+                inside = (indexes.start <= found.rows["index"]) & (found.rows["index"] < indexes.stop)
+                yield Section(slab, indexes, found.take(inside).ranked("index"), library)
 
 
-def _entries(targets: Targets) -> Iterator[Entry]:
-    for chunk in targets:
-        for (name, description), length in zip(chunk.names(range(len(chunk.batch))), chunk.batch.lengths, strict=True):
-            yield Entry(name, "", description, int(length))
-
-
-def _read(file: IO[bytes], places: Iterable[int]) -> Iterator[tuple[Entry, Hit]]:
-    for place in places:
-        file.seek(place)
-        yield pickle.load(file)  # our own unnamed file, which nothing else can write
-
-
-def _counted(found: Iterable[tuple[Entry, Hit]], log10_models: float) -> list[tuple[Entry, Hit]]:
-    """With the E-values and q-values of one sequence against so many models."""
-    ranked = sorted(found, key=lambda pair: rank(pair[1]))
-    if not ranked:
-        return []
-    discoveries, log10_p = Discoveries(log10_models), np.array([hit.log10_p for _, hit in ranked])
-    discoveries.add(log10_p)
-    return [
-        (model, replace(hit.among(log10_models), log10_qvalue=q))
-        for (model, hit), q in zip(ranked, discoveries.log10_q(log10_p).tolist(), strict=True)
-    ]
+def _by_section(found: Found) -> dict[int, Found]:
+    found = found.take(np.argsort(found.rows["index"] // _SECTION, kind="stable"))
+    return {section: found.take(place) for section, place in runs(found.rows["index"] // _SECTION)}

@@ -1,10 +1,27 @@
 """What a scan finds. Coordinates count from 1, are inclusive, and have start <= end on either strand."""
 
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from hmmtail.arrays import Bools, Floats
 from hmmtail.models.locator import Rows
-from hmmtail.models.profile.decoding import Regions
+from hmmtail.search.columns import Found, Table, made_of
+
+_AT_ONCE = 4096  # rows that become objects together
+
+
+class Regions(NamedTuple):
+    """How a target's domains were found: the columns exp, reg, clu, ov and env of HMMER's table."""
+
+    expected: float  # the posterior mean of the number of hits
+    regions: int
+    clustered: int  # regions that were split by sampling paths
+    overlaps: int  # envelopes that overlap the one before
+    envelopes: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +49,7 @@ class Domain:
     hmmer_bias: float | None
     accuracy: float | None  # the mean posterior probability of the states of the envelope's residues
     confidence: str | None  # that probability for each column of the alignment, in tenths; * is 0.95 or more
+    meets_cutoff: bool = True  # the profile's own for a domain, if that was asked for; a row's best domain need not
 
     @property
     def evalue(self) -> float:
@@ -81,3 +99,47 @@ class Hit:
     def qvalue(self) -> float:
         """The lowest false discovery rate of a list of this model's rows that goes down to this one, or further."""
         return 10**self.log10_qvalue
+
+
+def hits_of(
+    found: Found, models: Sequence[Any] | Mapping[int, Any], log10_trials: float, log10_q: Floats
+) -> Iterator[Hit]:
+    """`models` have a `name` and a `size`, and are indexed by the rows' `model`."""
+    done = 0
+    for first in range(0, len(found.rows), _AT_ONCE):
+        rows = found.rows[first : first + _AT_ONCE]
+        own = found.domains[done : (done := done + int(rows["domains"].sum()))]
+        sizes = [models[model].size for model in rows["model"].repeat(rows["domains"]).tolist()]
+        domains, decoded = _domains(own, np.array(sizes), log10_trials), rows["envelopes"] > 0
+        names, _, descriptions = zip(*(header.partition("\t") for header in rows["header"]), strict=True)
+        regions = map(Regions, *(rows[name].tolist() for name in Regions._fields))
+        yield from made_of(
+            Hit,
+            rows,
+            model=[models[model].name for model in rows["model"].tolist()],
+            target=names,
+            description=descriptions,
+            log10_evalue=rows["log10_p"] + log10_trials,
+            log10_qvalue=log10_q[first : first + _AT_ONCE],
+            strand=np.array([None, "+", "-"])[rows["strand"]],
+            domains=(tuple(itertools.islice(domains, count)) for count in rows["domains"].tolist()),
+            regions=(counted if counted.envelopes else None for counted in regions),
+            **_or_none(rows, rows["start"] > 0, "start", "end"),
+            **_or_none(rows, decoded, "hmmer_score", "hmmer_bias"),
+        )
+
+
+def _domains(domains: Table, sizes: Floats, log10_trials: float) -> Iterator[Domain]:
+    return made_of(
+        Domain,
+        domains,
+        model_coverage=(domains["model_end"] - domains["model_start"] + 1) / sizes,
+        log10_evalue=domains["log10_p"] + log10_trials,
+        alignment=(texts and Rows(*texts[:3]) for texts in domains["alignment"]),
+        confidence=(texts and texts[3] for texts in domains["alignment"]),
+        **_or_none(domains, ~np.isnan(domains["accuracy"]), "hmmer_score", "hmmer_bias", "accuracy"),
+    )
+
+
+def _or_none(source: Table, present: Bools, *names: str) -> dict[str, Any]:
+    return {name: np.where(present, source[name].astype(object), np.array(None)) for name in names}

@@ -3,13 +3,17 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from hmmtail.arrays import Floats
 from hmmtail.models.profile.decoding import longest_hit
 from hmmtail.models.profile.profile import Profile
+from hmmtail.search.library import Block
 from hmmtail.search.view import View
 
 # Bits by which HMMER's score can pass the plain one, since it gives the flanks of an envelope other weights. That is
 # under 1.3 for the alignment that it reports, and the rest is for the others in the envelope.
-_SLACK = 2.3
+SLACK = 2.3
 _F3 = {"protein": 1e-5, "nucleotide": 3e-5}  # the p-values of HMMER's last filter
 _USUAL_TAIL = (-4.0, math.log(2))  # the location and slope of a STATS LOCAL FORWARD line, for a profile without one
 # HMMER's filters leave about this share of real, unrelated proteins, whatever -E says, and pipelines rely on that.
@@ -35,16 +39,16 @@ class HmmerOptions:
     def hit_length(self, profile: Profile) -> int:
         return self.longest_hit or longest_hit(profile, self.length_tail)
 
-    def lowest_plain_score(self, profile: Profile, view: View, bits: float) -> float:
-        """Below this, a target cannot have so many of HMMER's bits, or would fail its Forward filter.
+    def lowest_plain_scores(self, block: Block, view: View, bits: Floats) -> Floats:
+        """For each profile. Below this, a target cannot have so many of HMMER's bits, or would fail its Forward filter.
 
         That filter decides where a cut-off is very low, as some curated ones are.
         """
-        stated, p = profile.hmm.evalue_parameters, self.filter_p or _F3[str(profile.alphabet.molecule)]
-        location, slope = (stated.f_tau, stated.f_lambda) if stated.f_lambda else _USUAL_TAIL
+        p = self.filter_p or _F3[str(view.alphabet.molecule)]
+        location, slope = np.where(block.forward_tails[:, 1:] > 0, block.forward_tails, _USUAL_TAIL).T
         bar = location - math.log(p) / slope if p < 1 else -math.inf
         if view.window is None or view.genetic_code is not None:
-            return max(bits - _SLACK, bar)
+            return np.maximum(bits - SLACK, bar)
         # nhmmer's score is for another length. Entering costs its log, and all unaligned bases 2 nats there but 3 here.
-        ratio = view.window / self.hit_length(profile)
-        return max(bits - _SLACK - max(2 - 3 / ratio, 0) / math.log(2), bar) - math.log2(ratio)
+        ratio = view.window / self.hit_length(block.models[0])
+        return np.maximum(bits - SLACK - max(2 - 3 / ratio, 0) / math.log(2), bar) - math.log2(ratio)

@@ -6,197 +6,237 @@ scored in a window of one fixed length, in which the others found so far are mas
 A looser cut-off only adds rounds, so it changes no location's score.
 """
 
-import math
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints, best_of_each
 from hmmtail.models.batch import Batch
-from hmmtail.models.profile.profile import Profile
-from hmmtail.search.domains import Located, locate
-from hmmtail.search.hits import Hit
-from hmmtail.search.plan import Search
-from hmmtail.search.rows import hits_of, no_hit, rank
-from hmmtail.search.targets import Chunk
-from hmmtail.search.view import AnyBatch, Pieces, Tiles, cut
-from hmmtail.significance.pipeline import Pipeline
+from hmmtail.search.columns import NOTHING, ROW, Found, Table, objects, ranges, table
+from hmmtail.search.database import Slab
+from hmmtail.search.plan import HIGHEST_LOCATION_LOG10_P, Search
+from hmmtail.search.rows import finish
+from hmmtail.search.stages import Targets
+from hmmtail.search.view import Pieces, Tiles
+from hmmtail.search.whole import with_stand_ins
 from hmmtail.significance.predictor import Predicted
+from hmmtail.significance.significance import predicted
+
+AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 # Long tiles overlap least. In short ones, biased DNA cannot add up many weak hits, and the dearer steps do less.
-_WINDOWS_A_TILE = (8, 2)
+_LONG_TILE, _SHORT_TILE = 8, 2  # windows
 _MARGIN = 0.7  # nats that a location may score less in its tile than in its window, beyond the cost of entry
-# A window's p-value speaks for its best location only. Where p is high the score is a sum of many weak paths, which
-# masking one of them hardly lowers, so the same window would pass again and again.
-_HIGHEST_LOG10_P = math.log10(0.25)
+_ANY = np.array(-np.inf)
 
 
-def search_locations(search: Search, chunk: Chunk) -> list[Hit]:
-    """In the order of the targets, and then of position."""
-    if not search.cutoff.curated:
-        search = replace(search, cutoff=search.cutoff._replace(log10_p=min(search.cutoff.log10_p, _HIGHEST_LOG10_P)))
-    hits: dict[int, list[Hit]] = defaultdict(list)
-    others: dict[int, list[Hit]] = defaultdict(list)  # for `everything`, what may stand in for a target's hits
-    for pipeline, pieces in zip(search.pipelines, search.view.strands(chunk.batch), strict=True):
-        for hit, passes in _search_strand(search, pipeline, chunk, pieces):
-            (hits if passes else others)[hit.index - chunk.first].append(hit)
-    if not search.everything:
-        return [hit for target in sorted(hits) for hit in _distinct(hits[target])]
-    rows = []
-    for target, names in enumerate(chunk.names(range(len(chunk.batch)))):
-        rows += _distinct(hits[target]) or [
-            min(others[target], key=rank, default=no_hit(search, chunk, target, *names))
-        ]
-    return rows
+def search_locations(search: Search, slab: Slab) -> Found:
+    """Of one model, in the order of the targets and then of position."""
+    view = search.view
+    strands = slab.derived((view.alphabet, view.genetic_code, "strands"), lambda: view.strands(slab.batch))
+    parts = [part for pieces in strands for part in _Strand(search, slab, pieces).search()]
+    hits = _distinct(Found.join(found.take(passing) for found, passing in parts))
+    if not search.selection.all_targets:
+        return hits
+    others = [(found, np.zeros(len(found.rows), bool)) for found in (*(found for found, _ in parts), _no_hits(slab))]
+    return with_stand_ins([(hits, np.ones(len(hits.rows), bool)), *others])
 
 
-def _search_strand(search: Search, pipeline: Pipeline, chunk: Chunk, pieces: Pieces) -> Iterator[tuple[Hit, bool]]:
-    """Each location, and whether it passes. With `everything`, each target's best tile gives some in any case."""
-    tiles, window = Tiles.whole(pieces), search.view.window
-    assert window
-    for windows in _WINDOWS_A_TILE:
-        tiles = tiles.split(windows * window, window)
-        batch = tiles.pieces.batch
-        lowest = _lowest_tile_scores(search, pipeline, batch.lengths)
-        scores = pipeline.score(batch) if search.everything else _tile_scores(search, pipeline, batch, lowest)
-        forced = np.zeros(len(batch), bool)
-        if search.everything:
+class _Strand:
+    def __init__(self, search: Search, slab: Slab, pieces: Pieces) -> None:
+        assert search.view.window
+        self._search, self._slab, self._pieces, self._window = search, slab, pieces, search.view.window
+        self._stages, self._curated = search.stages(pieces.strand), bool(search.is_curated[0])
+        self._alphabet, self._background = search.view.alphabet, search.backgrounds[pieces.strand]
+
+    def search(self) -> Iterator[tuple[Found, Bools]]:
+        """Locations, and whether each passes. With `all_targets`, each target's best tile gives some in any case."""
+        key = self._alphabet, self._search.view.genetic_code, self._pieces.strand, self._window
+        tiles, targets = self._slab.derived(key, lambda: self._split(Tiles.whole(self._pieces), _LONG_TILE))
+        tiles = tiles.take(self._promising(tiles, targets)[0])
+        if not len(tiles.own_start):
+            return
+        tiles, targets = self._split(tiles, _SHORT_TILE)
+        kept, forced = self._promising(tiles, targets)
+        tiles, forced = tiles.take(kept), forced[kept]
+        batch, threads = tiles.pieces.batch, self._search.threads
+        adjusts = self._search.null == "composition"
+        for part, own in (
+            predicted(batch, self._alphabet, self._background, threads) if adjusts else [(np.arange(len(batch)), batch)]
+        ):
+            live = np.flatnonzero(self._may_hold_more(own, filtered=False) | forced[part])
+            some = tiles.take(part[live])
+            yield from self._rounds(
+                some._replace(pieces=some.pieces._replace(batch=_copied(own.take(live)))), forced[part[live]]
+            )
+
+    def _split(self, tiles: Tiles, windows: int) -> tuple[Tiles, Targets]:
+        tiles = tiles.split(windows * self._window, self._window)
+        return tiles, self._targets(tiles.pieces.batch)
+
+    def _targets(self, batch: Batch) -> Targets:
+        return Targets(batch, self._alphabet)
+
+    def _lowest(self, targets: Targets) -> Floats:
+        """For each distinct length: a tile that scores less holds no location that passes."""
+        search, lengths = self._search, np.maximum(targets.distinct_lengths, 1)
+        model = search.block.models[0]
+        entry = model.locality(search.scoring).entry_cost * np.log2(lengths / np.minimum(lengths, self._window))
+        lowest = search.lowest_scores(self._pieces.strand, targets, self._window)[0]
+        return np.asarray(lowest - _MARGIN / model.natural_beta / model.unit - entry)
+
+    def _margins(self, targets: Targets) -> Floats | None:
+        """A tile has more places for noise than a window, but a hit scores no more in it."""
+        windows = max(targets.batch.lengths.max(initial=0) / self._window, 1)
+        return None if self._search.margins is None else self._search.margins - np.log(windows)
+
+    def _promising(self, tiles: Tiles, targets: Targets) -> tuple[Bools, Bools]:
+        """The tiles to keep, and those of them that are kept in any case.
+
+        A location is one hit. In biased DNA many weak ones add up to a high Forward score, which only the adjustment
+        would take away, so the sum over single hits stands in for it. That drops such tiles at a small part of the
+        cost.
+        """
+        search, (kept, forced) = self._search, np.zeros((2, len(targets.batch)), bool)
+        if search.selection.all_targets:
+            scores = self._stages.select(targets, _ANY, adjust=False)["score"]
             forced[best_of_each(tiles.pieces.target, scores)] = True
-        kept = (scores >= lowest) | forced
-        if not kept.any():
-            return
-        tiles, lowest, forced = tiles.take(kept), lowest[kept], forced[kept]
+            return forced | (scores >= self._lowest(targets)[targets.places(targets.batch.lengths)]), forced
+        usual = (
+            search.has_usual_scores
+            and search.null == "composition"
+            and self._background is search.block.models[0].background
+        )
+        rows = self._stages.select(
+            targets, self._lowest(targets), margins=self._margins(targets), adjust=False, single_hit=usual
+        )
+        kept[rows["piece"]] = True
+        return kept, forced
 
-    scores = pipeline.score(tiles.pieces.batch)
-    for part, predicted in pipeline.predict(tiles.pieces.batch, np.arange(len(scores))):
-        live = np.union1d(search.candidates(pipeline, predicted, scores[part], lowest[part])[0], forced[part].nonzero())
-        own = tiles.take(part[live])
-        own = own._replace(pieces=own.pieces._replace(batch=_copied(predicted.take(live))))
-        yield from _rounds(search, pipeline, chunk, own, lowest[part[live]], forced[part[live]])
+    def _may_hold_more(self, tiles: Batch, filtered: bool) -> Bools:
+        """Both before and after they are adjusted."""
+        targets, promising = self._targets(tiles), np.zeros(len(tiles), bool)
+        rows = self._stages.select(targets, self._lowest(targets), margins=self._margins(targets) if filtered else None)
+        promising[rows["piece"][self._search.may_pass(rows)]] = True
+        return promising
 
+    def _rounds(self, tiles: Tiles, forced: Bools) -> Iterator[tuple[Found, Bools]]:
+        """Masks the tiles in place. Those that are `forced` give their first locations even if these do not pass."""
+        search = self._search
+        while len(forced):
+            batch = tiles.pieces.batch
+            lowest = self._lowest(targets := self._targets(batch))[targets.places(batch.lengths)]
+            domains, windows, offsets = self._mask_locations(targets)
+            meets = ~(domains["row_score"] < search.curated[0, 0])
+            if not (wanted := meets | forced[domains["row"]]).any():
+                return
+            domains, offsets, meets, scored = (
+                domains[wanted],
+                offsets[wanted],
+                meets[wanted],
+                self._targets(windows.take(wanted)),
+            )
+            tile, rows = domains["row"], table(ROW, self._stages.select(scored, _ANY))
+            # nhmmer, on whose hits a curated cut-off was set, decodes once.
+            again = np.zeros(len(batch), bool) if self._curated else self._may_hold_more(batch, filtered=True)
 
-def _rounds(
-    search: Search, pipeline: Pipeline, chunk: Chunk, tiles: Tiles, lowest: Floats, forced: Bools
-) -> Iterator[tuple[Hit, bool]]:
-    """Masks the tiles in place. Those that are `forced` give their first locations even if these do not pass."""
-    while len(lowest):
-        located, windows, offsets = _mask_locations(search, pipeline, tiles.pieces.batch)
-        wanted = located.is_curated(search) | forced[located.domains.sequence]
-        if not wanted.any():
-            return
-        located, windows, offsets = located.take(wanted), windows.take(wanted), offsets[wanted]
-        tile, scores = located.domains.sequence, pipeline.score(windows)
-        bias = pipeline.bias(windows, scores)
-        again = _still_promising(search, pipeline, tiles.pieces.batch, lowest)
+            # A weak score is dear to look up, since the bulk of the scores at its length must then be sampled.
+            asked = (rows["score"] - rows["bias"] >= lowest[tile]) | forced[tile] | again[tile] | self._curated
+            pieces = tiles.pieces.cut(tile, offsets, scored.batch.lengths)._replace(batch=scored.batch)
+            rows, domains, tile, offsets, meets = (each[asked] for each in (rows, domains, tile, offsets, meets))
+            search.look_up(pieces.strand, rows["model"], scored.batch.take(asked), rows)
+            middles = (domains["start"] + domains["end"]) // 2
+            passing = (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile]) & search.passes(rows) & meets
 
-        # A weak score is dear to look up, since the bulk of the scores at its length must then be sampled.
-        asked = (scores - bias >= lowest[tile]) | forced[tile] | again[tile] | bool(search.cutoff.curated)
-        located, tile, offsets, windows = located.take(asked), tile[asked], offsets[asked], windows.take(asked)
-        found = pipeline.look_up(windows, scores[asked], bias[asked])
-        middles = (located.domains.start + located.domains.end) // 2
-        owned = (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile])
-        passing = owned & search.cutoff.passes(found) & located.is_curated(search)
+            shown = passing | forced[tile]
+            edges = {
+                name: (domains[name] - offsets)[shown] for name in ("start", "end", "envelope_start", "envelope_end")
+            }
+            inside = table(domains.dtype, domains[shown], **edges, row=np.arange(shown.sum()))
+            yield finish(search, self._stages, self._slab, pieces, scored, rows[shown], inside), passing[shown]
 
-        shown = np.flatnonzero(passing | forced[tile])
-        pieces = tiles.pieces.cut(tile, offsets, windows.lengths)._replace(batch=windows).take(shown)
-        inside = located.take(shown).moved(np.arange(len(shown)), offsets[shown])
-        hits = hits_of(search, pipeline, chunk, pieces, found.take(shown), inside)
-        yield from zip(hits, passing[shown].tolist(), strict=True)
+            live = (
+                np.bincount(
+                    tile[again[tile] & (rows["log10_p_background"] <= HIGHEST_LOCATION_LOG10_P)], minlength=len(batch)
+                )
+                > 0
+            )
+            tiles, forced = tiles.take(live), np.zeros(live.sum(), bool)
 
-        live = np.unique(tile[again[tile] & (found.log10_p_background <= _HIGHEST_LOG10_P)])
-        tiles, lowest, forced = tiles.take(live), lowest[live], np.zeros(len(live), bool)
+    def _mask_locations(self, targets: Targets) -> tuple[Table, Batch, Ints]:
+        """Each tile's locations, their windows, and where those start. The tiles are changed in place."""
+        tiles, unknown = targets.batch, self._alphabet.code("X")  # which is N in DNA
+        rows = np.zeros(len(tiles), ROW)
+        rows["piece"] = np.arange(len(tiles))
+        domains = self._stages.locate(targets, rows)
+        # A location is a row, and is scored anew once its neighbours are masked.
+        domains["row_score"], domains["row_bias"], domains["alone"] = (
+            domains["hmmer_score"],
+            domains["hmmer_bias"],
+            np.nan,
+        )
 
+        def places_of(domains: Table) -> tuple[Ints, Ints]:
+            """In the tiles' values, and the domain of each."""
+            sizes = domains["end"] - domains["start"]
+            return ranges(tiles.starts[domains["row"]] + domains["start"], sizes), np.repeat(
+                np.arange(len(sizes)), sizes
+            )
 
-def _still_promising(search: Search, pipeline: Pipeline, masked: Batch, lowest: Floats) -> Bools:
-    promising = np.zeros(len(masked), bool)
-    if not search.cutoff.curated:  # nhmmer, on whose hits that was set, decodes once
-        promising[search.candidates(pipeline, masked, search.scores(pipeline, masked, lowest), lowest)[0]] = True
-    return promising
+        own, owner = places_of(domains)
+        domains = domains[np.bincount(owner[tiles.values[own] != unknown], minlength=len(domains)) > 0]
+        (own, owner), tile = places_of(domains), domains["row"]
+        residues = tiles.values[own]
+        tiles.values[own] = unknown
 
-
-def _tile_scores(search: Search, pipeline: Pipeline, tiles: Batch, lowest: Floats) -> Floats:
-    """A tile that scores less than `lowest` here holds no location.
-
-    A location is one hit. In biased DNA many weak ones add up to a high Forward score, which only the adjustment would
-    take away, so the sum over single hits stands in for it. That drops such tiles at a small part of the cost.
-    """
-    model, calibration = search.model, pipeline.calibration
-    usual = (pipeline.null, calibration.scoring.kind, calibration.background) == (
-        "composition",
-        "forward",
-        model.background,
-    )
-    if not (usual and isinstance(model, Profile) and model.mode == "local" and model.multihit):
-        return search.scores(pipeline, tiles, lowest)
-    single, scores = _unihit(model), np.full(len(tiles), -np.inf)
-    kept = single.screen(tiles, lowest, calibration.scoring, pipeline.threads, search.fast)
-    scores[kept] = single.score_batch(tiles.take(kept), calibration.scoring, pipeline.threads)
-    return scores
-
-
-@lru_cache(1)
-def _unihit(model: Profile) -> Profile:
-    return Profile(model.hmm, multihit=False)
-
-
-def _lowest_tile_scores(search: Search, pipeline: Pipeline, lengths: Ints) -> Floats:
-    """A tile of each length that scores less holds no location that passes."""
-    model, windows = search.model, np.minimum(lengths, search.view.window or 0)
-    entry = model.locality(pipeline.calibration.scoring).entry_cost * np.log2(lengths / windows)
-    return np.asarray(search.lowest_scores(pipeline, windows) - _MARGIN / model.natural_beta / model.unit - entry)
-
-
-def _mask_locations(search: Search, pipeline: Pipeline, tiles: Batch) -> tuple[Located, Batch, Ints]:
-    """Each tile's locations, their windows, and where those start. The tiles are changed in place."""
-    window = search.view.window
-    assert window
-    unknown = search.view.alphabet.code("X")  # which is N in DNA
-    located = locate(search, pipeline, tiles)
-    located = located.take(np.array([(codes != unknown).any() for codes in located.domains.within(tiles)], bool))
-    domains = located.domains
-    own = _positions(domains.within(tiles))
-    residues = tiles.values[own]
-    tiles.values[own] = unknown
-
-    lengths = np.minimum(tiles.lengths[domains.sequence], window)
-    offsets = np.clip((domains.start + domains.end) // 2 - window // 2, 0, tiles.lengths[domains.sequence] - lengths)
-    windows = _copied(cut(tiles, domains.sequence, offsets, lengths))
-    owner = np.repeat(np.arange(len(lengths)), domains.end - domains.start)
-    places = own - (tiles.starts[domains.sequence] + offsets)[owner]
-    fits: Bools = (places >= 0) & (places < lengths[owner])
-    windows.values[(windows.starts[owner] + places)[fits]] = residues[fits]
-    return located, windows, offsets
-
-
-def _positions(batch: Batch) -> Ints:
-    """Where in `values` the sequences lie, end to end."""
-    shifts = batch.starts - (np.cumsum(batch.lengths) - batch.lengths)
-    return np.arange(batch.lengths.sum()) + np.repeat(shifts, batch.lengths)
+        lengths = np.minimum(tiles.lengths[tile], self._window)
+        offsets = np.clip(
+            (domains["start"] + domains["end"]) // 2 - self._window // 2, 0, tiles.lengths[tile] - lengths
+        )
+        windows = _copied(tiles.cut(tile, offsets, lengths))
+        places = own - (tiles.starts[tile] + offsets)[owner]
+        fits: Bools = (places >= 0) & (places < lengths[owner])
+        windows.values[(windows.starts[owner] + places)[fits]] = residues[fits]
+        return domains, windows, offsets
 
 
 def _copied(batch: AnyBatch) -> AnyBatch:
     """With values of its own, which its sequences do not share."""
-    positions = _positions(batch)
+    positions = ranges(batch.starts, batch.lengths)
     copy = replace(batch, values=batch.values[positions], starts=np.cumsum(batch.lengths) - batch.lengths)
     return replace(copy, predictions=copy.predictions[positions]) if isinstance(copy, Predicted) else copy
 
 
-def _distinct(hits: list[Hit]) -> list[Hit]:
-    """In order of position. A hit longer than a window may be seen by two tiles: of two rows on one strand that share
-    half of the shorter, the better is kept."""
-    kept: list[Hit] = []
-    for hit in sorted(hits, key=attrgetter("strand", "start")):
-        while kept and _overlap(kept[-1], hit):
-            hit = min(kept.pop(), hit, key=rank)
-        kept.append(hit)
-    return sorted(kept, key=attrgetter("start"))
+def _no_hits(slab: Slab) -> Found:
+    """For each target, the row that it gets if it has no location at all."""
+    targets = np.arange(len(slab.batch))
+    rows = np.zeros(len(targets), ROW)
+    rows["index"], rows["length"], rows["score"], rows["converged"] = (
+        slab.first + targets,
+        slab.batch.lengths,
+        -np.inf,
+        True,
+    )
+    rows["header"] = objects(slab.header_texts(targets), len(rows))
+    return Found(rows, NOTHING.domains)
 
 
-def _overlap(a: Hit, b: Hit) -> bool:
-    assert a.start and a.end and b.start and b.end
-    shared = min(a.end, b.end) - max(a.start, b.start)
-    return a.strand == b.strand and 2 * shared >= min(a.end - a.start, b.end - b.start)
+def _distinct(found: Found) -> Found:
+    """In order of target and position. A hit longer than a window may be seen by two tiles: of two rows on one strand
+    that share half of the shorter, the better is kept."""
+    rows = found.rows
+    places = list(zip(*(rows[name].tolist() for name in ("index", "strand", "start", "end")), strict=True))
+    ranks = list(zip(rows["log10_p"].tolist(), (rows["bias"] - rows["score"]).tolist(), strict=True))
+
+    def overlap(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
+        return a[:2] == b[:2] and 2 * (min(a[3], b[3]) - max(a[2], b[2])) >= min(a[3] - a[2], b[3] - b[2])
+
+    kept: list[int] = []
+    for row in np.lexsort((rows["start"], -rows["strand"], rows["index"])).tolist():
+        while kept and overlap(places[kept[-1]], places[row]):
+            row = min(kept.pop(), row, key=ranks.__getitem__)
+        kept.append(row)
+    order = np.array(kept, np.int64)
+    return found.take(order[np.lexsort((rows["start"][order], rows["index"][order]))])

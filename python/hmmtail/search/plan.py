@@ -1,174 +1,198 @@
-"""From a scan's options to what each task needs to know."""
+"""From a request to what a task needs to know of one block of models."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from hmmtail import _core
 from hmmtail.arrays import Bools, Floats, Ints
-from hmmtail.calibration.calibration import Calibration, calibrate, shipped_of
-from hmmtail.errors import InputError, one_of, real_number
-from hmmtail.io.streams import Source
-from hmmtail.models.base import Model
+from hmmtail.calibration.calibration import Calibration
+from hmmtail.calibration.files import Shipped
+from hmmtail.errors import InputError, check_seed
 from hmmtail.models.batch import Batch
-from hmmtail.models.locator import Positional
-from hmmtail.models.profile.profile import Profile
-from hmmtail.search.hmmer_options import HmmerOptions
+from hmmtail.search import filter
+from hmmtail.search.columns import Table, runs
+from hmmtail.search.database import Database
+from hmmtail.search.hmmer_options import SLACK, HmmerOptions
+from hmmtail.search.library import Block
 from hmmtail.search.nucleotides import minus_background
-from hmmtail.search.targets import Targets
-from hmmtail.search.view import View
-from hmmtail.significance.pipeline import Pipeline, PValues, check_null
+from hmmtail.search.request import Request
+from hmmtail.search.stages import GeneralStages, NativeStages, Stages, Targets
+from hmmtail.significance.significance import Significance, check_null, noise_frequencies
 
-_DEFAULT_EVALUE = 10
 _FINITE = -1e300  # every possible target scores more, so that no impossible one is a hit
+# A window's p-value speaks for its best location only. Where p is high the score is a sum of many weak paths, which
+# masking one of them hardly lowers, so the same window would pass again and again.
+HIGHEST_LOCATION_LOG10_P = math.log10(0.25)
+# With more chance hits than this, a model will need its tail anyway, and its exact bar saves decoding those that fail.
+_MANY_BY_CHANCE = 0.2
 
 
-class Cutoff(NamedTuple):
-    """What a row must meet."""
-
-    log10_p: float = 0.0
-    score: float = _FINITE  # on score - bias
-    curated: tuple[float, float] | None = None  # on HMMER's scores of a target and a domain, which decoding gives
-    plain: float = _FINITE  # on the score itself: the least that can meet `curated`
-
-    def passes(self, found: PValues) -> Bools:
-        """All but `curated`."""
-        return (found.log10_p <= self.log10_p) & (found.score - found.bias >= self.score) & (found.score >= self.plain)
-
-
-@dataclass(frozen=True)
 class Search:
-    """Everything that decides one model's rows. It travels to the workers."""
+    """Everything that decides the rows of a block of models. It travels to the workers.
 
-    pipelines: tuple[Pipeline, ...]  # for each of the view's strands
-    view: View
-    cutoff: Cutoff
-    log10_trials: float  # of the E-value over the p-value
-    pieces: int  # in the whole database
-    fdr: float | None
-    everything: bool
-    fast: bool
-    domains: bool
-    alignments: bool
-    hmmer: HmmerOptions | None
+    Its cut-offs have an entry for each model: `log10_p`; `score`, on score - bias; `curated`, on HMMER's scores of a
+    target and a domain, or NaN; and `plain`, the least score that can meet `curated`.
+    """
 
-    @property
-    def model(self) -> Model:
-        return self.pipelines[0].model
-
-    def lowest_scores(self, pipeline: Pipeline, lengths: Ints) -> Floats:
-        """No sequence that scores less can pass. Where the cut-off names a score, this needs no calibration."""
-        lowest = max(self.cutoff.plain, self.cutoff.score)
-        if lowest > _FINITE or self.cutoff.log10_p >= 0:
-            return np.full(len(lengths), lowest)
-        scores = pipeline.calibration.lowest_scores(self.cutoff.log10_p, lengths, threads=pipeline.threads)
-        return np.maximum(scores, _FINITE)
-
-    def scores(self, pipeline: Pipeline, batch: Batch, lowest: Floats) -> Floats:
-        """The plain scores. One that is below `lowest`, or that a fast scan's filter drops, may be -inf instead."""
-        model = self.model
-        if not isinstance(model, Positional):
-            return pipeline.score(batch)
-        kept = model.screen(batch, lowest, pipeline.calibration.scoring, pipeline.threads, self.fast)
-        scores = np.full(len(batch), -np.inf)
-        scores[kept] = pipeline.score(batch.take(kept))
-        return scores
-
-    def candidates(self, pipeline: Pipeline, batch: Batch, scores: Floats, lowest: Floats) -> tuple[Ints, Floats]:
-        """The sequences that reach `lowest` both before and after they are adjusted, and their bias."""
-        which = np.flatnonzero(scores >= lowest)
-        bias = pipeline.bias(batch.take(which), scores[which])
-        kept = (scores[which] - bias >= lowest[which]) | (self.cutoff.curated is not None)
-        return which[kept], bias[kept]
-
-
-@dataclass(kw_only=True)
-class Options:
-    """The arguments of `scan` that decide its rows, checked."""
-
-    evalue: float | None
-    score: float | None
-    cutoff: str | None
-    fdr: float | None
-    all_targets: bool
-    database_size: float | None
-    genetic_code: int | None
-    kind: str | None
-    temperature: float
-    null: str | None
-    background: object
-    fast: bool
-    domains: bool
-    alignments: bool
-    hmmer: HmmerOptions | None
-    calibration: Calibration | Source | None
-    seed: int
-    threads: int
-
-    def __post_init__(self) -> None:
-        if len(given := [name for name in ("score", "cutoff", "fdr") if getattr(self, name) is not None]) > 1:
-            raise InputError(f"give {given[0]} or {given[1]}, not both")
-        if self.all_targets and (self.fast or self.fdr is not None):
-            raise InputError(f"a scan with {'fast' if self.fast else 'fdr'} drops targets, so it cannot list them all")
-        ranges = {"evalue": (5e-324,), "score": (), "fdr": (5e-324, 1), "database_size": (1e-300, 1e300)}
-        for name, limits in ranges.items():
-            if getattr(self, name) is not None:
-                setattr(self, name, real_number(name, getattr(self, name), *limits))
-        if self.cutoff is not None:
-            one_of("cutoff", self.cutoff, ("ga", "tc", "nc"))
-        self._shipped = None if self.calibration is None else shipped_of(self.calibration)
-
-    def view(self, model: Model) -> View:
-        view = View.of(model, self.genetic_code)
-        return View(view.alphabet) if self.hmmer and self.hmmer.whole else view
-
-    def plan(self, model: Model, targets: Targets) -> Search:
-        view = self.view(model)
-        pipelines, log10_trials = self._pipelines(model, view), math.log10(view.trials(targets, self.database_size))
-        return Search(
-            pipelines=pipelines,
-            view=view,
-            cutoff=self._cutoff(model, view, pipelines[0].calibration.scoring.kind, log10_trials),
-            log10_trials=log10_trials,
-            pieces=targets.count * view.pieces_a_target,
-            fdr=self.fdr,
-            everything=self.all_targets,
-            fast=self.fast and isinstance(model, Positional) and model.has_filter,
-            domains=self.domains or self.alignments,
-            alignments=self.alignments,
-            hmmer=self.hmmer,
+    def __init__(
+        self, request: Request, block: Block, before: int, database: Database, shipped: Shipped | None, threads: int
+    ) -> None:
+        """`before` is the number of models in earlier blocks."""
+        self.request, self.block, self.before, self.threads = request, block, before, threads
+        self.selection, self.hmmer = request.selection, request.hmmer or HmmerOptions()
+        first, statistics = block.models[0], request.statistics
+        self.view = view = request.view(first)
+        if not view.target_alphabet.has_codes_of(database.alphabet):
+            raise InputError(f"{first.name} has another alphabet than the models before it; scan with them separately")
+        self.scoring, self.null = (
+            first.scoring(statistics.kind, statistics.temperature),
+            check_null(first, statistics.null),
         )
-
-    def _pipelines(self, model: Model, view: View) -> tuple[Pipeline, ...]:
-        plus = calibrate(
-            model,
-            kind=self.kind,
-            temperature=self.temperature,
-            background=self.background,
-            file=self._shipped,
-            seed=self.seed,
+        plus, self.seed = first.check_background(statistics.background), check_seed(statistics.seed)
+        differs = view.stranded and view.genetic_code is None
+        self.backgrounds = plus, minus_background(plus, view.alphabet) if differs else plus
+        self.has_usual_scores = block.of_profiles and (self.scoring.kind, first.mode, first.multihit) == (
+            "forward",
+            "local",
+            True,
         )
-        calibrations = [plus, plus] if view.stranded else [plus]
-        if view.stranded and view.genetic_code is None:
-            noise = minus_background(plus.background, view.alphabet)
-            if noise is not plus.background:
-                calibrations[1] = Calibration(model, plus.scoring, noise, self.seed)
-        return tuple(Pipeline(each, check_null(model, self.null), self.threads) for each in calibrations)
+        self.fast = request.fast and block.of_profiles
+        self.pieces = database.count * view.pieces_a_target
+        self.log10_trials = math.log10(view.trials(database, self.selection.database_size))
+        self._set_cutoffs()
+        self._significances: dict[tuple[int, bool], Significance] = {}
+        for model in range(len(block)) if shipped else ():
+            self.significance(model, 0, shipped)
 
-    def _cutoff(self, model: Model, view: View, kind: str, log10_trials: float) -> Cutoff:
-        if self.fdr is not None:
-            return Cutoff(log10_p=math.log10(self.fdr))  # a q-value is at least its p-value
-        by_evalue = math.log10(self.evalue or _DEFAULT_EVALUE) - log10_trials
-        if_given = 0.0 if self.evalue is None else by_evalue
-        if self.score is not None:
-            return Cutoff(log10_p=if_given, score=max(self.score, _FINITE))
-        wiring = (model.mode, model.multihit) if isinstance(model, Profile) else ("local", True)
-        if self.cutoff is not None and (kind, wiring) != ("forward", ("local", True)):
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_significances": dict(self._significances)}
+
+    def _set_cutoffs(self) -> None:
+        wanted, count, hmmer = self.selection, len(self.block), self.hmmer
+        if (
+            wanted.cutoff is not None
+            and not self.has_usual_scores
+            and (self.block.of_profiles or self.scoring.kind != "forward")
+        ):
             raise InputError("a profile's own cut-offs were set on local multihit forward scores, and fit no others")
-        hmmer = self.hmmer or HmmerOptions()
-        curated = model.cutoffs.get(self.cutoff or "") if hmmer.score is None else (hmmer.score, -math.inf)
-        if curated and isinstance(model, Profile):
-            plain = max(hmmer.lowest_plain_score(model, view, curated[0]), _FINITE)
-            return Cutoff(log10_p=if_given, curated=curated, plain=plain)
-        return Cutoff(log10_p=min(by_evalue, hmmer.weakest_log10_p) if self.hmmer else by_evalue)
+        by_evalue = np.full(count, math.log10(wanted.evalue or wanted.default_evalue))
+        if wanted.counts_models and wanted.database_size is None:  # their number is not known until the last
+            by_evalue -= np.log10(np.arange(count) + self.before + 1)
+        else:
+            by_evalue -= self.log10_trials
+        if_given = by_evalue * (wanted.evalue is not None)
+        self.curated = (
+            self.block.cutoffs(wanted.cutoff) if hmmer.score is None else np.tile([hmmer.score, -np.inf], (count, 1))
+        )
+        self.is_curated: Bools = ~np.isnan(self.curated[:, 0])
+        self.score, self.plain = (
+            max(_FINITE if wanted.score is None else wanted.score, _FINITE),
+            np.full(count, _FINITE),
+        )
+        if wanted.fdr is not None:
+            self.log10_p = np.full(count, math.log10(wanted.fdr))  # a q-value is at least its p-value
+        elif wanted.score is not None:
+            self.log10_p = if_given
+        else:
+            self.log10_p = np.minimum(by_evalue, hmmer.weakest_log10_p) if self.request.hmmer else by_evalue
+        if self.view.window:
+            self.log10_p = np.minimum(self.log10_p, HIGHEST_LOCATION_LOG10_P)
+        if self.is_curated.any():
+            self.log10_p = np.where(self.is_curated, if_given, self.log10_p)
+            self.plain = np.fmax(hmmer.lowest_plain_scores(self.block, self.view, self.curated[:, 0]), _FINITE)
+
+    def significance(self, model: int, strand: int, shipped: Shipped | None = None) -> Significance:
+        """Made when it is first needed, which for most models of a library is never."""
+        key = model, self.backgrounds[strand] is self.backgrounds[0]
+        if key not in self._significances:
+            calibration = Calibration(
+                self.block.models[model], self.scoring, self.backgrounds[strand], self.seed, shipped=shipped
+            )
+            self._significances.setdefault(key, Significance(calibration, self.null, self.threads))
+        return self._significances[key]
+
+    def stages(self, strand: int) -> Stages:
+        if not self.block.of_profiles:
+            return GeneralStages(self.significance(0, strand), self.request.alignments)
+        view, scoring, frequencies = self.view, self.scoring, noise_frequencies(self.backgrounds[strand])
+        hit_length = self.hmmer.hit_length(self.block.models[0]) if view.window and view.genetic_code is None else 0
+        decoding = self.hmmer.null2, self.request.alignments, view.window or 2**62, hit_length
+        pipeline = _core.Pipeline(
+            self.block.native, scoring.reduction, scoring.temperature, frequencies.tolist(), *decoding
+        )
+        return NativeStages(self.block, pipeline, frequencies if self.null == "composition" else None, self.threads)
+
+    @cached_property
+    def margins(self) -> Floats | None:
+        """The filter's, if it is on."""
+        if not self.fast:
+            return None
+        first, scoring = self.block.models[0], self.scoring
+        bits = np.maximum(filter.usual_scores(self.log10_p), np.maximum(self.score, self.plain + SLACK))
+        alone = np.where(self.is_curated, self.curated[:, 1], bits) if self.selection.by_domain else None
+        return filter.margins(
+            bits, alone, first.mode == "local" and (scoring.kind != "free" or scoring.temperature <= 1)
+        )
+
+    def lowest_scores(self, strand: int, targets: Targets, longest: int | None = None) -> Floats:
+        """For each model and distinct length: no sequence that scores less can pass. It is one column if all are alike.
+
+        A sequence is judged as if it were no longer than `longest`. Only some cut-offs need a calibration for this.
+        """
+        stated = np.maximum(self.plain, self.score)
+        by_p = (stated == _FINITE) & (self.log10_p < 0)
+        if not by_p.any():
+            return stated[:, None]
+        lengths = np.minimum(targets.distinct_lengths, longest or targets.distinct_lengths)
+        lowest = np.repeat(stated[:, None], len(lengths), axis=1)
+        default_noise = self.backgrounds[strand] is self.block.models[0].background
+        if self.fast and self.has_usual_scores and default_noise and self.view.alphabet.molecule == "protein":
+            by_chance = 10**self.log10_p * len(targets.batch)
+            rough = by_p & (by_chance < _MANY_BY_CHANCE) & (self.block.sizes >= filter.SMALLEST_PROFILE)
+            lowest[rough], by_p = filter.rough_lowest_scores(self.log10_p[rough], lengths), by_p & ~rough
+        for model in np.flatnonzero(by_p).tolist():
+            lowest[model] = np.maximum(self._calibrated_lowest(model, strand, targets, lengths), _FINITE)
+        return lowest
+
+    def _calibrated_lowest(self, model: int, strand: int, targets: Targets, lengths: Ints) -> Floats:
+        calibration, places = self.significance(model, strand).calibration, targets.places(targets.batch.lengths)
+
+        def at(lengths: Ints) -> Floats:
+            return calibration.lowest_scores(self.log10_p[model], lengths, threads=self.threads)
+
+        lowest = np.empty(len(lengths))
+        lowest[places] = at(lengths[places])
+        if calibration.model.takes_missing_values:
+            from hmmtail.significance.missing import present_lengths
+
+            if (present := present_lengths(calibration.model, targets.batch)) is not None:
+                np.minimum.at(lowest, places, at(np.maximum(present, 1)))
+        return lowest
+
+    def may_pass(self, rows: Table) -> Bools:
+        """Once they are adjusted, and before their p-values are looked up."""
+        return (rows["score"] - rows["bias"] >= rows["lowest"]) | self.is_curated[rows["model"]]
+
+    def look_up(self, strand: int, models: Ints, batch: Batch, scored: Table) -> None:
+        """Fills in the p-values of rows or of domains, each with its model and its sequence."""
+        scores, bias, found = scored["score"], scored["bias"], []
+        for model, own in runs(models):
+            found.append(self.significance(model, strand).look_up(batch.take(own), scores[own], bias[own]))
+        for name in ("log10_p", "log10_p_error", "log10_p_background", "converged") if found else ():
+            scored[name] = np.concatenate([getattr(each, name) for each in found])
+
+    def passes(self, rows: Table) -> Bools:
+        """Every cut-off but `curated`."""
+        score, model = rows["score"], rows["model"]
+        return (
+            (rows["log10_p"] <= self.log10_p[model])
+            & (score - rows["bias"] >= self.score)
+            & (score >= self.plain[model])
+        )
+
+    def meets_curated(self, rows: Table, domains: Table) -> Bools:
+        """For each located domain, whether its row has HMMER's score for a target, if that decides."""
+        return ~(domains["row_score"] < self.curated[rows["model"][domains["row"]], 0])

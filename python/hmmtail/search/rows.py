@@ -1,73 +1,72 @@
-"""From columns of numbers to hits."""
+"""From judged pieces and their located domains to rows on the targets. The domain cut-off stands here."""
 
-import math
+import numpy as np
 
-from hmmtail.search.domains import Decoded, Located, best_domains, describe_domains
-from hmmtail.search.hits import Hit
+from hmmtail.arrays import Bools, best_of_each
+from hmmtail.search.columns import DOMAIN, NOTHING, Found, Table, objects, table
+from hmmtail.search.database import Slab
 from hmmtail.search.plan import Search
-from hmmtail.search.targets import Chunk
+from hmmtail.search.stages import Stages, Targets
 from hmmtail.search.view import Pieces
-from hmmtail.significance.pipeline import Pipeline, PValues
+
+# Only the bias made a domain if, without it, p is above 0.01 and at least ten times what it was.
+_CHANCE_LOG10_P, _BIASED_LOG10_RATIO = -2, 1
 
 
-def hits_of(
-    search: Search, pipeline: Pipeline, chunk: Chunk, pieces: Pieces, found: PValues, located: Located
-) -> list[Hit]:
-    """One for each piece."""
-    if not len(pieces.target):
-        return []
-    best, details = best_domains(pieces, located), describe_domains(search, pipeline, pieces, located)
-    strand = ("+" if pieces.step > 0 else "-") if search.view.stranded else None
-    hits = []
-    for i, (target, (name, description)) in enumerate(zip(pieces.target, chunk.names(pieces.target), strict=True)):
-        start, end, decoded = best.get(i, (None, None, Decoded(None)))
-        hit = Hit(
-            model=search.model.name,
-            target=name,
-            description=description,
-            index=chunk.first + int(target),
-            length=int(chunk.batch.lengths[target]),
-            score=float(found.score[i]),
-            bias=float(found.bias[i]),
-            log10_p=float(found.log10_p[i]),
-            log10_p_error=float(found.log10_p_error[i]),
-            log10_p_background=float(found.log10_p_background[i]),
-            log10_evalue=float(found.log10_p[i]) + search.log10_trials,
-            converged=bool(found.converged[i]),
-            start=start,
-            end=end,
-            strand=strand,
-            domains=tuple(details.get(i, ())),
-            hmmer_score=decoded.row_score,
-            hmmer_bias=decoded.row_bias,
-            regions=decoded.regions,
-        )
-        hits.append(hit)
-    return hits
+def kept_rows(rows: Table, domains: Table, kept: Bools) -> tuple[Table, Table]:
+    """With the located domains of those rows."""
+    domains = domains[kept[domains["row"]]]
+    domains["row"] = (np.cumsum(kept) - 1)[domains["row"]]
+    return rows[kept], domains
 
 
-def no_hit(search: Search, chunk: Chunk, target: int, name: str, description: str) -> Hit:
-    """The row of a target that has no location at all."""
-    return Hit(
-        model=search.model.name,
-        target=name,
-        description=description,
-        index=chunk.first + target,
-        length=int(chunk.batch.lengths[target]),
-        score=-math.inf,
-        bias=0.0,
-        log10_p=0.0,
-        log10_p_error=0.0,
-        log10_p_background=0.0,
-        log10_evalue=search.log10_trials,
-        converged=True,
-        start=None,
-        end=None,
-        strand=None,
-        domains=(),
+def finish(
+    search: Search, stages: Stages, slab: Slab, pieces: Pieces, targets: Targets, rows: Table, domains: Table
+) -> Found:
+    """`rows` are ROW with their p-values, and are filled in. `targets` holds the batch of the pieces."""
+    if not len(rows):
+        return NOTHING
+    target = pieces.target[rows["piece"]]
+    rows["index"], rows["length"] = slab.first + target, slab.batch.lengths[target]
+    rows["header"], rows["strand"] = (
+        objects(slab.header_texts(target), len(rows)),
+        np.sign(pieces.step) * search.view.stranded,
     )
 
+    # A row shows the domain that has the best of HMMER's scores. A query has only one.
+    is_best = np.zeros(len(domains), bool)
+    is_best[best_of_each(domains["row"], np.nan_to_num(domains["hmmer_score"]))] = True
+    best = domains[is_best]
+    owner = best["row"]
+    rows["start"][owner], rows["end"][owner] = pieces.on_target(rows["piece"][owner], best["start"], best["end"])
+    rows["hmmer_score"][owner], rows["hmmer_bias"][owner] = best["row_score"], best["row_bias"]
+    for name in ("expected", "regions", "clustered", "overlaps", "envelopes"):
+        rows[name][owner] = best[name]
+    if not (search.request.domains or search.request.alignments) or not len(domains):
+        return Found(rows, NOTHING.domains)
 
-def rank(hit: Hit) -> tuple[float, float]:
-    """Sorts the best first."""
-    return hit.log10_p, hit.bias - hit.score
+    # All but the best must meet the curated cut-off. Without one, those that only the bias made are left out, except
+    # for HMMER's programs.
+    meets = ~(domains["hmmer_score"] < search.curated[rows["model"][domains["row"]], 1])
+    domains, is_best, meets = (each[meets | is_best] for each in (domains, is_best, meets))
+    model, piece = rows["model"][domains["row"]], rows["piece"][domains["row"]]
+    score, bias = stages.weigh(
+        targets, rows, _clipped(domains, targets.batch.lengths[piece]) if search.view.window else domains
+    )
+    described = table(
+        DOMAIN, domains, score=score, bias=bias, model_start=domains["model_start"] + 1, meets_cutoff=meets
+    )
+    for edges in ("start", "end"), ("envelope_start", "envelope_end"):
+        described[edges[0]], described[edges[1]] = pieces.on_target(piece, domains[edges[0]], domains[edges[1]])
+    search.look_up(pieces.strand, model, targets.batch.take(piece), described)
+    log10_p = described["log10_p"]
+    only_bias = (log10_p > _CHANCE_LOG10_P) & (log10_p - described["log10_p_background"] >= _BIASED_LOG10_RATIO)
+    shown = is_best | ~only_bias | search.is_curated[model] | bool(search.request.hmmer)
+    rows["domains"] = np.bincount(domains["row"][shown], minlength=len(rows))
+    return Found(rows, described[shown])
+
+
+def _clipped(domains: Table, lengths: Table) -> Table:
+    """A location may be longer than the window that it is scored in."""
+    edges = {name: domains[name].clip(0, lengths) for name in ("start", "end", "envelope_start", "envelope_end")}
+    return table(domains.dtype, domains, **edges)

@@ -20,11 +20,11 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.motif import Motif
 from hmmtail.output.columns import to_pandas
 from hmmtail.sampling.experiment import lowest_tie
+from hmmtail.search.database import Database, Slab
+from hmmtail.search.library import each_model
 from hmmtail.search.nucleotides import minus_background
-from hmmtail.search.scan import each_model
 from hmmtail.search.site_tail import SiteTail
 from hmmtail.search.spool import Spool
-from hmmtail.search.targets import Chunk, Targets
 from hmmtail.significance.fdr import Discoveries
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Site(NamedTuple):
 
 
 class _Windows(NamedTuple):
-    """Columns of the sites in a part of a chunk. `start` counts through all of the chunk's codes."""
+    """Columns of the sites in a part of a slab. `start` counts through all of the slab's codes."""
 
     record: Ints
     start: Ints
@@ -119,30 +119,28 @@ class Sites:
 
     def _search(self, sequences: Any) -> Iterator[Site]:
         log10_p, score, log10_q = self._cuts
-        with Targets(sequences, self.motifs[0].alphabet, self._threads) as targets, Spool[_Windows]() as spool:
+        with Database.of(sequences, self.motifs[0].alphabet, self._threads) as targets, Spool[_Windows]() as spool:
             discoveries = [Discoveries(math.log10(max(trials, 1))) for trials in self._trials(targets)]
-            for chunk in targets:
-                for found in self._windows(chunk.batch):
+            for slab in targets.slabs:
+                for found in self._windows(slab.batch):
                     for motif, own in _groups(self._owners[found.matrix]):
                         discoveries[motif].add(found.high[own])
                     if not self._twice:
                         spool.append(found)
             saved = iter(spool)
-            for chunk in targets:
-                names = np.array([name for name, _ in chunk.names(range(len(chunk.batch)))], object)
-                for found in (
-                    self._windows(chunk.batch) if self._twice else islice(saved, len(self._parts(chunk.batch)))
-                ):
+            for slab in targets.slabs:
+                names = np.array([name for name, _ in slab.names()], object)
+                for found in self._windows(slab.batch) if self._twice else islice(saved, len(self._parts(slab.batch))):
                     q = np.empty(len(found.high))
                     for motif, own in _groups(self._owners[found.matrix]):
                         q[own] = discoveries[motif].log10_q(found.high[own])
                     kept = (found.high <= log10_p) & (found.score >= score) & (q <= log10_q)
-                    yield from self._rows(chunk, names, found.take(kept), q[kept])
+                    yield from self._rows(slab, names, found.take(kept), q[kept])
 
-    def _trials(self, targets: Targets) -> list[int]:
+    def _trials(self, targets: Database) -> list[int]:
         """For each motif, the windows without an ambiguous residue, on all its strands."""
         runs: Counter[int] = Counter()
-        for batch, *_ in targets:
+        for batch in (slab.batch for slab in targets.slabs):
             unknown = np.flatnonzero(batch.values >= len(targets.alphabet))
             first, last = unknown[np.diff(unknown, prepend=-2) > 1], unknown[np.diff(unknown, append=-2) != 1]
             ends = batch.starts + batch.lengths
@@ -168,12 +166,12 @@ class Sites:
                 found.low[own], found.high[own] = self._tails[matrix].log10_bounds(found.score[own])
             yield found.take(found.high <= self._tails[0].log10_cut)
 
-    def _rows(self, chunk: Chunk, names: NDArray[Any], found: _Windows, log10_q: Floats) -> Iterator[Site]:
-        starts, minus = found.start - chunk.batch.starts[found.record], self._minus[found.matrix]
+    def _rows(self, slab: Slab, names: NDArray[Any], found: _Windows, log10_q: Floats) -> Iterator[Site]:
+        starts, minus = found.start - slab.batch.starts[found.record], self._minus[found.matrix]
         models, matches = np.empty((2, len(starts)), object)
         for motif, own in _groups(self._owners[found.matrix]):
             models[own] = self.motifs[motif].name
-            matches[own] = _matches(self.motifs[motif], chunk.batch.values, found.start[own], minus[own])
+            matches[own] = _matches(self.motifs[motif], slab.batch.values, found.start[own], minus[own])
         columns = (
             models,
             names[found.record],

@@ -1,8 +1,8 @@
-"""A list that is kept on disk."""
+"""A list that is kept on disk once it is long."""
 
 import pickle
 from collections.abc import Iterator
-from typing import Generic, Self, TypeVar
+from typing import IO, Generic, Self, TypeVar
 
 from hmmtail.writing import scratch_file
 
@@ -10,30 +10,38 @@ T = TypeVar("T")
 
 
 class Spool(Generic[T]):
-    """All but the last item are pickled into an unnamed file, so a single item costs nothing. Close it."""
+    """The first items stay in memory, and the rest are pickled into an unnamed file. Close it."""
 
-    def __init__(self) -> None:
-        self._file = scratch_file()
+    def __init__(self, resident: float = 1) -> None:
+        self._resident = resident
+        self._first: list[T] = []
+        self._file: IO[bytes] | None = None
         self._offsets: list[int] = []
-        self._last: list[T] = []
 
     def append(self, item: T) -> None:
-        if self._last:
-            self._offsets.append(self._file.seek(0, 2))
-            pickle.dump(self._last.pop(), self._file, pickle.HIGHEST_PROTOCOL)
-        self._last.append(item)
+        if len(self._first) < self._resident:
+            self._first.append(item)
+            return
+        self._file = self._file or scratch_file()
+        self._offsets.append(self._file.seek(0, 2))
+        pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
 
     def __len__(self) -> int:
-        return len(self._offsets) + len(self._last)
+        return len(self._first) + len(self._offsets)
+
+    def __getitem__(self, index: int) -> T:
+        if index < len(self._first):
+            return self._first[index]
+        assert self._file
+        self._file.seek(self._offsets[index - len(self._first)])
+        return pickle.load(self._file)  # our own unnamed file, which nothing else can write
 
     def __iter__(self) -> Iterator[T]:
-        for offset in self._offsets:
-            self._file.seek(offset)
-            yield pickle.load(self._file)  # our own unnamed file, which nothing else can write
-        yield from self._last
+        return map(self.__getitem__, range(len(self)))
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
 
     def __enter__(self) -> Self:
         return self

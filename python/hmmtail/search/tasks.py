@@ -4,50 +4,87 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from hmmtail.engine import stop_on
+from hmmtail import _core
+from hmmtail.engine import work_for
 from hmmtail.errors import InputError
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
-_QUEUED = 64  # tasks on the user's executor at once; each holds a chunk of the database
+T = TypeVar("T")
+Task = tuple[Any, ...]
+
+_QUEUED = 64  # tasks on the user's executor at once; each holds a slab of the database
 _RETRIES = 2  # Dask's executor can fail a finished task, if its worker dies before the result is fetched
 
 
-def split_threads(threads: int) -> tuple[int, int]:
-    """Tasks at once, and engine threads for each. Twice the cores, so that one task's Python overlaps another's C++."""
-    return (1, 1) if threads == 1 else (2, threads) if threads < 8 else (4, threads // 2)
-
-
 def in_order(
-    work: Callable[..., T], tasks: Iterable[tuple[Any, ...]], executor: Executor | None, workers: int
-) -> Generator[tuple[tuple[Any, ...], T], None, None]:
+    work: Callable[..., T], tasks: Iterable[Task], executor: "Executor | None", threads: int
+) -> Generator[tuple[Task, T], None, None]:
     """Each task's arguments with its result. Only so many are taken from `tasks` ahead of the one awaited."""
-    if executor is None and workers == 1:
-        yield from ((task, work(*task)) for task in tasks)
-        return
-    queue: deque[tuple[tuple[Any, ...], Future[T]]] = deque()
-    limit, retries = (_QUEUED, _RETRIES) if executor else (2 * workers, 0)
+    if executor is not None:
+        return _on_executor(work, tasks, executor)
+    return ((task, work(*task)) for task in tasks) if threads == 1 else _on_threads(work, tasks, threads)
 
-    def oldest(pool: Executor) -> tuple[tuple[Any, ...], T]:
-        task, future = queue.popleft()
-        for _ in range(retries):
+
+def _on_threads(work: Callable[..., T], tasks: Iterable[Task], threads: int) -> Generator[tuple[Task, T], None, None]:
+    """A task holds one of the pool's cores, and so does the caller unless it waits. Engine calls take the free ones."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool, stop = _core.Pool(threads), threading.Event()
+
+    def run(*task: Any) -> T:
+        pool.acquire()
+        try:
+            return work(*task)
+        finally:
+            pool.release()
+
+    def result(_: Task, future: "Future[T]") -> T:
+        if not future.done():
+            pool.release()
+            try:
+                future.exception()
+            finally:
+                pool.seize()
+        return future.result()
+
+    with (
+        ThreadPoolExecutor(threads, initializer=work_for, initargs=(pool, stop)) as executor,
+        contextlib.ExitStack() as stack,
+    ):
+        pool.seize()
+        stack.callback(pool.release)
+        stack.callback(stop.set)
+        yield from _queued(lambda task: executor.submit(run, *task), result, tasks, 2 * threads)
+
+
+def _on_executor(
+    work: Callable[..., T], tasks: Iterable[Task], executor: "Executor"
+) -> Generator[tuple[Task, T], None, None]:
+    def result(task: Task, future: "Future[T]") -> T:
+        for _ in range(_RETRIES):
             if isinstance(future.exception(), InputError | None):
                 break
-            future = pool.submit(work, *task)
-        return task, future.result()
+            future = executor.submit(work, *task)
+        return future.result()
 
-    with contextlib.ExitStack() as stack:
-        if executor is None:
-            stop = threading.Event()
-            executor = stack.enter_context(ThreadPoolExecutor(workers, initializer=stop_on, initargs=(stop,)))
-            stack.callback(stop.set)
-        stack.callback(lambda: [future.cancel() for _, future in queue])
+    return _queued(lambda task: executor.submit(work, *task), result, tasks, _QUEUED)
+
+
+def _queued(
+    submit: Callable[[Task], "Future[T]"], result: Callable[[Task, "Future[T]"], T], tasks: Iterable[Task], limit: int
+) -> Generator[tuple[Task, T], None, None]:
+    queue: deque[tuple[Task, Future[T]]] = deque()
+    try:
         for task in tasks:
-            queue.append((task, executor.submit(work, *task)))
-            if len(queue) >= limit:
-                yield oldest(executor)
+            queue.append((task, submit(task)))
+            if len(queue) > limit:
+                yield queue[0][0], result(*queue.popleft())
         while queue:
-            yield oldest(executor)
+            yield queue[0][0], result(*queue.popleft())
+    finally:
+        for _, future in queue:
+            future.cancel()

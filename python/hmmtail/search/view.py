@@ -1,8 +1,8 @@
 """How a model sees its targets: whole, by strand, by reading frame, and by tile."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,31 +12,29 @@ from hmmtail.models.alphabet import DNA, Alphabet
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Positional
+from hmmtail.search.database import Database
 from hmmtail.search.nucleotides import codon_table, reverse_complement, translate
-from hmmtail.search.targets import Targets
-
-AnyBatch = TypeVar("AnyBatch", bound=Batch)
-
-
-def cut(batch: AnyBatch, which: Ints, start: Ints, lengths: Ints) -> AnyBatch:
-    """A part of each of these sequences. Nothing is copied."""
-    return replace(batch, starts=batch.starts[which] + start, lengths=lengths)
 
 
 class Pieces(NamedTuple):
     """Sequences to score, from one strand. Residue i of a piece lies between origin + step * i and the next such."""
 
     batch: Batch
-    target: Ints  # in the chunk
+    target: Ints  # in the slab
     origin: Ints  # bases or residues of the target before that edge
     step: int  # 1, or 3 for codons; negative on the minus strand
+
+    @property
+    def strand(self) -> int:
+        """0, or 1 for the minus strand."""
+        return int(self.step < 0)
 
     def take(self, which: Ints | Bools) -> "Pieces":
         return Pieces(self.batch.take(which), self.target[which], self.origin[which], self.step)
 
     def cut(self, which: Ints, start: Ints, lengths: Ints) -> "Pieces":
         origin = self.origin[which] + self.step * start
-        return Pieces(cut(self.batch, which, start, lengths), self.target[which], origin, self.step)
+        return Pieces(self.batch.cut(which, start, lengths), self.target[which], origin, self.step)
 
     def on_target(self, which: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
         """From ranges of pieces (from 0, without their end) to those of targets (from 1, inclusive, ascending)."""
@@ -118,7 +116,7 @@ class View:
             return [plus]
         return [plus, self._framed(reverse_complement(batch, self.target_alphabet), batch.lengths, -1)]
 
-    def trials(self, targets: Targets, size: float | None) -> float:
+    def trials(self, targets: Database, size: float | None) -> float:
         """The E-value over the p-value. `size` replaces the number of targets, or for locations their megabases.
 
         A window has window - hit_length places for a hit to start. A shorter piece is one trial, at its own length.

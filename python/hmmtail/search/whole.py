@@ -1,87 +1,82 @@
 """A row for each target, or for each of its strands or frames."""
 
 import math
-from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from hmmtail.arrays import Bools
-from hmmtail.search.domains import Located, locate
-from hmmtail.search.hits import Hit
+from hmmtail.search.columns import NOTHING, ROW, Found, Table, runs, table
+from hmmtail.search.database import Slab
 from hmmtail.search.plan import Search
-from hmmtail.search.rows import hits_of, rank
-from hmmtail.search.targets import Chunk
+from hmmtail.search.rows import finish, kept_rows
+from hmmtail.search.stages import Targets
 from hmmtail.search.view import Pieces
 from hmmtail.significance.fdr import highest_discovery
-from hmmtail.significance.missing import present_lengths
-from hmmtail.significance.pipeline import Pipeline, PValues
 
 
-class _Judged(NamedTuple):
-    pieces: Pieces
-    found: PValues
-    located: Located
-    passing: Bools
+def search_whole(search: Search, slab: Slab) -> Found:
+    """By model, and then in the order of the targets."""
+    view = search.view
+    strands = slab.derived(
+        (view.alphabet, view.stranded, view.genetic_code, "whole"),
+        lambda: [(pieces, Targets(pieces.batch, view.alphabet)) for pieces in view.strands(slab.batch)],
+    )
+    if search.selection.all_targets:
+        return with_stand_ins([_judge_all(search, slab, *strand) for strand in strands])
+    found = Found.join(_select(search, slab, *strand) for strand in strands)
+    return found.take(np.lexsort((found.rows["index"], found.rows["model"]))) if view.stranded else found
 
 
-def search_whole(search: Search, chunk: Chunk) -> list[Hit]:
-    """In the order of the targets."""
-    rows: list[Hit] = []
-    others: dict[int, Hit] = {}  # for `everything`, the best piece of each target that does not pass
-    judge = _judge_all if search.everything else _select_curated if search.cutoff.curated else _select
-    for pipeline, pieces in zip(search.pipelines, search.view.strands(chunk.batch), strict=True):
-        if not (judged := judge(search, pipeline, pieces)):
-            continue
-        hits = hits_of(search, pipeline, chunk, judged.pieces, judged.found, judged.located)
-        for hit, passes in zip(hits, judged.passing, strict=True):
-            if passes:
-                rows.append(hit)
-            elif search.everything:
-                others[hit.index] = min(others.get(hit.index, hit), hit, key=rank)
-    listed = {hit.index for hit in rows}
-    return sorted(rows + [hit for index, hit in others.items() if index not in listed], key=attrgetter("index"))
+def with_stand_ins(parts: list[tuple[Found, Bools]]) -> Found:
+    """Of one model: the rows that pass, and the best of each target that has none; in the order of the targets."""
+    found, passing = Found.join(found for found, _ in parts), np.concatenate([passing for _, passing in parts])
+    rows = found.rows
+    order = np.lexsort((rows["bias"] - rows["score"], rows["log10_p"], ~passing, rows["index"]))
+    passing[order[np.diff(rows["index"][order], prepend=-1) != 0]] = True
+    return found.take(np.flatnonzero(passing)[np.argsort(rows["index"][passing], kind="stable")])
 
 
-def _judge_all(search: Search, pipeline: Pipeline, pieces: Pieces) -> _Judged:
-    found = pipeline.run(pieces.batch)
-    passing = search.cutoff.passes(found)
-    which = np.flatnonzero(passing)
-    located = locate(search, pipeline, pieces.batch.take(which))
-    located = located.moved(which[located.domains.sequence]).take(located.is_curated(search))
-    if search.cutoff.curated:
-        passing = np.isin(np.arange(len(passing)), located.domains.sequence)
-    return _Judged(pieces, found, located, passing)
+def _select(search: Search, slab: Slab, pieces: Pieces, targets: Targets) -> Found:
+    """Each step takes only what the one before has left."""
+    stages, strand = search.stages(pieces.strand), pieces.strand
+    rows = stages.select(targets, search.lowest_scores(strand, targets), margins=search.margins)
+    if not len(rows := rows[search.may_pass(rows)]):
+        return NOTHING
+    rows = table(ROW, rows)
+
+    def passes(which: Bools) -> Bools:
+        """True for the others."""
+        some = rows[which]
+        search.look_up(strand, some["model"], targets.batch.take(some["piece"]), some)
+        rows[which] = some
+        return ~which | search.passes(rows)
+
+    # What HMMER's score rejects is mostly biased and weak, and its p-value would need more of the tail sampled.
+    kept = passes(~search.is_curated[rows["model"]])
+    if search.selection.fdr is not None:
+        kept &= _possible_discoveries(search, rows, len(targets.batch))
+    rows = rows[kept]
+    domains = stages.locate(targets, rows)
+    if (curated := search.is_curated[rows["model"]]).any():
+        met = np.bincount(domains["row"][search.meets_curated(rows, domains)], minlength=len(rows)) > 0
+        rows, domains = kept_rows(rows, domains, passes(curated & met) & (met | ~curated))
+    return finish(search, stages, slab, pieces, targets, rows, domains)
 
 
-def _select(search: Search, pipeline: Pipeline, pieces: Pieces) -> _Judged | None:
-    """Screens, scores, adjusts, looks up and decodes. Each step takes only what the one before has left."""
-    batch = pieces.batch
-    lowest = search.lowest_scores(pipeline, batch.lengths)
-    if (present := present_lengths(pipeline.model, batch)) is not None:
-        lowest = np.minimum(lowest, search.lowest_scores(pipeline, np.maximum(present, 1)))
-    scores = search.scores(pipeline, batch, lowest)
-    which, bias = search.candidates(pipeline, batch, scores, lowest)
-    if not len(which):
-        return None
-    found = pipeline.look_up(batch.take(which), scores[which], bias)
-    passing = search.cutoff.passes(found)
-    if search.fdr is not None:
-        level = math.log10(search.fdr) - search.log10_trials
-        passing &= found.log10_p <= highest_discovery(found.log10_p, search.pieces - len(batch), level)
-    pieces = pieces.take(which[passing])
-    return _Judged(pieces, found.take(passing), locate(search, pipeline, pieces.batch), passing[passing])
+def _judge_all(search: Search, slab: Slab, pieces: Pieces, targets: Targets) -> tuple[Found, Bools]:
+    stages = search.stages(pieces.strand)
+    rows = table(ROW, stages.select(targets, np.array(-np.inf)))
+    search.look_up(pieces.strand, rows["model"], targets.batch, rows)
+    which = np.flatnonzero(passing := search.passes(rows))
+    domains = stages.locate(targets, rows[which])
+    domains["row"] = which[domains["row"]]
+    domains = domains[search.meets_curated(rows, domains)]
+    if search.is_curated[0]:
+        passing = np.bincount(domains["row"], minlength=len(rows)) > 0
+    return finish(search, stages, slab, pieces, targets, rows, domains), passing
 
 
-def _select_curated(search: Search, pipeline: Pipeline, pieces: Pieces) -> _Judged | None:
-    """Decodes first. What HMMER's score rejects is mostly biased, and its p-value would need the bulk sampled."""
-    lowest = search.lowest_scores(pipeline, pieces.batch.lengths)
-    scores = search.scores(pipeline, pieces.batch, lowest)
-    which = np.flatnonzero(scores >= lowest)
-    located = locate(search, pipeline, pieces.batch.take(which))
-    if not (curated := located.is_curated(search)).any():
-        return None
-    kept, owners = np.unique(located.domains.sequence[curated], return_inverse=True)
-    pieces, scores = pieces.take(which[kept]), scores[which[kept]]
-    found = pipeline.look_up(pieces.batch, scores, pipeline.bias(pieces.batch, scores))
-    return _Judged(pieces, found, located.take(curated).moved(owners), search.cutoff.passes(found))
+def _possible_discoveries(search: Search, rows: Table, pieces: int) -> Bools:
+    level, log10_p = math.log10(search.selection.fdr or 1) - search.log10_trials, rows["log10_p"]
+    owns = (log10_p[own] for _, own in runs(rows["model"]))
+    return np.concatenate([own <= highest_discovery(own, search.pieces - pieces, level) for own in owns])

@@ -7,13 +7,12 @@ import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.calibration.calibration import Calibration
-from hmmtail.errors import InputError, whole_number
+from hmmtail.errors import InputError, check_seed, whole_number
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.likelihood import likelihood_of
-from hmmtail.rates.arguments import check_seed
-from hmmtail.significance.pipeline import Pipeline
+from hmmtail.significance.significance import Significance
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Detector:
         self.hmm = _ordinary(hmm)
         model = likelihood_of(self.hmm)
         calibration = Calibration(model, model.scoring(None), model.background, check_seed(seed), anomaly=True)
-        self._pipeline = Pipeline(calibration, threads=threads)
+        self._pipeline = Significance(calibration, threads=threads)
 
     def judge(self, batch: Batch) -> Anomalies:
         found = self._pipeline.run(batch)

@@ -18,8 +18,6 @@ from hmmtail.rates.tails import estimate_tails
 from hmmtail.sampling.estimate import Z95
 from hmmtail.sampling.experiment import Experiment, just_above, lowest_tie
 
-MODELS = HMM, Likelihood  # that take missing values
-
 _HITS = 100  # plain draws that must reach a score, for an error of 10%
 _PLAIN_CELLS = 5e7  # about what tuning a proposal costs
 _PAIRED_CELLS = 1.5e9  # about two seconds
@@ -38,7 +36,7 @@ def present_lengths(model: Model, batch: Batch) -> Ints | None:
 def look_up(calibration: Calibration, batch: Batch, scores: Floats, threads: int | None) -> Tail:
     """As `Calibration.look_up`, for these scores of the batch's sequences. An ambiguous residue counts as missing."""
     model = calibration.model
-    assert isinstance(model, MODELS)
+    assert isinstance(model, HMM | Likelihood)
     emissions = (model if isinstance(model, HMM) else model.hmm).emissions
     gapped = emissions.has_gaps(batch) & (scores > -np.inf)
     if not gapped.any():

@@ -1,7 +1,7 @@
 """Predicts each residue from the composition and the repeats around it. cpp/null/predictor.hpp has the recurrence."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +10,11 @@ from numpy.typing import NDArray
 from hmmtail import _core
 from hmmtail.arrays import LN2, Floats, normalized
 from hmmtail.engine import engine
-from hmmtail.models.alignment.substitution import ROBINSON, Substitution
-from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.alignment.substitution import ROBINSON
+from hmmtail.models.alphabet import PROTEIN, Alphabet
 from hmmtail.models.batch import Batch
-from hmmtail.recent import Recent
 
 _NEGLIGIBLE = 1e-12  # in place of zero, since a count that faded to a subnormal number would be slow
-
-# The same biased proteins are candidates for many models of a library, so the latest predictions are kept: 40 MB, in
-# places of 64 residues.
-_KEPT = Recent[NDArray[np.float32]](places=8192)
 
 
 class Expert(NamedTuple):
@@ -40,23 +35,12 @@ class Predictor:
     reset: float  # the share of the weights that returns to the prior at each residue
     similar: float = 0.0  # the share of a repeated amino acid's count that goes to those like it
 
-    def recall(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
-        """As `predict`, for a few sequences that may well be asked for again."""
-        setting, sequences = (self, frequencies.tobytes()), list(batch)
-        keys = [(setting, codes.tobytes()) for codes in sequences]
-        rows = [_KEPT.get(key) for key in keys]
-        if new := [i for i, each in enumerate(rows) if each is None]:
-            fresh = self.predict(batch.take(np.array(new)), alphabet, frequencies, threads)
-            for i, each in zip(new, np.split(fresh.predictions, fresh.starts[1:]), strict=True):
-                rows[i] = _KEPT.put(keys[i], each.copy(), places=len(each) // 64 + 1)
-            if len(new) == len(rows):
-                return fresh
-        predictions = np.concatenate([each for each in rows if each is not None])
-        return Predicted(
-            np.concatenate(sequences), np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions
-        )
-
     def predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
+        codes, predictions = self.experts(alphabet, tuple(frequencies)).predict(batch, engine(threads))
+        return Predicted(codes, np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions)
+
+    @lru_cache(8)  # noqa: B019  # the predictors are constants
+    def experts(self, alphabet: Alphabet, frequencies: tuple[float, ...]) -> _core.Experts:
         """`frequencies` are the background's, and positive."""
         experts = np.array(self.compositions + self.repeats)
         experts[:, -1] /= experts[:, -1].sum()
@@ -64,10 +48,7 @@ class Predictor:
         spread = (1 - self.similar) * identity + self.similar * _substitutions(alphabet) if self.similar else identity
         rows = np.pad([identity, spread], [(0, 0), (0, 0), (0, padding)]) + _NEGLIGIBLE
         background = np.append(frequencies, [_NEGLIGIBLE] * padding)
-        codes, predictions = _core.predict_residues(
-            experts, len(self.compositions), background, rows, self.reset, batch, engine(threads)
-        )
-        return Predicted(codes, np.cumsum(batch.lengths) - batch.lengths, batch.lengths, predictions)
+        return _core.Experts(experts, len(self.compositions), background, rows, self.reset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +76,43 @@ def predictor_for(alphabet: Alphabet) -> Predictor:
     return FOR_PROTEINS if alphabet.molecule == "protein" else FOR_OTHERS
 
 
+def predictions_of(batch: Batch, alphabet: Alphabet, frequencies: Floats) -> _core.Predictions:
+    """For the engine: those that the batch has, or else each sequence's when it is first asked for."""
+    if isinstance(batch, Predicted):
+        return _core.Predictions(batch.predictions, batch)
+    return _core.Predictions(predictor_for(alphabet).experts(alphabet, tuple(frequencies)), batch)
+
+
+# BLOSUM62 (Henikoff and Henikoff 1992) in half bits, in the order of PROTEIN. Importing Biopython's copy would take a
+# third of a short search's time.
+_BLOSUM62 = """
+ 4
+ 0  9
+-2 -3  6
+-1 -4  2  5
+-2 -2 -3 -3  6
+ 0 -3 -1 -2 -3  6
+-2 -3 -1  0 -1 -2  8
+-1 -1 -3 -3  0 -4 -3  4
+-1 -3 -1  1 -3 -2 -1 -3  5
+-1 -1 -4 -3  0 -4 -3  2 -2  4
+-1 -1 -3 -2  0 -3 -2  1 -1  2  5
+-2 -3  1  0 -3  0  1 -3  0 -3 -2  6
+-1 -3 -1 -1 -4 -2 -2 -3 -1 -3 -2 -2  7
+-1 -3  0  2 -3 -2  0 -3  1 -2  0  0 -1  5
+-1 -3 -2  0 -3 -2  0 -3  2 -2 -1  0 -2  1  5
+ 1 -1  0  0 -2  0 -1 -2  0 -2 -1  1 -1  0 -1  4
+ 0 -1 -1 -1 -2 -2 -2 -1 -1 -1 -1  0 -1 -1 -1  1  5
+ 0 -1 -3 -2 -1 -3 -3  3 -2  1  1 -3 -2 -2 -3 -2  0  4
+-3 -2 -4 -3  1 -2 -2 -3 -3 -2 -1 -4 -4 -2 -3 -3 -2 -3 11
+-2 -2 -3 -2  3 -3  2 -1 -2 -1 -1 -2 -3 -1 -2 -2 -2 -1  2  7
+"""
+
+
 @cache
 def _substitutions(alphabet: Alphabet) -> Floats:
-    """Pr(column | row) by BLOSUM62, whose scores are in half bits."""
-    matrix = Substitution.of("BLOSUM62")
-    order = [matrix.alphabet.plain_code("alphabet", symbol) for symbol in alphabet]
-    return normalized(np.exp(matrix.scores[np.ix_(order, order)] * LN2 / 2) * np.take(ROBINSON, order), 0)
+    """Pr(column | row) by BLOSUM62."""
+    scores = np.zeros((20, 20))
+    scores[np.tril_indices(20)] = scores.T[np.tril_indices(20)] = list(map(int, _BLOSUM62.split()))
+    order = [PROTEIN.plain_code("alphabet", symbol) for symbol in alphabet]
+    return normalized(np.exp(scores[np.ix_(order, order)] * LN2 / 2) * np.take(ROBINSON, order), 0)

@@ -13,7 +13,7 @@ from hmmtail.io.load import as_model
 from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
 from hmmtail.models.objects import named, text_of
-from hmmtail.significance.pipeline import Pipeline, PValues, check_null
+from hmmtail.significance.significance import PValues, Significance, check_null
 
 
 def pvalues(
@@ -48,7 +48,7 @@ def pvalues(
         background is not None and model.check_background(background).fingerprint != calibration.background.fingerprint
     ):
         raise InputError("calibration was made for another kind, temperature or background")
-    pipeline = Pipeline(calibration, check_null(model, null), threads)
+    pipeline = Significance(calibration, check_null(model, null), threads)
     sequences = list(sequences) if isinstance(sequences, Iterator) else sequences
     batch, single = model.encode(sequences, threads)
     found = replace(

@@ -10,25 +10,10 @@ import zlib
 import numpy as np
 
 from hmmtail.arrays import Floats, normalized
-from hmmtail.models.alignment.alignment import QueryAlignment
 from hmmtail.models.base import Model, Scoring
 from hmmtail.models.batch import Batch
-from hmmtail.models.graph import GraphModel
-from hmmtail.models.ordinary.hmm import HMM
 
 _FILLINGS = 8  # their mean has a third of the spread of one; any number keeps p safe
-
-
-def favours_unknowns(model: Model) -> bool:
-    """Whether an unknown residue can score more than the mean. An ordinary HMM's p-values leave such positions out."""
-    if model.alphabet is None or model.alphabet.molecule is None or model.length_shape or isinstance(model, HMM):
-        return False
-    if not isinstance(model, GraphModel):
-        return True
-    if isinstance(model, QueryAlignment):  # a matrix has its own scores for them, which do no harm unless positive
-        return bool((model.emission_scores[:, model.alphabet.code("X")] > 0).any())
-    possible = np.isfinite(model.emission_scores[:, : len(model.alphabet)])  # the mean leaves out the others
-    return bool((possible.any(axis=1) & ~possible.all(axis=1)).any())
 
 
 def mean_filled_scores(

@@ -128,6 +128,19 @@ class QueryAlignment(GraphModel, Alignment, HitModel, Locator):
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self._scheme(tilt).score(reduction, Batch.of_rows(self.query_codes[None]), batch, engine(threads))
 
+    @cached_property
+    def favours_unknowns(self) -> bool:
+        """A matrix has its own scores for them, which do no harm unless positive."""
+        return bool(self.alphabet.molecule and (self.emission_scores[:, self.alphabet.code("X")] > 0).any())
+
+    def evaluate_adjusted(
+        self, batch: Batch, scoring: Scoring, frequencies: Floats, predictions: _core.Predictions, threads: int | None
+    ) -> Floats:
+        beta = scoring.tilt.emission
+        weights = np.array(self._gap_weights(beta)), beta * self.matrix.scores
+        adjusted = _core.Adjusted(*weights, frequencies.tolist(), scoring.reduction, beta, self.natural_beta)
+        return adjusted.query(self.query_codes, batch, predictions, engine(threads))
+
     def graph(self, length: int) -> Graph:
         return self._graph
 

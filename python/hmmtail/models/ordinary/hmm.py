@@ -41,6 +41,8 @@ class HMM(Model):
     `cut_last_stay` is false. `background` is by default the model's long-run frequencies or moments.
     """
 
+    takes_missing_values = True
+
     def __init__(
         self,
         initial: ArrayLike,

@@ -30,6 +30,8 @@ def likelihood_of(hmm: HMM) -> "Likelihood":
 
 
 class Likelihood(Model):
+    takes_missing_values = True
+
     def __init__(self, hmm: HMM, background: Background) -> None:
         self.hmm, self.name, self.alphabet, self.background = hmm, hmm.name, hmm.alphabet, background
 

@@ -5,24 +5,25 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import pyhmmer
 
-from hmmtail import _core, limits
+from hmmtail import _core
 from hmmtail._core import Reduction
-from hmmtail.arrays import LN2, Bools, Floats, Ints, digest, log, scale_scores
+from hmmtail.arrays import LN2, Floats, Ints, digest, frozen, scale_scores
 from hmmtail.engine import engine
-from hmmtail.errors import InputError, one_of, whole_number
-from hmmtail.models.alphabet import DNA, PROTEIN, RNA
+from hmmtail.errors import one_of
+from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Locality, Model, Scoring, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
 from hmmtail.models.locator import Positional
 from hmmtail.models.profile.proposals import HitModel, HitProposals, Plan7Weights
-from hmmtail.models.profile.screen import passes_filter, within_bound
+from hmmtail.models.profile.records import molecule_of, parse_hmm, record_of
 from hmmtail.recent import Recent
 
+CUTOFFS = ("ga", "tc", "nc")
 MODES = ("local", "glocal", "global")
+_ENGINE_MODES = _core.Mode.__members__
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
 
 # The engine's tables of the profiles that were used last, at 20 to 60 kB for each place of 64 nodes. They are not kept
@@ -33,46 +34,60 @@ _PREPARED = Recent[_core.Plan7](places=512)
 class Profile(GraphModel, HitModel, Positional):
     """A profile in one alignment mode. Emitter k is the match state of node k + 1; the last one scores 0."""
 
+    alphabet: Alphabet
     background: Frequencies
+    record: _core.ProfileRecord
+    mode: str
+    multihit: bool
+    nodes: int
     default_null = "composition"
     unit = LN2
-    has_filter = True
 
     def __init__(self, hmm: Any, *, mode: str = "local", multihit: bool = True) -> None:
-        """`hmm` is a pyhmmer.plan7.HMM."""
-        self._hmm, self.name = hmm.copy(), hmm.name
-        self.mode = one_of("mode", mode, MODES)
-        self.multihit = bool(multihit) and mode != "global"
-        self.nodes = whole_number(f"the length of profile {self.name}", hmm.M, 1, limits.PROFILE_NODES)
-        self.size, self.accession = self.nodes, hmm.accession or ""
-        lines = {"ga": hmm.cutoffs.gathering, "tc": hmm.cutoffs.trusted, "nc": hmm.cutoffs.noise}
-        self.cutoffs = {name: (round(pair[0], 2), round(pair[1], 2)) for name, pair in lines.items() if pair}
-        self.alphabet = PROTEIN if hmm.alphabet.is_amino() else RNA if hmm.alphabet.is_rna() else DNA
-        if len(self.alphabet) != hmm.alphabet.K:
-            raise InputError(f"profile {self.name} is not of protein, DNA or RNA")
-
-        frequencies = np.array(pyhmmer.plan7.Background(hmm.alphabet).residue_frequencies, np.float64)
-        self.background = Frequencies(self.alphabet, frequencies)
-        with np.errstate(invalid="ignore"):  # a NaN is named below
-            matches, moves = np.array(hmm.match_emissions, float)[1:], np.array(hmm.transition_probabilities, float)
-        _check_sums(self.name, "match emissions", matches, 1)
-        _check_sums(self.name, "match transitions", moves[:-1, :3], 0)
-        _check_sums(self.name, "insert and delete transitions", moves[1:-1, 3:], 1, at_most=2)
-        matches = self.alphabet.with_ambiguous(log(matches / frequencies), frequencies)
-        self.emission_scores = np.vstack([matches, np.zeros(matches.shape[1])])
-
-        self.transition_scores = np.full((self.nodes, 8), -np.inf)
-        self.transition_scores[:-1, MM:] = log(moves[1:-1])
-        self.transition_scores[:, ENTRY] = _local_entries(moves) if mode == "local" else _glocal_entries(moves)
+        """`hmm` is a pyhmmer.plan7.HMM, or a checked record. Most of a library's profiles are never asked for more."""
+        record = hmm if isinstance(hmm, _core.ProfileRecord) else record_of(hmm)
+        molecule, nodes = molecule_of(record.molecule), record.nodes
+        vars(self).update(
+            record=record,
+            name=record.name,
+            accession=record.accession,
+            mode=one_of("mode", mode, MODES),
+            multihit=bool(multihit) and mode != "global",
+            nodes=nodes,
+            size=nodes,
+            alphabet=molecule.alphabet,
+            background=molecule.background,
+        )
 
     @property
     def hmm(self) -> Any:
         """A copy of its `pyhmmer.plan7.HMM`."""
-        return self._hmm.copy()
+        return parse_hmm(self.record.source)
+
+    @cached_property
+    def cutoffs(self) -> dict[str, tuple[float, float]]:  # type: ignore[override]
+        pairs = _core.record_columns([self.record])[0, 3:].reshape(3, 2).tolist()
+        return {name: (first, second) for name, (first, second) in zip(CUTOFFS, pairs, strict=True) if first == first}
+
+    @property
+    def residues(self) -> _core.Residues:
+        return molecule_of(self.record.molecule).residues
+
+    @property
+    def transition_scores(self) -> Floats:
+        return frozen(self._scores[0])
+
+    @property
+    def emission_scores(self) -> Floats:  # type: ignore[override]
+        return frozen(self._scores[1])
+
+    @cached_property
+    def _scores(self) -> tuple[Floats, Floats]:
+        return self.record.scores(self.residues, self.engine_mode)
 
     @property
     def engine_mode(self) -> _core.Mode:
-        return _core.Mode.__members__[self.mode]
+        return _ENGINE_MODES[self.mode]
 
     def __repr__(self) -> str:
         return f"<Profile {self.name}: {self.nodes} nodes, {self.mode} {'multihit' if self.multihit else 'unihit'}>"
@@ -100,6 +115,18 @@ class Profile(GraphModel, HitModel, Positional):
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self.tilted(tilt).score(reduction, batch, engine(threads))
+
+    @cached_property
+    def favours_unknowns(self) -> bool:
+        return self.record.has_zeros
+
+    def evaluate_adjusted(
+        self, batch: Batch, scoring: Scoring, frequencies: Floats, predictions: _core.Predictions, threads: int | None
+    ) -> Floats:
+        beta = scoring.tilt.emission
+        weights = beta * self.transition_scores, beta * self.emission_scores[:-1]
+        adjusted = _core.Adjusted(*weights, frequencies.tolist(), scoring.reduction, beta, self.natural_beta)
+        return adjusted.profile(self.engine_mode, self.multihit, batch, predictions, engine(threads))
 
     def offset(self, lengths: Ints) -> Floats:
         """The null model's length term: a geometric distribution whose mean is the length itself."""
@@ -142,15 +169,6 @@ class Profile(GraphModel, HitModel, Positional):
             knots_per_octave=1 if local else 2,
         )
 
-    def screen(self, batch: Batch, lowest: Floats, scoring: Scoring, threads: int | None, fast: bool = False) -> Bools:
-        """The Forward score is at least the best path's, the average, and the free score at a temperature up to 1."""
-        bounded = self.mode == "local" and (scoring.kind != "free" or scoring.temperature <= 1)
-        if fast:
-            return passes_filter(self.tilted(Tilt()), self.nodes, batch, lowest if bounded else None, threads)
-        if bounded:
-            return within_bound(self.tilted(Tilt()), batch, lowest, self.offset(batch.lengths), threads)
-        return super().screen(batch, lowest, scoring, threads)
-
     def _flanks(self, lengths: Any) -> tuple[Any, Any]:
         """The scores for staying in N, J or C and for leaving it, by the rule of cpp/plan7/plan7.hpp."""
         loops = 3 if self.multihit else 2
@@ -187,26 +205,3 @@ class Profile(GraphModel, HitModel, Positional):
             (m[exits], e, 0.0),
             (d[exits], e, 0.0),
         )
-
-
-def _check_sums(name: str, what: str, rows: Floats, first_node: int, at_most: float = 1) -> None:
-    totals = rows.sum(axis=1)
-    wrong = np.flatnonzero(~((rows >= 0).all(axis=1) & (totals > 0) & (totals <= at_most * 1.02)))
-    if wrong.size:
-        raise InputError(f"profile {name}: the {what} of node {wrong[0] + first_node} are not probabilities")
-
-
-def _local_entries(moves: Floats) -> Floats:
-    """Each node's match state is entered in proportion to how often a path through the whole model uses it."""
-    occupancy = [moves[0, MM - 1] + moves[0, MI - 1]]
-    for mm, mi, dm in moves[1:-1, [MM - 1, MI - 1, DM - 1]].tolist():
-        occupancy.append(occupancy[-1] * (mm + mi) + (1 - occupancy[-1]) * dm)
-    used = np.maximum(occupancy, 0)
-    return log(used / max(used @ np.arange(len(used), 0, -1), 1e-300))
-
-
-def _glocal_entries(moves: Floats) -> Floats:
-    """B enters node k + 1 by way of the first k delete states."""
-    skip, rest = min(moves[0, MD - 1], 1), log(moves[1:-1])
-    reach_delete = log(skip) + np.concatenate([[0], np.cumsum(rest[:, DD - 1])])[:-1]
-    return np.concatenate([[log(1 - skip)], reach_delete + rest[:, DM - 1]])

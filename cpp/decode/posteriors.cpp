@@ -1,10 +1,8 @@
 // Finds the regions of a sequence that hold hits, splits those that hold several, and chooses the kind of number.
-#include "decode/decode.hpp"
+#include "decode/posteriors.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
-#include <mutex>
 #include <numeric>
 
 #include "core/job.hpp"
@@ -23,31 +21,19 @@ constexpr float region_peak = 0.25f;  // the occupancy that some residue of a re
 constexpr float region_edge = 0.10f;  // the occupancy below which it ends
 constexpr double second_hit = 0.20;   // the expected number of hits both before and after a residue that splits it
 
-// Tries floats, and then wide numbers.
-class Decoders {
- public:
-  Decoders(const DecodedProfile& profile, Isa isa)
-      : profile_(profile), isa_(isa), floats_(isa == Isa::reference ? nullptr : make(false)) {}
-
-  template <class Work>
-  void run(Work work) {
-    if (floats_) {
-      const bool kept_range = work(*floats_);
-      count_fast_attempt(1, kept_range);
-      if (kept_range) return;
+// Under null2, an ambiguous residue has the mean odds of those that it stands for, and a stop has odds of 1.
+std::vector<double> null2_odds(const Plan7& profile, const Residues& residues) {
+  const int symbols = residues.symbols(), codes = residues.codes();
+  std::vector<double> odds(std::size_t(profile.nodes) * codes);
+  for (std::size_t row = 0; row < odds.size(); row += codes) {
+    for (int a = 0; a < symbols; ++a) odds[row + a] = std::exp(profile.emissions[row + a]);
+    for (int code = symbols; code < codes; ++code) {
+      const double *const members = residues.members_of(code), count = std::accumulate(members, members + symbols, 0.0);
+      odds[row + code] = count > 0 ? std::inner_product(members, members + symbols, &odds[row], 0.0) / count : 1;
     }
-    std::call_once(made_, [&] { wide_.reset(make(true)); });
-    work(*wide_);
   }
-
- private:
-  Decoder* make(bool wide) const { return HMMTAIL_DISPATCH(isa_, new_decoder)(profile_, wide); }
-
-  const DecodedProfile& profile_;
-  Isa isa_;
-  std::unique_ptr<const Decoder> floats_, wide_;
-  std::once_flag made_;
-};
+  return odds;
+}
 
 // A region starts at a residue that few hits run into, and ends at one that few run on from.
 std::vector<Span> find_regions(const std::vector<Occupancy>& occupancy) {
@@ -85,13 +71,33 @@ bool holds_several(const std::vector<Occupancy>& occupancy, Span region) {
   return false;
 }
 
-std::vector<Envelope> envelopes_of(Decoders& decoders, const Sequences<std::uint8_t>& sequences, std::int64_t index,
-                                   Job& job, Survey& survey) {
-  const std::uint8_t* const codes = sequences.codes + sequences.starts[index];
-  const std::int64_t length = sequences.lengths[index];
+}  // namespace
+
+Posteriors::Wide::Wide(const DecodedProfile& profile, Isa isa)
+    : decoder(HMMTAIL_DISPATCH(isa, new_decoder)(profile, true)) {}
+
+Posteriors::Posteriors(const Plan7& profile, const Residues& residues, Isa isa, std::int64_t max_cells)
+    : odds_(null2_odds(profile, residues)),
+      profile_{profile, odds_.data(), max_cells},
+      isa_(isa),
+      floats_(isa == Isa::reference ? nullptr : HMMTAIL_DISPATCH(isa, new_decoder)(profile_, false)) {}
+
+// Tries floats, and then wide numbers.
+template <class Work>
+void Posteriors::run(Work work) const {
+  if (floats_) {
+    const bool kept_range = work(*floats_);
+    count_fast_attempt(1, kept_range);
+    if (kept_range) return;
+  }
+  work(*wide_.get(profile_, isa_).decoder);
+}
+
+std::vector<Envelope> Posteriors::find_envelopes(const std::uint8_t* codes, std::int64_t length, Job& job,
+                                                 Survey& survey) const {
   std::vector<Occupancy> occupancy(length);
   survey = {};
-  decoders.run([&](const Decoder& decoder) { return decoder.survey(codes, length, job, survey, occupancy.data()); });
+  run([&](const Decoder& decoder) { return decoder.survey(codes, length, job, survey, occupancy.data()); });
   if (std::isinf(survey.forward)) return {};
   for (const Occupancy& here : occupancy) survey.expected += here.begin;
 
@@ -99,49 +105,33 @@ std::vector<Envelope> envelopes_of(Decoders& decoders, const Sequences<std::uint
   for (const Span region : find_regions(occupancy)) {
     ++survey.regions;
     if (!holds_several(occupancy, region)) {
-      envelopes.push_back({index, region.start, region.end, NAN});
+      envelopes.push_back({region.start, region.end, NAN});
       continue;
     }
     ++survey.sampled_regions;
     SampledHits hits;
     std::vector<double> null2(region.end - region.start);
-    decoders.run([&](const Decoder& decoder) {
+    run([&](const Decoder& decoder) {
       return decoder.sample(codes + region.start, null2.size(), length, job, hits, null2.data());
     });
     for (double& each : null2) survey.sampled_null2 += each = std::log(std::max(1 + each / sampled_paths, 1e-300));
     for (const Span span : cluster_hits(std::move(hits))) {
       const double sum = std::accumulate(null2.begin() + span.start, null2.begin() + span.end, 0.0);
-      envelopes.push_back({index, region.start + span.start, region.start + span.end, sum});
+      envelopes.push_back({region.start + span.start, region.start + span.end, sum});
     }
   }
   if (envelopes.empty()) {
     const Span region = likeliest_region(occupancy);
     survey.sampled_null2 = 0;
-    envelopes.push_back({index, region.start, region.end, NAN});
+    envelopes.push_back({region.start, region.end, NAN});
   }
   return envelopes;
 }
 
-}  // namespace
-
-std::vector<Envelope> find_envelopes(const DecodedProfile& profile, const Sequences<std::uint8_t>& sequences, Job& job,
-                                     Survey* surveys) {
-  Decoders decoders(profile, job.isa());
-  std::vector<std::vector<Envelope>> of_each(sequences.count);
-  job.for_each(sequences.count,
-               [&](std::size_t i) { of_each[i] = envelopes_of(decoders, sequences, i, job, surveys[i]); });
-  std::vector<Envelope> envelopes;
-  for (const auto& some : of_each) envelopes.insert(envelopes.end(), some.begin(), some.end());
-  return envelopes;
-}
-
-void align_envelopes(const DecodedProfile& profile, const std::vector<AlignmentTask>& tasks, Job& job,
-                     Aligned* results) {
-  Decoders decoders(profile, job.isa());
-  job.for_each(tasks.size(), [&](std::size_t i) {
-    results[i] = {};
-    decoders.run([&](const Decoder& decoder) { return decoder.align(tasks[i], job, results[i]); });
-  });
+Aligned Posteriors::align(const AlignmentTask& task, Job& job) const {
+  Aligned result{};
+  run([&](const Decoder& decoder) { return decoder.align(task, job, result); });
+  return result;
 }
 
 }  // namespace hmmtail

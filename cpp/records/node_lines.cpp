@@ -1,4 +1,4 @@
-#include "plan7/text.hpp"
+#include "records/node_lines.hpp"
 
 #include <algorithm>
 #include <cstdint>

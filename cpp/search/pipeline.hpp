@@ -1,0 +1,89 @@
+// The stages of a search, for a block of profiles. Each sees only what the one before has left:
+//
+//   select:  the filter without gaps and with them, or else the screen; the exact score; the adjusted score
+//   locate:  posterior decoding
+//   weigh:   each domain's own score and bias
+//
+// Python looks up p-values and applies cut-offs between these calls. Scores are in bits, with the null model's term.
+#pragma once
+
+#include "decode/domains.hpp"
+#include "null/predictions.hpp"
+#include "search/database.hpp"
+#include "search/library.hpp"
+
+namespace hmmtail {
+
+struct PipelineOptions {
+  Reduction reduction;
+  double temperature;
+  std::vector<double> frequencies;  // of the noise, for the adjusted score
+  DomainOptions domains;
+};
+
+// What `select` asks of a sequence.
+struct Bars {
+  // The least score, for each profile and each of the database's lengths. A stride is 0 where they do not differ.
+  const double* lowest;
+  std::ptrdiff_t profile_stride, length_stride;
+  // For each profile, two margins in nats; or null, for no filter. Noise has about nodes x length x exp(-s) / 5
+  // ungapped runs that score s, so about exp(-margin) of it passes the first. The second is on the same scale, with
+  // gaps.
+  const double* margins;
+  bool single_hit;  // whether the score is the unihit one, whatever the block's mode
+};
+
+struct Row {
+  std::int64_t model, piece;  // indexes in the block and in the database
+  double score, bias;
+  double lowest;  // its bar
+};
+
+// The pairs of a profile and a sequence that each stage has left.
+struct Counts {
+  std::int64_t ungapped, screened, scored;  // `screened` are those that got an exact score
+};
+
+struct Selection {
+  std::vector<Row> rows;       // by profile, and then by sequence
+  std::vector<Counts> counts;  // of each profile
+};
+
+struct Worth {
+  double score, bias;
+};
+
+// It keeps the tables of the profiles that have had a candidate. Threads may share it. The block must outlive it.
+class Pipeline {
+ public:
+  Pipeline(const Block& block, PipelineOptions options);
+  ~Pipeline();
+
+  // Without predictions, no score is adjusted.
+  Selection select(const Database& database, const Bars& bars, const Predictions* predictions, Job& job) const;
+
+  // The domains of these rows, in their order.
+  Domains locate(const Sequences<std::uint8_t>& sequences, const Row* rows, std::size_t count, Job& job) const;
+
+  // The score that each domain's sequence would have if that were its only hit, and the bias of its own residues, as
+  // the whole sequence predicts them.
+  std::vector<Worth> weigh(const Sequences<std::uint8_t>& sequences, const Row* rows, const Domain* domains,
+                           std::size_t count, const Predictions* predictions, Job& job) const;
+
+ private:
+  class Tables;
+  struct Candidates;
+
+  const Tables& tables(std::size_t profile) const;
+  std::vector<Row> select_for(std::size_t profile, const Database& database, const Bars& bars,
+                              const Predictions* predictions, Job& job, Counts& counts) const;
+  void filter_with_gaps(std::size_t profile, double margin, Candidates& candidates, Job& job) const;
+  void screen(const PreparedPlan7& forward, Candidates& candidates, Job& job) const;
+  double to_bits(double evaluated, std::int64_t length) const;
+
+  const Block& block_;
+  const PipelineOptions options_;
+  std::vector<Lazy<Tables>> tables_;
+};
+
+}  // namespace hmmtail

@@ -1,0 +1,32 @@
+"""The line that ends a search, on standard error."""
+
+import click
+
+from hmmtail.errors import printable
+from hmmtail.search.run import Summary
+
+
+def echo_summary(summary: Summary, rows: str, cutoff: str | None = None) -> None:
+    """`rows` is what a row is. With `cutoff`, it names the models that lack that line."""
+
+    def count(number: int, noun: str) -> str:
+        return f"{number:,} {noun}{'s' * (number != 1)}"
+
+    if summary.filtered:
+        filters = "filtered, which may lose a weak hit (--max does not)"
+    else:
+        filters = (
+            "no filter but HMMER's for Forward scores, which is part of the cut-off" if summary.curated else "no filter"
+        )
+    parts = [
+        f"{count(summary.hits, rows)} from {count(summary.models, 'model')} and {count(summary.targets, 'target')} "
+        f"({count(summary.residues, 'residue')})",
+        f"{' and '.join(sorted(summary.nulls))} null",
+        filters,
+    ]
+    if summary.empty_targets:
+        parts.append(f"{count(summary.empty_targets, 'empty target')} skipped")
+    if cutoff and (names := summary.without_cutoff):
+        listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+        parts.append(f"no {cutoff.upper()} line in {listed}, so the E-value decided")
+    click.echo(printable("; ".join(parts)), err=True)

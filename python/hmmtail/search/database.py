@@ -1,0 +1,141 @@
+"""Targets, read and encoded once.
+
+E-values need the number of targets before the first row can be judged, and a pipe cannot be read again for each model.
+"""
+
+import contextlib
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from hmmtail.arrays import Ints
+from hmmtail.errors import InputError, one_of
+from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, records_of
+from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
+from hmmtail.models.batch import Batch
+from hmmtail.models.molecule import guess_molecule
+from hmmtail.search.spool import Spool
+
+T = TypeVar("T")
+
+_SLAB = 1 << 23  # characters; fixed, so that executors and threads change no result
+_RESIDENT = 4  # slabs of a file that stay in memory; the others wait on disk
+_ALPHABETS = {"protein": PROTEIN, "dna": DNA, "rna": RNA}
+
+
+@dataclass(eq=False)
+class Slab:
+    """The targets of one task."""
+
+    batch: Batch
+    headers: Batch  # UTF-8: each record's name, a tab and its description
+    first: int  # the records before it
+    _derived: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Slab, (self.batch, self.headers, self.first)
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What every model would otherwise make of it again, such as its other strand."""
+        return self._derived[key] if key in self._derived else self._derived.setdefault(key, make())
+
+    def header_texts(self, which: Ints) -> list[str]:
+        text, starts = self.headers.values.data, self.headers.starts[which]
+        places = zip(starts.tolist(), (starts + self.headers.lengths[which]).tolist(), strict=True)
+        return [str(text[start:end], "utf-8", "replace") for start, end in places]
+
+    def names(self) -> list[tuple[str, str]]:
+        """The name and description of each record."""
+        return [header.partition("\t")[::2] for header in self.header_texts(np.arange(len(self.batch)))]
+
+
+class Database:
+    """Sequences that are read and prepared once, for any number of searches. It goes wherever a path of sequences does,
+    and threads can share it. It takes about a byte a residue, and its headers.
+
+    `source` is as `scan` takes it. `alphabet` is "protein", "dna", "rna" or a model's; by default the letters decide.
+    """
+
+    def __init__(self, source: Any, *, alphabet: Alphabet | str | None = None, threads: int | None = None) -> None:
+        if isinstance(alphabet, str):
+            alphabet = _ALPHABETS[one_of("alphabet", alphabet.lower(), _ALPHABETS)]
+        self._read(source, alphabet, threads, Spool(math.inf))
+
+    @classmethod
+    @contextlib.contextmanager
+    def of(cls, source: Any, alphabet: Alphabet, threads: int | None) -> Iterator[Self]:
+        """For one search, in bounded memory; or `source` itself, if it is one that has this alphabet's codes."""
+        if isinstance(source, cls) and alphabet.has_codes_of(source.alphabet):
+            yield source
+            return
+        with Spool[Slab](_RESIDENT) as slabs:
+            database = cls.__new__(cls)
+            database._read(source, alphabet, threads, slabs)
+            yield database
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __repr__(self) -> str:
+        return f"<Database of {self.count:,} sequences, {self.residues:,} residues>"
+
+    def records(self) -> Iterator[Record]:
+        for slab in self.slabs:
+            for names, codes in zip(slab.names(), slab.batch, strict=True):
+                text = self.alphabet.decode(codes)
+                yield Record(*names, text if isinstance(text, str) else " ".join(text))
+
+    @property
+    def known_lengths(self) -> tuple[Ints, Ints]:
+        """For nucleotides: each number of unambiguous bases that a target has, and how many targets have it."""
+        return np.array(list(self._known), np.int64), np.array(list(self._known.values()), np.int64)
+
+    def _read(self, source: Any, alphabet: Alphabet | None, threads: int | None, slabs: Spool[Slab]) -> None:
+        self.slabs, self.count, self.empty, self.residues = slabs, 0, 0, 0
+        self._known: Counter[int] = Counter()
+        name, records = records_of(source, plain=alphabet is not None and alphabet.molecule is None)
+        chunks = in_chunks(records, _SLAB)
+        if alphabet is None:
+            chunks = itertools.chain([first := next(chunks, [])], chunks)
+            alphabet = guess_molecule([record.text for record in first]).alphabet
+        self.alphabet = alphabet
+        for chunk, batch in _encoded(chunks, alphabet, name, threads):
+            self._add(chunk, batch)
+
+    def _add(self, records: list[Record], batch: Batch) -> None:
+        texts = [f"{record.name}\t{record.description}".encode(errors="replace") for record in records]
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        headers = Batch(np.frombuffer(b"".join(texts), np.uint8), np.cumsum(lengths) - lengths, lengths)
+        self.slabs.append(Slab(batch, headers, self.count))
+        self.count += len(batch)
+        self.empty += int(np.sum(batch.lengths == 0))
+        self.residues += int(batch.lengths.sum())
+        if self.alphabet.molecule == "nucleotide":
+            unknown = np.flatnonzero(batch.values >= len(self.alphabet))
+            before = np.searchsorted(unknown, [batch.starts, batch.starts + batch.lengths])
+            self._known.update((batch.lengths - (before[1] - before[0])).tolist())
+
+
+def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[list[Record], Batch]]:
+    """A chunk at a time. `sequences` is whatever `records_of` takes."""
+    source, records = records_of(sequences, plain=alphabet.molecule is None)
+    return _encoded(in_chunks(records, _SLAB), alphabet, source, threads)
+
+
+def _encoded(
+    chunks: Iterable[list[Record]], alphabet: Alphabet, source: str, threads: int | None
+) -> Iterator[tuple[list[Record], Batch]]:
+    empty = True
+    for chunk in chunks:
+        if empty:
+            check_molecule(chunk, alphabet, source)
+        batch = encode_records(chunk, alphabet, source, threads)
+        empty = empty and not batch.lengths.any()
+        yield chunk, batch
+    if empty:
+        raise InputError(f"{source}: holds no residues")

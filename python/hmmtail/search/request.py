@@ -1,0 +1,64 @@
+"""What a caller asks of a search, checked."""
+
+from dataclasses import dataclass, field
+
+from hmmtail.errors import InputError, one_of, real_number
+from hmmtail.models.base import Model
+from hmmtail.models.profile.profile import CUTOFFS
+from hmmtail.search.hmmer_options import HmmerOptions
+from hmmtail.search.view import View
+
+
+@dataclass(kw_only=True)
+class Selection:
+    """Which rows are wanted. The fields up to `database_size` are `scan`'s."""
+
+    evalue: float | None = None
+    score: float | None = None
+    cutoff: str | None = None
+    fdr: float | None = None
+    all_targets: bool = False
+    database_size: float | None = None
+    default_evalue: float = 10  # where nothing else decides
+    counts_models: bool = False  # whether E-values count the models, in place of the targets
+    by_domain: bool = False  # whether a row is of no use unless one of its domains passes alone
+
+    def __post_init__(self) -> None:
+        if len(given := [name for name in ("score", "cutoff", "fdr") if getattr(self, name) is not None]) > 1:
+            raise InputError(f"give {given[0]} or {given[1]}, not both")
+        ranges = {"evalue": (5e-324,), "score": (), "fdr": (5e-324, 1), "database_size": (1e-300, 1e300)}
+        for name, limits in ranges.items():
+            if getattr(self, name) is not None:
+                setattr(self, name, real_number(name, getattr(self, name), *limits))
+        if self.cutoff is not None:
+            one_of("cutoff", self.cutoff, CUTOFFS)
+
+
+@dataclass(kw_only=True)
+class Statistics:
+    """Which score, and against what noise."""
+
+    kind: str | None = None
+    temperature: float = 1.0
+    null: str | None = None
+    background: object = None
+    seed: int = 0
+
+
+@dataclass(kw_only=True)
+class Request:
+    selection: Selection
+    statistics: Statistics = field(default_factory=Statistics)
+    fast: bool = False
+    domains: bool = True
+    alignments: bool = False
+    genetic_code: int | None = None  # if the targets are translated
+    hmmer: HmmerOptions | None = None
+
+    def __post_init__(self) -> None:
+        if self.selection.all_targets and (self.fast or self.selection.fdr is not None):
+            raise InputError(f"a scan with {'fast' if self.fast else 'fdr'} drops targets, so it cannot list them all")
+
+    def view(self, model: Model) -> View:
+        view = View.of(model, self.genetic_code)
+        return View(view.alphabet) if self.hmmer and self.hmmer.whole else view

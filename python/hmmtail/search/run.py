@@ -1,0 +1,94 @@
+"""Hands out a search's tasks: a block of models against a slab of targets. Every search goes through here."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from hmmtail.calibration.files import Shipped
+from hmmtail.engine import thread_count
+from hmmtail.search.columns import Found
+from hmmtail.search.database import Database, Slab
+from hmmtail.search.library import Models
+from hmmtail.search.locations import search_locations
+from hmmtail.search.plan import Search
+from hmmtail.search.request import Request
+from hmmtail.search.tasks import in_order
+from hmmtail.search.whole import search_whole
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_TASK_CELLS = 4e9  # about 50 ms with the filter, beside which a task's fixed costs are small
+_FEWEST_NODES = 2048  # so that a slab is worth fetching from disk, or sending to a worker
+_MOST_NODES = {True: 1 << 17, False: 1 << 13}  # with the filter and without; a profile that is scored needs 1 kB a node
+
+
+@dataclass
+class Summary:
+    """What a search has met so far."""
+
+    targets: int = 0
+    empty_targets: int = 0
+    residues: int = 0
+    models: int = 0
+    hits: int = 0
+    with_domains: int = 0  # rows of the latest model
+    filtered: bool = False
+    curated: bool = False  # whether HMMER's scores decided for some model, and with them its Forward filter
+    nulls: set[str] = field(default_factory=set)
+    without_cutoff: list[str] = field(default_factory=list)  # models for which the E-value decided instead
+
+
+@dataclass
+class Run:
+    """Where the work is done, and who hears of it. None of this changes a row, but for the calibrations in
+    `shipped`."""
+
+    threads: int | None = None
+    executor: "Executor | None" = None
+    progress: Callable[[int, int], None] | None = None
+    shipped: Shipped | None = None
+    summary: Summary = field(default_factory=Summary)
+
+    def __post_init__(self) -> None:
+        self.cores = thread_count(self.threads or 1 if self.executor else self.threads)
+
+    def blocks(self, request: Request, models: Models, database: Database) -> Iterator[tuple[Search, Iterator[Found]]]:
+        """Each block, with what it finds in each slab. The caller must take all of those before the next block."""
+        summary, counter = self.summary, itertools.count(1)
+        summary.targets, summary.empty_targets, summary.residues = database.count, database.empty, database.residues
+        tasks = ((search, slab) for search in self._searches(request, models, database) for slab in database.slabs)
+
+        def reported(found: Found) -> Found:
+            if self.progress:
+                self.progress(next(counter), 0)
+            return found
+
+        with contextlib.closing(in_order(search_slab, tasks, self.executor, self.cores)) as done:
+            for (search, _), found in done:
+                summary.nulls.add(search.null)
+                summary.filtered |= search.fast
+                summary.curated |= bool(search.is_curated.any())
+                if request.selection.cutoff and not search.is_curated.all():
+                    summary.without_cutoff += (
+                        model.name for model in itertools.compress(search.block.models, ~search.is_curated)
+                    )
+                later = (found for _, found in itertools.islice(done, len(database.slabs) - 1))
+                yield search, map(reported, itertools.chain([found], later))
+
+    def _searches(self, request: Request, models: Models, database: Database) -> Iterator[Search]:
+        nodes = _TASK_CELLS * len(database.slabs) / database.residues
+        nodes, before = int(min(max(nodes, _FEWEST_NODES), _MOST_NODES[request.fast])), 0
+        for block in models.blocks(nodes):
+            # Each model has a window of its own; and all of a database's rows are enough for one task.
+            alone = request.selection.all_targets or request.view(block.models[0]).window
+            for part in block.parts(1) if alone else [block]:
+                yield Search(request, part, before, database, self.shipped, self.cores)
+                before += len(part)
+
+
+def search_slab(search: Search, slab: Slab) -> Found:
+    """One task."""
+    return search_locations(search, slab) if search.view.window else search_whole(search, slab)
