@@ -10,8 +10,9 @@ constexpr int overlap = 64;  // nodes; longer than the ungapped stretch that a w
 constexpr int rows = FilterPiece::rows, stride = FilterPiece::most_nodes - overlap;
 constexpr int fine = 16;  // steps of a unit
 
-// A gap opens for this many nats more than in the profile, and each step costs as much as so many residues. On a quarter
-// of Pfam against UniProt, the share of noise that passes changes little from 0.5 to 1.5 nats, or from 0.8 to 2 residues.
+// A gap opens for this many nats more than in the profile, and each step costs as much as so many residues. On a
+// quarter of Pfam against UniProt, the share of noise that passes changes little from 0.5 to 1.5 nats, or from 0.8 to 2
+// residues.
 constexpr double further_opening = 1, extension = 1.2;
 constexpr std::int8_t ambiguous = -4, stop = -63;  // units; the first is a typical node's mean
 

@@ -61,7 +61,9 @@ def test_the_engines_stages_select_what_the_general_ones_do(path, mode, statisti
     models = list(ht.load_all(path, mode=mode))[8:11]
     texts = [text[:150] for text in data.read_fasta(data.PROTEOME).values()][:60]
     search, targets = search_of(models, **statistics), Targets(models[0].encode(texts)[0], models[0].alphabet)
-    lowest = np.array([[np.quantile(model.score_batch(targets.batch, search.scoring, 1), 0.8) + 1e-3] for model in models])
+    lowest = np.array(
+        [[np.quantile(model.score_batch(targets.batch, search.scoring, 1), 0.8) + 1e-3] for model in models]
+    )
     rows = search.stages(0).select(targets, lowest)
     for number in range(len(models)):
         own, general = rows[rows["model"] == number], GeneralStages(search.significance(number, 0), False)
