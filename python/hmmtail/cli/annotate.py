@@ -28,6 +28,7 @@ from hmmtail.search.annotate import Annotation, annotate
 @click.option("--cut_tc", is_flag=True, help="Or its trusted cut-offs.")
 @click.option("--cut_nc", is_flag=True, help="Or its noise cut-offs.")
 @click.option("--clans", metavar="FILE", help="Pfam-A.clans.tsv or Pfam-A.hmm.dat. Only domains of one clan compete.")
+@options.null
 @options.fast(default=True)
 @options.output
 @click.option("--gff", metavar="FILE", help="Also write the domains as GFF3; - writes only that.")

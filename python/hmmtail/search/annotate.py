@@ -16,7 +16,7 @@ from hmmtail.output.columns import to_pandas
 from hmmtail.search.by_target import Section, by_target
 from hmmtail.search.columns import made_of
 from hmmtail.search.library import Block, Models, only_profiles
-from hmmtail.search.request import Request, Selection
+from hmmtail.search.request import Request, Selection, Statistics
 from hmmtail.search.run import Run, Summary
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def annotate(
     *,
     cutoff: str | None = None,
     clans: Source | Mapping[str, str] | None = None,
+    null: str | None = None,
     fast: bool = True,
     threads: int | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -85,6 +86,7 @@ def annotate(
     profile's own `cutoff` ("ga", "tc" or "nc"). Of two that overlap by over half of the shorter, the one with the lower
     E-value stays. With `clans`, which is Pfam's table or a {name or accession: clan} mapping, only domains of one clan
     or of one profile compete. `fast=False` turns off the filter, which may lose a weak domain.
+    `null` is as in `pvalues`.
     """
     if evalue is not None and cutoff is not None:
         raise InputError("give evalue or cutoff, not both")
@@ -95,9 +97,8 @@ def annotate(
         clans = read_clans(clans)
     selection = Selection(default_evalue=highest, cutoff=cutoff, counts_models=True, by_domain=True)
     run = Run(threads, progress=progress)
-    return Annotations(
-        _by_protein(Request(selection=selection, fast=fast), library, proteins, highest, clans, run), run.summary
-    )
+    request = Request(selection=selection, statistics=Statistics(null=null), fast=fast)
+    return Annotations(_by_protein(request, library, proteins, highest, clans, run), run.summary)
 
 
 def _by_protein(
