@@ -19,7 +19,7 @@ import hmmtail as ht
 from hmmtail.calibration import files
 from hmmtail.demo import random_profile
 from hmmtail.io.clans import read_clans
-from hmmtail.io.numbers import Layout
+from hmmtail.io.headers import Layout
 from hmmtail.io.observations import read_observations
 from support.data import DATA
 

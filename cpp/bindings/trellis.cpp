@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "bindings/common.hpp"
+#include "trellis/autoregression.hpp"
 #include "trellis/paths.hpp"
 #include "trellis/stays.hpp"
 
@@ -80,16 +81,19 @@ Observed observe_mixtures(const py::object& components, const Array<double>& log
           py::make_tuple(components, log_shares)};
 }
 
-// states x sequences, for the first value of each.
+// states x positions, with the sequences end to end.
 Array<double> log_weights(const Observed& observed) {
-  const py::ssize_t states = observed.observations->states(), count = observed.starts.size();
-  require(all_within(observed.lengths.data(), count, 1, 2), "each sequence must be one value");
+  const std::int64_t *const starts = observed.starts.data(), *const lengths = observed.lengths.data();
+  const py::ssize_t states = observed.observations->states(), sequences = observed.starts.size();
+  const py::ssize_t count = std::accumulate(lengths, lengths + sequences, py::ssize_t{0});
   Array<double> table({states, count});
   double* const data = table.mutable_data();
   std::vector<double> weights(states);
-  for (py::ssize_t i = 0; i < count; ++i) {
-    observed.observations->weigh(observed.starts.data()[i], weights.data());
-    for (py::ssize_t k = 0; k < states; ++k) data[k * count + i] = weights[k];
+  for (py::ssize_t s = 0, i = 0; s < sequences; ++s) {
+    for (std::int64_t position = starts[s]; position < starts[s] + lengths[s]; ++position, ++i) {
+      observed.observations->weigh(position, weights.data());
+      for (py::ssize_t k = 0; k < states; ++k) data[k * count + i] = weights[k];
+    }
   }
   return table;
 }
@@ -97,6 +101,25 @@ Array<double> log_weights(const Observed& observed) {
 template <class T>
 Array<T> zeros(std::vector<py::ssize_t> shape) {
   return py::module_::import("numpy").attr("zeros")(shape, py::dtype::of<T>());
+}
+
+// `regressions` is count x length, and `innovations` count x length x features.
+Array<double> autoregressed(const Array<double>& slopes, const Array<std::int32_t>& regressions,
+                            const Array<double>& innovations, double largest, const Engine& engine) {
+  require(slopes.ndim() == 3 && slopes.size() > 0 && slopes.shape(2) % slopes.shape(1) == 0 &&
+              regressions.ndim() == 2 && innovations.size() == regressions.size() * slopes.shape(1) &&
+              all_within(regressions.data(), regressions.size(), 0, slopes.shape(0)),
+          "bad autoregression");
+  const Regressions model{slopes.data(), slopes.shape(1), slopes.shape(2) / slopes.shape(1), largest};
+  const py::ssize_t count = regressions.shape(0), length = regressions.shape(1);
+  Array<double> values({count, length, slopes.shape(1)}, innovations.data());
+  double* const data = values.mutable_data();
+  run(engine, [&](Job& job) {
+    job.for_each(count, [&](std::size_t i) {
+      autoregress(model, regressions.data() + i * length, length, data + i * length * model.features);
+    });
+  });
+  return values;
 }
 
 // A hmmtail.models.ordinary.trellis.Trellis and what it is to be run on.
@@ -167,6 +190,14 @@ class Problem {
     return py::make_tuple(scores(work), table);
   }
 
+  py::tuple uses() const {
+    auto table = zeros<double>({positions_, states()});
+    auto edges = zeros<double>({py::ssize_t(evidence_.count), source_.size()});
+    double *const rows = table.mutable_data(), *const counts = edges.mutable_data();
+    scores([&](Job& job, double* out) { uses_by_sequence(trellis_, evidence_, job, out, rows, counts); });
+    return py::make_tuple(table, edges);
+  }
+
   Array<double> forward(bool with_emission) const {
     auto table = zeros<double>({positions_, trellis_.nodes});
     double* const data = table.mutable_data();
@@ -211,6 +242,7 @@ class Problem {
 }  // namespace
 
 void bind_trellis(py::module_& module) {
+  module.def("autoregress", &autoregressed);
   py::class_<Observed>(module, "Observed")
       .def_static("symbols", &observe_symbols)
       .def_static("gaussians", &observe_gaussians)
@@ -224,6 +256,7 @@ void bind_trellis(py::module_& module) {
       .def("decode", &Problem::decode)
       .def("decode_stays", &Problem::decode_stays)
       .def("posteriors", &Problem::posteriors)
+      .def("uses", &Problem::uses)
       .def("forward", &Problem::forward)
       .def("draw_paths", &Problem::draw_paths)
       .def("count", &Problem::count);

@@ -192,6 +192,23 @@ void forward_table(const Trellis& trellis, const Evidence& evidence, bool with_e
              [&](std::size_t i, Sweep& sweep) { sweep.table = table + driver.offset(i) * trellis.nodes; });
 }
 
+void uses_by_sequence(const Trellis& trellis, const Evidence& evidence, Job& job, double* scores, double* posteriors,
+                      double* edges) {
+  Driver driver(trellis, evidence, Arithmetic::wide, true, job, scores);
+  const std::size_t size = driver.layout.source.size() * driver.layout.lanes, states = evidence.observations.states();
+  std::vector<double> flows(evidence.count * size + 1);
+  driver.run(
+      Goal::posteriors, driver.tasks(),
+      [&](std::size_t, std::size_t i, Sweep& sweep) { sweep.flows = &flows[i * size]; },
+      [&](std::size_t, const Posteriors& p) {
+        double* const rows = posteriors + (driver.offset(p.sequence) + p.begin) * states;
+        for (std::int64_t i = 0; i < p.count; ++i) std::copy_n(p.states + i * p.stride, states, rows + i * states);
+      });
+  for (std::size_t i = 0; i < evidence.count; ++i) {
+    for (std::size_t e = 0; e < trellis.edges; ++e) *edges++ = flows[i * size + driver.layout.slot[e]];
+  }
+}
+
 void expected_counts(const Trellis& trellis, const Evidence& evidence, bool best_only, Job& job, double* scores,
                      const Counts& counts) {
   Driver driver(trellis, evidence, best_only ? Arithmetic::best : Arithmetic::wide, !best_only, job, scores);

@@ -52,6 +52,9 @@ void state_posteriors(const Trellis&, const Evidence&, Job&, double* scores, dou
 // positions x nodes: the log weight of all paths up to each node, with or without its own emission.
 void forward_table(const Trellis&, const Evidence&, bool with_emission, Job&, double* scores, double* table);
 
+// As state_posteriors, and sequences x edges: the expected uses of each edge in each sequence.
+void uses_by_sequence(const Trellis&, const Evidence&, Job&, double* scores, double* posteriors, double* edges);
+
 // Over all paths by their posteriors, or over the best path alone.
 void expected_counts(const Trellis&, const Evidence&, bool best_only, Job&, double* scores, const Counts&);
 

@@ -10,6 +10,7 @@ _HOMES = {
     "Alignment": "models.alignment.alignment",
     "Annotation": "search.annotate",
     "Anomalies": "significance.anomaly",
+    "Autoregressive": "models.ordinary.autoregressive",
     "Calibration": "calibration.calibration",
     "CustomBackground": "models.custom",
     "Database": "search.database",
@@ -27,6 +28,7 @@ _HOMES = {
     "MarkovBackground": "models.background",
     "MinimumDuration": "models.ordinary.durations",
     "Model": "models.base",
+    "Monitor": "significance.monitor",
     "Motif": "models.motif",
     "MultipleAlignment": "models.msa",
     "NegativeBinomialDuration": "models.ordinary.durations",
@@ -37,6 +39,7 @@ _HOMES = {
     "align": "family.aligning",
     "annotate": "search.annotate",
     "anomaly_pvalues": "significance.anomaly",
+    "anomaly_threshold": "significance.anomaly",
     "anomaly_windows": "significance.anomaly",
     "build": "family.building",
     "calibrate": "calibration.calibration",
@@ -54,7 +57,7 @@ _HOMES = {
     "save_calibrations": "calibration.calibration",
     "scan": "search.scan",
     "scan_sites": "search.sites",
-    "segments": "learn.segments",
+    "segments": "models.ordinary.segments",
     "temperature_curve": "rates.paper",
     "threshold": "rates.thresholds",
     "to_pandas": "output.columns",
@@ -81,7 +84,6 @@ if TYPE_CHECKING:
     from hmmtail.io.motifs import load_motifs as load_motifs
     from hmmtail.io.queries import load_queries as load_queries
     from hmmtail.learn.fit import fit as fit
-    from hmmtail.learn.segments import segments as segments
     from hmmtail.learn.trainer import Fit as Fit
     from hmmtail.models.alignment.alignment import Alignment as Alignment
     from hmmtail.models.background import MarkovBackground as MarkovBackground
@@ -90,6 +92,7 @@ if TYPE_CHECKING:
     from hmmtail.models.grammar.grammar import Grammar as Grammar
     from hmmtail.models.motif import Motif as Motif
     from hmmtail.models.msa import MultipleAlignment as MultipleAlignment
+    from hmmtail.models.ordinary.autoregressive import Autoregressive as Autoregressive
     from hmmtail.models.ordinary.durations import ExplicitDuration as ExplicitDuration
     from hmmtail.models.ordinary.durations import MinimumDuration as MinimumDuration
     from hmmtail.models.ordinary.durations import NegativeBinomialDuration as NegativeBinomialDuration
@@ -97,6 +100,7 @@ if TYPE_CHECKING:
     from hmmtail.models.ordinary.hmm import HMM as HMM
     from hmmtail.models.ordinary.mixture import GaussianMixture as GaussianMixture
     from hmmtail.models.ordinary.poisson import Poisson as Poisson
+    from hmmtail.models.ordinary.segments import segments as segments
     from hmmtail.output.columns import to_pandas as to_pandas
     from hmmtail.output.features import write_bed as write_bed
     from hmmtail.output.features import write_gff as write_gff
@@ -118,7 +122,9 @@ if TYPE_CHECKING:
     from hmmtail.significance.anomaly import Anomalies as Anomalies
     from hmmtail.significance.anomaly import Windows as Windows
     from hmmtail.significance.anomaly import anomaly_pvalues as anomaly_pvalues
+    from hmmtail.significance.anomaly import anomaly_threshold as anomaly_threshold
     from hmmtail.significance.anomaly import anomaly_windows as anomaly_windows
+    from hmmtail.significance.monitor import Monitor as Monitor
     from hmmtail.significance.pvalues import pvalues as pvalues
     from hmmtail.significance.significance import PValues as PValues
 

@@ -16,6 +16,7 @@ MARKOV_ENTRIES = 2**20  # symbols ** (order + 1)
 HMM_CONTEXTS = 5_000  # states ** order
 SYMBOL_INDEX = 1_000_000  # where training makes an alphabet of the indexes up to the highest
 FEATURES = 2_000
+LAGGED_VALUES = 200  # lags x features
 OBSERVATION_MAGNITUDE = 1e60
 COUNT = 1e10  # of a Poisson state; its log probability is then still right to 1e-4
 THREADS = 1024

@@ -130,7 +130,7 @@ def test_a_window_has_the_likelihood_of_a_stretch_after_a_long_gap(shape):
     model = random_model(np.random.default_rng(4), "poisson", **shape)
     stretch = model.sample(5)
     expected = model.log_likelihood(np.vstack([np.full((300, 2), np.nan), stretch]))
-    assert model.midway().log_likelihood(stretch) == pytest.approx(expected)
+    assert model.midway(5).log_likelihood(stretch) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_a_state_count_is_enough_to_recover_a_model(emissions, options):
 
 
 def test_restarts_escape_a_start_that_training_cannot_leave():
-    twins = ht.HMM([0.5, 0.5], np.full((2, 2), 0.5), np.full((2, 6), 1 / 6), "123456")
+    twins = ht.HMM([0.5, 0.5], np.full((2, 2), 0.5), [[1 / 6] * 6, [0.166] * 5 + [0.17]], "123456")
     rolls, reports = casino().sample(3000), []
     stuck, freed = ht.fit(twins, rolls), ht.fit(twins, rolls, restarts=2, progress=lambda *done: reports.append(done))
     assert stuck.log_likelihoods[-1] < casino().log_likelihood(rolls) < freed.log_likelihoods[-1]

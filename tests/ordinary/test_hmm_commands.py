@@ -6,7 +6,8 @@ from click.testing import CliRunner
 
 import hmmtail as ht
 from hmmtail.cli import main
-from hmmtail.io.numbers import Layout, read_numbers
+from hmmtail.io.headers import Layout
+from hmmtail.io.numbers import read_numbers
 from support.hmms import casino, random_model
 
 
@@ -203,6 +204,21 @@ def test_train_chooses_the_number_of_states_and_holds_parts():
     assert len(ht.load("best.json").states) == 2
     run("train data --model truth.json --fixed emissions,initial -o held.json")
     assert ht.load("held.json").emissions.describe() == truth.emissions.describe()
+
+
+def test_a_detector_is_trained_against_a_background_and_names_its_noise():
+    usual, faulty = (ht.HMM([1], [[1]], ht.Gaussian(mean, 1)) for mean in (0, 1))
+    for name, model in ("usual", usual), ("faulty", faulty):
+        np.savetxt(f"{name}.csv", model.sample(200))
+    run("train usual.csv --states 1 --emissions gaussian --lags 1 --name usual -o usual.json")
+    run("train faulty.csv --states 1 --emissions gaussian --background usual.json --variance-prior 2 -o m.json")
+    model, noise, values = ht.load("m.json"), ht.load("usual.json"), np.loadtxt("faulty.csv")
+    ratio = model.log_likelihood(values) - noise.log_likelihood(values)
+    assert float(run("score m.json faulty.csv")[1][2]) == pytest.approx(ratio, abs=1e-4)
+    assert run("threshold m.json --rate 0.1 --length 9")[1][-1] == "the HMM usual (1 state), the model's background"
+    assert (
+        run("rate usual.json --threshold 0 --length 9 --background m.json")[1][-1] == "the HMM hmm (1 state), as given"
+    )
 
 
 def test_score_finds_and_draws_the_windows_where_the_model_fails(folder):

@@ -37,6 +37,21 @@ def by_plain_draws(make, threshold, length):
     return partial(ht.false_positive_rate, model, threshold, length), np.log10(np.mean(reached) / 50_000)
 
 
+def against_an_hmm(rate, of_signal, upper, rank):
+    """Three states against two, by all 2^18 sequences."""
+    noise = ht.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.8, 0.2], [0.3, 0.7]])
+    moves = [[0.5, 0.4, 0.1], [0.1, 0.5, 0.4], [0.4, 0.1, 0.5]]
+    model = ht.HMM([0.3, 0.3, 0.4], moves, [[0.9, 0.1], [0.1, 0.9], [0.4, 0.6]], background=noise)
+    every = Batch.of_rows(np.indices((2,) * 18, np.uint8).reshape(18, -1).T.copy())
+    scores, logs = (
+        model.score_batch(every, model.scoring(None), None),
+        (model if of_signal else noise).log_likelihood_batch(every, None),
+    )
+    threshold = np.sort(scores)[-rank if upper else rank]
+    reached = scores >= threshold - 1e-4 - 1e-6 * abs(threshold)
+    return partial(rate, model, threshold, 18), np.log10(np.exp(logs[reached == upper]).sum())
+
+
 def profile(path, mode="local"):
     return lambda: ht.load(data.read_hmm(path), mode=mode)
 
@@ -48,8 +63,11 @@ EASY = {
     "local": (given, FPR, best_run, 25, 120, best_run_tails(25, 120)[0]),
     "forward": (by_listing, best_run, 200, 18),
     "protein profile": (by_listing, profile(data.RRE_FAMILIES), 100, 4),
+    "HMM as noise": (against_an_hmm, FPR, False, True, 200),
 }
 HARD = {
+    "HMM as noise, missed signal": (against_an_hmm, FNR, True, False, 30),
+    "HMM as noise, top of the signal": (against_an_hmm, ht.true_positive_rate, True, True, 30),
     "local, shallow": (given, FPR, best_run, 12, 1000, best_run_tails(12, 1000)[0]),
     "local, deep": (given, FPR, best_run, 150, 600, best_run_tails(150, 600)[0]),
     "local, lower": (given, TNR, best_run, 4, 600, best_run_tails(4, 600)[1]),

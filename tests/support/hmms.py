@@ -28,6 +28,9 @@ def random_emissions(rng, family, states):
             distributions(rng, (states, 2)), rng.normal(0, 2, (states, 2, 2)), rng.uniform(0.5, 2, (states, 2, 2))
         )
     means, variances = rng.normal(0, 2, (states, 2)), rng.uniform(0.5, 2, (states, 2))
+    if family == "lagged":
+        opening = ht.Gaussian([[0, 1]], [[4, 5]])
+        return ht.Autoregressive(means / 2, rng.uniform(-0.2, 0.3, (states, 2, 2, 2)), variances, opening)
     return ht.Gaussian(means, variances if family == "diagonal" else [np.diag(v) + 0.4 for v in variances])
 
 
@@ -59,11 +62,26 @@ def log_gaussians(means, variances, sequence):
     return logs
 
 
+def log_regressions(given, sequence):
+    """length x states. A step with too few complete ones before it follows the opening."""
+    rows, logs, known = np.reshape(sequence, (len(sequence), -1)), [], 0
+    for t, row in enumerate(rows):
+        parts = (
+            given.parameters if known == given.lags else {k: v[[known] * len(given)] for k, v in given.opening.items()}
+        )
+        means = parts["intercepts"] + sum(parts["coefficients"][:, lag] @ rows[t - 1 - lag] for lag in range(known))
+        logs.append(log_gaussians(means, parts["variances"], row[None])[0])
+        known = 0 if np.isnan(row).any() else min(known + 1, given.lags)
+    return np.array(logs)
+
+
 def log_emissions(model, sequence):
     """length x states, by scipy."""
     given = model.emissions
     if isinstance(given, ht.Poisson):
         return np.nansum(stats.poisson.logpmf(np.reshape(sequence, (len(sequence), 1, -1)), given.rates), axis=2)
+    if isinstance(given, ht.Autoregressive):
+        return log_regressions(given, sequence)
     if isinstance(given, ht.Gaussian):
         return log_gaussians(given.means, given.variances, sequence)
     if isinstance(given, ht.GaussianMixture):

@@ -8,11 +8,11 @@ import numpy as np
 
 from hmmtail.cli import options, ordinary
 from hmmtail.errors import one_of
-from hmmtail.io.numbers import Layout
+from hmmtail.io.headers import Layout
 from hmmtail.io.observations import Chunk, naming_records, read_observations
-from hmmtail.learn.segments import segments
 from hmmtail.models.ordinary.hmm import DECODERS, HMM
-from hmmtail.output.tables import open_output, tsv_line, write_tsv
+from hmmtail.models.ordinary.segments import Segment, labelled_segments
+from hmmtail.output.tables import open_output, tsv_line
 from hmmtail.plot.states import PANELS, PosteriorPlot
 
 
@@ -64,32 +64,32 @@ def command(
                 if posteriors:
                     yield from _posterior_rows(model, chunk, [model.states.index(name) for name in shown], threads)
                 else:
-                    runs = _runs(model, chunk, method, labels, threads)
-                    yield from ((name, start + (not bed), end, label) for name, start, end, label in runs)
+                    for run in _runs(model, chunk, method, labels, threads):
+                        yield run._replace(start=run.start + (not bed))[: 4 if run.start_time is None else 6]
             if picture:
-                picture.add(chunk.names, chunk.batch, threads)
+                picture.add(chunk.names, chunk.batch, chunk.times, threads)
 
     with open_output(output) as file:
         if bed:
             file.writelines(map(tsv_line, rows()))
+        elif posteriors:
+            ordinary.write_timed(file, ["target", "position", *shown], ["time"], rows())
         else:
-            write_tsv(file, ["target", *(["position", *shown] if posteriors else ["start", "end", "state"])], rows())
+            ordinary.write_timed(file, ["target", "start", "end", "state"], ordinary.SPAN, rows())
     if picture:
         picture.save()
 
 
-def _runs(
-    model: HMM, chunk: Chunk, method: str, labels: list[str | None], threads: int | None
-) -> Iterator[tuple[str, int, int, str | None]]:
+def _runs(model: HMM, chunk: Chunk, method: str, labels: list[str | None], threads: int | None) -> Iterator[Segment]:
     """States of one label run together, and those of none are left out."""
     first_alike = np.array([labels.index(label) for label in labels], np.int32)
     paths = np.split(first_alike[model.decode_batch(chunk.batch, method, threads)], np.cumsum(chunk.batch.lengths)[:-1])
-    for name, path in zip(chunk.names, paths, strict=True):
-        yield from ((name, start, end, labels[k]) for start, end, k in segments(path) if labels[k])
+    for name, path, times in zip(chunk.names, paths, chunk.times, strict=True):
+        yield from labelled_segments(name, path, labels, times)
 
 
 def _posterior_rows(model: HMM, chunk: Chunk, columns: list[int], threads: int | None) -> Iterator[tuple[Any, ...]]:
     table = iter(model.posteriors_batch(chunk.batch, threads))
-    for name, length in zip(chunk.names, chunk.batch.lengths, strict=True):
+    for name, length, times in zip(chunk.names, chunk.batch.lengths, chunk.times, strict=True):
         for position in range(1, length + 1):
-            yield name, position, *next(table)[columns].tolist()
+            yield name, position, *next(table)[columns].tolist(), *(() if times is None else [times[position - 1]])

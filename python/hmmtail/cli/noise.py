@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from hmmtail.cli.ordinary import load_hmm
 from hmmtail.errors import InputError
 from hmmtail.io.backgrounds import load_background
+from hmmtail.io.formats import Format, file_kind
 from hmmtail.io.load import load
+from hmmtail.io.streams import Opened, head, open_text, source_name
 from hmmtail.models.background import MarkovBackground
 from hmmtail.models.base import Model
+from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.profile.profile import Profile
 
 
@@ -21,11 +25,17 @@ def load_with_noise(source: str, given: dict[str, Any]) -> Model:
     return model
 
 
-def read_background(model: Model, source: str | None, order: int | None) -> MarkovBackground | None:
+def read_background(model: Model, source: str | None, order: int | None) -> MarkovBackground | HMM | None:
     if source is None:
         if order is not None:
             raise InputError("--order needs --background")
         return None
-    if model.alphabet is None:
-        raise InputError(f"--background is for models of symbols, which {model.name} is not")
-    return load_background(source, order=order, alphabet=model.alphabet)
+    with open_text(source) as file:
+        opened = Opened(source_name(source), file)
+        if file_kind(head(file)) is not Format.JSON and model.alphabet is not None:
+            return load_background(opened, order=order, alphabet=model.alphabet)
+        if not isinstance(model, HMM):
+            raise InputError(f"only an ordinary HMM can have a model as its --background, which {model.name} is not")
+        if order is not None:
+            raise InputError("--order is for a Markov chain, and not for a model as the --background")
+        return load_hmm(opened)

@@ -196,7 +196,9 @@ length = click.option("--length", type=Length(), required=True, help="Of the seq
 # The arguments of `noise.read_background`.
 background = together(
     click.option(
-        "--background", metavar="FILE", help="Noise is a Markov chain: from a MEME file, or fitted to sequences."
+        "--background",
+        metavar="FILE",
+        help="Noise is a Markov chain from a MEME file or fitted to sequences; or, for an ordinary HMM, another one.",
     ),
     click.option("--order", type=int, help="Of that chain.  [default: the file's, or 1]"),
 )

@@ -1,5 +1,7 @@
 """`hmmtail score`."""
 
+import os
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -7,15 +9,17 @@ import click
 
 from hmmtail.cli import options, ordinary
 from hmmtail.cli.progress import progress
+from hmmtail.io.headers import Layout
 from hmmtail.io.load import load
-from hmmtail.io.numbers import Layout
-from hmmtail.io.observations import Chunk, read_observations
+from hmmtail.io.observations import Chunk, follow_observations, read_observations
 from hmmtail.output.figure import check_path
 from hmmtail.output.tables import open_output, write_tsv
-from hmmtail.plot.windows import RECORDINGS, draw_recordings
+from hmmtail.plot.windows import RECORDINGS, Recording, draw_recordings
 from hmmtail.significance.anomaly import Anomalies, Detector, WindowDetector, Windows
+from hmmtail.significance.streaming import follow_windows
 
 _ANOMALY = ["log_likelihood", "log10_p", "log10_p_error", "converged"]
+_WINDOW = ["target", "start", "end", *_ANOMALY]
 
 
 @click.command("score")
@@ -27,7 +31,11 @@ _ANOMALY = ["log_likelihood", "log10_p", "log10_p_error", "converged"]
     is_flag=True,
     help="For ordinary HMMs: add the log-likelihood, and how often the model's own sequences have one as low.",
 )
-@click.option("--window", type=options.Number(), help="With --anomaly: write a row for each stretch of so many steps.")
+@click.option(
+    "--window",
+    type=options.Number(),
+    help="With --anomaly: write a row for each stretch of so many steps; from a pipe, as soon as it is complete.",
+)
 @click.option("--step", type=options.Number(), help="From one window's start to the next.  [default: half a window]")
 @click.option(
     "--plot", metavar="FILE", help=f"With --window: draw the first {RECORDINGS} sequences and their p-values."
@@ -65,11 +73,14 @@ def command(
     model = load(source, mode=mode, multihit=multihit, name=name)
     chunks = read_observations(sequences, model, layout, threads)
     if window is not None:
-        return _write_windows(WindowDetector(model, seed, threads, window=window, step=step), chunks, output, plot)
+        windows = WindowDetector(model, seed, threads, window=window, step=step)
+        if plot is None and (sequences == "-" or not os.path.isfile(sequences)):
+            return _follow(windows, follow_observations(sequences, windows.hmm, layout, windows.window), output)
+        return _write_windows(windows, chunks, output, plot)
     scoring, detector = model.scoring(kind, temperature), Detector(model, seed, threads) if anomaly else None
 
     def rows() -> Iterator[tuple[Any, ...]]:
-        for names, batch in chunks:
+        for names, batch, *_ in chunks:
             scores = map("{:.4f}".format, model.score_batch(batch, scoring, threads))
             with progress("Judging"):
                 anomalies = _cells(detector.judge(batch)) if detector else []
@@ -80,23 +91,43 @@ def command(
 
 
 def _write_windows(detector: WindowDetector, chunks: Iterable[Chunk], output: str | None, plot: str | None) -> None:
-    drawn: list[tuple[str, Any, Windows]] = []
+    drawn: list[Recording] = []
 
     def rows() -> Iterator[tuple[Any, ...]]:
-        for names, batch in chunks:
+        for names, batch, times, _ in chunks:
             with progress("Judging"):
-                windows = detector.judge_windows(batch)
-            for name, values, found in zip(names, batch, windows, strict=True):
-                yield from ((name, *row) for row in zip(found.start + 1, found.end, *_cells(found), strict=True))
+                windows = detector.judge_windows(batch, times)
+            for recording in map(Recording, names, batch, times, windows):
+                yield from _window_rows(recording.name, recording.windows)
                 if plot and len(drawn) < RECORDINGS:
-                    drawn.append((name, values, found))
+                    drawn.append(recording)
 
     if plot:
         check_path(plot)
     with open_output(output) as file:
-        write_tsv(file, ["target", "start", "end", *_ANOMALY], rows())
+        ordinary.write_timed(file, _WINDOW, ordinary.SPAN, rows())
     if plot:
         draw_recordings(detector.hmm, drawn, plot)
+
+
+def _follow(detector: WindowDetector, parts: Iterable[Chunk], output: str | None) -> None:
+    """Windows come in the order in which the input completes them."""
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for found in follow_windows(detector, parts):
+            lined = (
+                pair for name, windows, lines in found for pair in zip(lines, _window_rows(name, windows), strict=True)
+            )
+            yield from (row for _, row in sorted(lined, key=lambda pair: pair[0]))
+            sys.stdout.flush()
+
+    with open_output(output) as file:
+        ordinary.write_timed(file, _WINDOW, ordinary.SPAN, rows())
+
+
+def _window_rows(name: str, found: Windows) -> Iterator[tuple[Any, ...]]:
+    times = [each for each in (found.start_time, found.end_time) if each is not None]
+    return ((name, *row) for row in zip(found.start + 1, found.end, *_cells(found), *times, strict=True))
 
 
 def _cells(found: Anomalies) -> list[Iterable[Any]]:

@@ -7,11 +7,12 @@ import msgspec
 from hmmtail.arrays import as_distributions
 from hmmtail.errors import InputError
 from hmmtail.models.background import Chain
+from hmmtail.models.ordinary.autoregressive import Autoregressive
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
 from hmmtail.models.ordinary.emissions import Emissions
 from hmmtail.models.ordinary.gaussian import Gaussian
-from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.hmm import FORMAT, HMM
 from hmmtail.models.ordinary.mixture import GaussianMixture
 from hmmtail.models.ordinary.poisson import Poisson
 from hmmtail.schema import convert
@@ -44,6 +45,16 @@ class _Poisson(_Strict, tag="poisson"):
     rates: list[Any] | float
 
 
+class _Opening(_Strict):
+    intercepts: list[Any]
+    coefficients: list[Any]
+    variances: list[Any]
+
+
+class _Autoregressive(_Opening, tag="autoregressive"):
+    opening: _Opening
+
+
 class _Description(_Strict, kw_only=True):
     format: str
     name: str = "hmm"
@@ -53,14 +64,26 @@ class _Description(_Strict, kw_only=True):
     initial: list[Any]
     transitions: list[Any]
     ends: list[float] | None = None
-    emissions: _Categorical | _Gaussian | _Mixture | _Poisson
+    emissions: _Categorical | _Gaussian | _Mixture | _Poisson | _Autoregressive
     durations: dict[str, Duration] | None = None
     cut_last_stay: bool = True
-    background: _Categorical | _Chain | _Gaussian | _Poisson | None = None
+
+
+class _Noise(_Description, tag="hmm", kw_only=True):
+    format: str = FORMAT
+
+
+class _Model(_Description, kw_only=True):
+    background: _Categorical | _Chain | _Gaussian | _Poisson | _Noise | None = None
 
 
 def read_hmm(document: dict[str, Any]) -> HMM:
-    d = convert(document, _Description)
+    d = convert(document, _Model)
+    model = _hmm(d)
+    return model if d.background is None else model.with_background(_background(d.background, model.emissions))
+
+
+def _hmm(d: _Description) -> HMM:
     if isinstance(d.emissions, _Categorical):
         emissions: Emissions = Categorical(d.emissions.probabilities, d.alphabet)
     else:
@@ -71,7 +94,6 @@ def read_hmm(document: dict[str, Any]) -> HMM:
         emissions,
         d.alphabet,
         d.states,
-        d.background and _background(d.background, emissions),
         ends=d.ends,
         durations=d.durations,
         cut_last_stay=d.cut_last_stay,
@@ -80,13 +102,19 @@ def read_hmm(document: dict[str, Any]) -> HMM:
     )
 
 
-def _numeric(given: _Gaussian | _Mixture | _Poisson) -> Emissions:
+def _numeric(given: _Gaussian | _Mixture | _Poisson | _Autoregressive) -> Emissions:
+    if isinstance(given, _Autoregressive):
+        return Autoregressive(
+            given.intercepts, given.coefficients, given.variances, msgspec.structs.asdict(given.opening)
+        )
     if isinstance(given, _Mixture):
         return GaussianMixture(given.weights, given.means, given.variances)
     return Poisson(given.rates) if isinstance(given, _Poisson) else Gaussian(given.means, given.variances)
 
 
-def _background(given: _Categorical | _Chain | _Gaussian | _Poisson, emissions: Emissions) -> object:
+def _background(given: _Categorical | _Chain | _Gaussian | _Poisson | _Noise, emissions: Emissions) -> object:
+    if isinstance(given, _Noise):
+        return _hmm(given)
     if isinstance(given, _Gaussian | _Poisson):
         return _numeric(given)
     if isinstance(given, _Categorical) or emissions.alphabet is None:

@@ -1,19 +1,26 @@
 """A file of sequences, in whichever form its model takes: symbols or numbers."""
 
 import contextlib
+import io
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from hmmtail.arrays import Ints
 from hmmtail.errors import InputError, SequenceError
-from hmmtail.io.numbers import Layout, Table, read_numbers
+from hmmtail.io.formats import HEAD_BYTES
+from hmmtail.io.headers import Layout
+from hmmtail.io.numbers import Table, follow_numbers, read_numbers
 from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, read_records
-from hmmtail.io.streams import Source, source_name
+from hmmtail.io.streams import Opened, Source, head, lines_by_block, open_text, source_name
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.numeric import Numeric
+from hmmtail.models.ordinary.recordings import Times
 from hmmtail.models.ordinary.symbols import Symbols
 
 _WORD, _EMPTY_ROW = re.compile(r"[^\s,;]+"), re.compile(r"\s*[,;][,;\s]*")
@@ -22,6 +29,12 @@ _WORD, _EMPTY_ROW = re.compile(r"[^\s,;]+"), re.compile(r"\s*[,;][,;\s]*")
 class Chunk(NamedTuple):
     names: list[str]
     batch: Batch
+    times: Sequence[Times | None]  # of each sequence
+    lines: Sequence[Ints] = ()  # where each step stands, in a part of a stream
+
+    @classmethod
+    def of(cls, names: list[str], batch: Batch) -> "Chunk":
+        return cls(names, batch, [None] * len(names))
 
 
 def read_observations(source: Source, model: Model, layout: Layout, threads: int | None) -> Iterator[Chunk]:
@@ -29,10 +42,7 @@ def read_observations(source: Source, model: Model, layout: Layout, threads: int
     name, alphabet = source_name(source), model.alphabet
     if alphabet is None:
         assert isinstance(model, HMM)
-        sequences = read_features(source, layout, model).sequences
-        with naming_records(source, list(sequences)):
-            batch, _ = model.encode(list(sequences.values()))
-        yield Chunk(list(sequences), batch)
+        yield _encoded(source, read_features(source, layout, model), model)
         return
     refuse_layout(layout)
     if isinstance(alphabet, Symbols) and alphabet.molecule is None:
@@ -40,11 +50,61 @@ def read_observations(source: Source, model: Model, layout: Layout, threads: int
             names = [record.name for record in chunk]
             with naming_records(source, names):
                 batch, _ = alphabet.encode([alphabet.split(record.text) for record in chunk], threads)
-            yield Chunk(names, batch)
+            yield Chunk.of(names, batch)
         return
     for chunk in in_chunks(read_records(source, plain=True)):
         check_molecule(chunk, alphabet, name)
-        yield Chunk([record.name for record in chunk], encode_records(chunk, alphabet, name, threads))
+        yield Chunk.of([record.name for record in chunk], encode_records(chunk, alphabet, name, threads))
+
+
+def follow_observations(source: Source, model: HMM, layout: Layout, least: int) -> Iterator[Chunk]:
+    """Parts of sequences, as they arrive: of a table with a row for each step, or of a column of symbols.
+
+    The first part waits for `least` steps. A file of another form gives whole sequences, without `lines`.
+    """
+    if model.alphabet is None:
+        for table in follow_numbers(source, layout, model.columns or (), least):
+            yield _encoded(source, _with_features(source, table, model), model)
+        return
+    refuse_layout(layout)
+    alphabet, done = model.alphabet, 0
+    assert isinstance(alphabet, Symbols)
+    with open_text(source, live=True) as file:
+        first = head(file).rpartition("\n")[0].split("\n")
+        if alphabet.code(first[0].strip()) is None or not all(
+            _is_one(line.strip(), alphabet) for line in first if line.strip()
+        ):
+            whole = io.TextIOWrapper(
+                io.BufferedReader(io.BytesIO(file.buffer.read()), HEAD_BYTES), file.encoding, file.errors
+            )
+            yield from read_observations(Opened(source_name(source), whole), model, layout, 1)
+            return
+        for block in lines_by_block(file):
+            kept = {
+                number: line.strip()
+                for number, line in enumerate(block, done + 1)
+                if line.strip() and not _EMPTY_ROW.fullmatch(line)
+            }
+            for number, text in kept.items():
+                if not _is_one(text, alphabet):
+                    raise InputError(
+                        f"{source_name(source)}: line {number} has several symbols, but those above it have one each"
+                    )
+            with naming_records(source, ["1"]):
+                batch = alphabet.encode_part([list(kept.values())])
+            yield Chunk(["1"], batch, [None], [np.array(list(kept), np.int64)])
+            done += len(block)
+
+
+def _encoded(source: Source, table: Table, model: HMM) -> Chunk:
+    names = list(table.sequences)
+    with naming_records(source, names):
+        batch, _ = model.encode(list(table.sequences.values()))
+    return Chunk(names, batch, [table.times.get(name) for name in names], list(table.lines.values()))
+
+
+def _is_one(text: str, alphabet: Symbols) -> bool:
+    return len(text) == 1 or (alphabet.has_words and len(alphabet.split(text)) == 1) or alphabet.code(text) is not None
 
 
 def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False) -> Iterator[Record]:
@@ -57,9 +117,7 @@ def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False
         text = record.text.strip()
         if alphabet is None:
             return len(text) == 1 or (words and not re.search(r"[\s,;]", text))
-        return (
-            len(text) == 1 or (alphabet.has_words and len(alphabet.split(text)) == 1) or alphabet.code(text) is not None
-        )
+        return _is_one(text, alphabet)
 
     records = _without_titles(source, alphabet, words)
     column = []
@@ -101,8 +159,12 @@ def _without_titles(source: Source, alphabet: Symbols | None, words: bool) -> It
 
 
 def read_features(source: Source, layout: Layout, model: HMM) -> Table:
+    return _with_features(source, read_numbers(source, layout, model.columns or ()), model)
+
+
+def _with_features(source: Source, table: Table, model: HMM) -> Table:
     assert isinstance(model.emissions, Numeric)
-    table, features = read_numbers(source, layout, model.columns or ()), model.emissions.features
+    features = model.emissions.features
     if len(table.columns) != features:
         raise InputError(
             f"{source_name(source)}: the model takes {features} column{'s' * (features > 1)}, not {len(table.columns)} "

@@ -1,5 +1,6 @@
 """Input as people keep it: a path or standard input, compressed or not."""
 
+import codecs
 import contextlib
 import io
 import os
@@ -57,10 +58,11 @@ def kind_of(source: Source, start: str, formats: Collection[Format]) -> Format |
 
 
 @contextlib.contextmanager
-def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
+def open_text(source: Source, *, live: bool = False) -> Iterator[io.TextIOWrapper]:
     """UTF-8 text with Unix line ends, from a path, from standard input ("-"), or from a string that `is_text`.
 
     Bytes that are not UTF-8 read as escapes such as \\xe9. A fault in opening or reading is an InputError.
+    With `live`, a read gives what a pipe holds without waiting for more, so `head` may see little.
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected the path of a file, not {type(source).__name__}")
@@ -75,11 +77,26 @@ def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
             else:
                 raw = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
             # A stream without a name makes xopen go by content: downloads often keep ".gz" after being unpacked.
-            packed = io.BufferedReader(_Blocks(raw, name))
+            packed = io.BufferedReader(_Blocks(raw, name, live))
             method = "zst" if _SKIPPABLE_FRAME.match(packed.peek()) else None
             plain = stack.enter_context(xopen(packed, "rb", threads=0, format=method))
-        buffer = io.BufferedReader(_Blocks(plain, name), HEAD_BYTES)
+        buffer = io.BufferedReader(_Blocks(plain, name, live), HEAD_BYTES)
         yield stack.enter_context(io.TextIOWrapper(buffer, "utf-8-sig", "backslashreplace"))
+
+
+def lines_by_block(file: io.TextIOWrapper) -> Iterator[list[str]]:
+    """The lines of a file that `open_text` has just opened, as many at a time as have arrived whole."""
+    assert isinstance(file.buffer, io.BufferedReader)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("backslashreplace"), True)
+    begun: list[str] = []
+    while block := file.buffer.read1(HEAD_BYTES):
+        *lines, rest = decoder.decode(block).split("\n")
+        if lines:
+            lines[0], begun = "".join([*begun, lines[0]]), []
+            yield [f"{line}\n" for line in lines]
+        begun.append(rest)
+    if last := "".join([*begun, decoder.decode(b"", True)]):
+        yield [last]
 
 
 def head(file: io.TextIOWrapper) -> str:
@@ -156,13 +173,17 @@ def _reading(name: str) -> Iterator[None]:
 class _Blocks(io.RawIOBase):
     """Fills each block even from a slow pipe, so that a peek sees enough, and names the file in any fault."""
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
+    def __init__(self, stream: IO[bytes], name: str, live: bool) -> None:
         self._stream: Any = stream
-        self._name = name
+        self._name, self._live = name, live
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, block: Any) -> int:
         with _reading(self._name):
-            return int(self._stream.readinto(block))
+            if not self._live:
+                return int(self._stream.readinto(block))
+            held = self._stream.read1(len(block))
+            block[: len(held)] = held
+            return len(held)

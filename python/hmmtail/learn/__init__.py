@@ -1,1 +1,1 @@
-"""Training ordinary HMMs, and showing what they decode."""
+"""Training ordinary HMMs."""

@@ -1,22 +1,33 @@
 """Training: from the user's arguments to the best of several starts."""
 
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from hmmtail import limits
 from hmmtail.arrays import derive_seed
 from hmmtail.errors import InputError, SequenceError, one_of, real_number, whole_number
+from hmmtail.learn import components as mixtures
+from hmmtail.learn import twins
+from hmmtail.learn.prior import prior_for
 from hmmtail.learn.start import blank_model, pieces_of, randomized, typical_values
 from hmmtail.learn.trainer import Fit, Trainer
 from hmmtail.models.batch import Batch
+from hmmtail.models.ordinary.autoregressive import Autoregressive
+from hmmtail.models.ordinary.gaussian import Gaussian
 from hmmtail.models.ordinary.hmm import HMM
-from hmmtail.models.ordinary.rows import by_name, column_names
+from hmmtail.models.ordinary.mixture import GaussianMixture
+from hmmtail.models.ordinary.recordings import Recordings
 from hmmtail.models.ordinary.symbols import Symbols
 from hmmtail.models.ordinary.trellis import Indexes
 
 METHODS = ("baum-welch", "viterbi")
+PSEUDOCOUNT = 0.01
+_REGROUPINGS = 3  # starts of a mixture that come from a fit of its components as states
 _ROUNDS = ((20, 8), (6, 20), (2, 60))  # random starts still in the running, and their iterations; see bench/training.py
 
 
@@ -28,7 +39,8 @@ def fit(
     method: str = "baum-welch",
     iterations: int = 500,
     tolerance: float = 1e-3,
-    pseudocount: float = 0.01,
+    pseudocount: float = PSEUDOCOUNT,
+    variance_prior: ArrayLike | None = None,
     restarts: int = 0,
     fixed: Iterable[str] = (),
     seed: int = 0,
@@ -36,7 +48,9 @@ def fit(
     alphabet: Iterable[str] | None = None,
     order: int | None = None,
     components: int | None = None,
+    lags: int | None = None,
     columns: Iterable[str] | None = None,
+    name: str | None = None,
     threads: int | None = None,
     progress: Callable[[float, float], None] | None = None,
 ) -> Fit:
@@ -46,49 +60,64 @@ def fit(
     `labels` gives the state at each position of each sequence. Without them, `method` is `baum-welch` or `viterbi`, and
     the best of the first start and `restarts` random ones is kept. Training stops when an iteration changes the total
     log-likelihood by less than `tolerance` nats. `pseudocount` is added to the count of everything that is possible.
+    A Gaussian gets so many further values of variance `variance_prior`, which by default follows the data's scale.
 
     Without a model, `emissions` is `categorical`, `words`, `gaussian`, `gaussian-full` or `poisson`: by default the
-    first for text and integers, and the third for floats. `components` makes each Gaussian a mixture of so many.
-    `columns` names the features, as a data frame does. `progress` gets (iterations done, the most that there can be).
+    first for text and small integers, and the third for floats. `components` makes each Gaussian a mixture of so many,
+    and `lags` makes its mean linear in so many earlier steps.
+    `columns` names the features, as a data frame does, and `name` the model.
+    `progress` gets (iterations done, the most that there can be).
     """
     viterbi = one_of("method", method, METHODS) == "viterbi"
     iterations, restarts = whole_number("iterations", iterations, 1), whole_number("restarts", restarts, 0)
     tolerance, pseudocount = real_number("tolerance", tolerance, 0), real_number("pseudocount", pseudocount, 0, 1e100)
     seed, blank = whole_number("seed", seed, 0), not isinstance(hmm, HMM)
     sequences = list(sequences) if isinstance(sequences, Iterator) else sequences
-    if columns is not None:
-        sequences = by_name(sequences, columns := tuple(columns))
+    columns = None if columns is None else tuple(columns)
+    labels = _in_order(labels, sequences)
+    given = Recordings.of(sequences, columns or (hmm.columns if isinstance(hmm, HMM) else None))
+    sequences = given.sequences
     if isinstance(hmm, HMM):
-        if any(option is not None for option in (emissions, alphabet, order, components)):
-            raise InputError("emissions, alphabet, order and components are for training from states, not from a model")
+        if any(option is not None for option in (emissions, alphabet, order, components, lags)):
+            raise InputError(
+                "emissions, alphabet, order, components and lags are for training from states, not from a model"
+            )
         models: Iterable[HMM] = [hmm]
     else:
         if isinstance(hmm, range) and (labels is not None or not hmm):
             raise InputError("a range of states must not be empty, and goes without labels")
         shape: Any = {"order": 1 if order is None else order, "components": 1 if components is None else components}
-        shape |= {"family": emissions, "alphabet": None if alphabet is None else Symbols(alphabet)}
+        lags = whole_number("lags", lags or 0, 0, limits.LAGGED_VALUES)
+        shape |= {
+            "lags": lags,
+            "family": emissions,
+            "alphabet": alphabet if alphabet is None or isinstance(alphabet, Symbols) else Symbols(alphabet),
+        }
         models = (blank_model(states, sequences, **shape) for states in (hmm if isinstance(hmm, range) else [hmm]))
     starts = 1 + (restarts if labels is None else 0)
     runs = starts * (len(hmm) if isinstance(hmm, range) else 1)
 
     fits: list[Fit] = []
     for model in models:
-        if model.alphabet is None or columns:
-            model = model.with_parts(
-                model.dynamics, model.emissions, model.columns or columns or column_names(sequences)
-            )
+        named = columns if model.alphabet else model.columns or columns or given.columns
+        model = model.with_parts(model.dynamics, model.emissions, named, name)
         batch, single = model.encode(sequences, threads)
+        observations = _count_observations(model, batch, labelled=labels is not None)
+        prior = prior_for(model.emissions, batch, pseudocount, variance_prior)
+        if lags and isinstance(model.emissions, Gaussian):
+            whole_number("lags x features", lags * model.emissions.features, 1, limits.LAGGED_VALUES)
+            model = model.with_parts(model.dynamics, Autoregressive.blank_for(model.emissions, batch, lags, prior))
         held = _check_fixed(model, fixed := [fixed] if isinstance(fixed, str) else list(fixed), blank)
         free = model.dynamics.free_parameters | model.emissions.free_parameters
         trainer = Trainer(
             batch=batch,
-            labels=None if labels is None else _encode_labels(model, labels, batch, single),
+            labels=None if labels is None else _encode_labels(model, given.by_row(labels), batch, single),
             viterbi=viterbi,
-            pseudocount=pseudocount,
+            prior=prior,
             tolerance=tolerance,
             fixed=held,
             parameters=sum(count for part, count in free.items() if part not in held),
-            observations=_count_observations(model, batch, labelled=labels is not None),
+            observations=observations,
             starts_anywhere=blank and len(batch) == 1 and pseudocount > 0,
             threads=threads,
         )
@@ -102,30 +131,63 @@ def fit(
             first = model
             if blank or start:
                 rng = np.random.default_rng(derive_seed(seed, start))
-                values = typical_values(batch, rng)
+                values = typical_values(batch, model.emissions.lags, rng)
                 if blank and labels is None and len(model.states) > 1:
                     first = _best_start(model, trainer, values, rng)
                 else:
                     first = randomized(model, values, rng, max(start - 1, 0), held)
             attempts.append(trainer.run(first, iterations, report))
+        if not blank and labels is None and (other := _parted_start(model, attempts[0].model, trainer, seed)):
+            attempts.append(trainer.run(other, iterations))
         fits.append(max(attempts, key=lambda each: each.merit))
     best = max(fits, key=lambda each: each.merit)
-    return replace(best, candidates=dict(zip(hmm, fits, strict=True))) if isinstance(hmm, range) else best
+    if isinstance(hmm, range) and (best := replace(best, candidates=dict(zip(hmm, fits, strict=True)))).doubt:
+        warnings.warn(best.doubt, stacklevel=2)
+    return best
 
 
 def _best_start(model: HMM, trainer: Trainer, values: Any, rng: np.random.Generator) -> HMM:
-    """Many random starts race on a sample of the data, and each round drops those that are behind."""
-    pieces, pseudocount = pieces_of(trainer.batch, trainer.parameters), max(trainer.pseudocount, 0.01)
-    trainer = replace(
-        trainer, batch=pieces, viterbi=False, pseudocount=pseudocount, tolerance=1e-3, starts_anywhere=False
-    )
-    running: Iterable[HMM] = (randomized(model, values, rng, number, ()) for number in range(_ROUNDS[0][0]))
+    """Many random starts race on a sample of the data."""
+    pieces, emissions = pieces_of(trainer.batch, trainer.parameters), model.emissions
+    prior = trainer.prior if trainer.prior.pseudocount else prior_for(emissions, pieces, PSEUDOCOUNT, None)
+    starts: Iterable[HMM] = (randomized(model, values, rng, number, ()) for number in range(_ROUNDS[0][0]))
+    if isinstance(emissions, GaussianMixture) and emissions.weights.size <= mixtures.MOST_COMPONENTS:
+        fitted = _best_start(mixtures.by_component(model), trainer, values, rng)
+        starts = [*(mixtures.regrouped(model, fitted, pieces, rng) for _ in range(_REGROUPINGS)), *starts]
+    return _race(starts, replace(trainer, batch=pieces, prior=prior, starts_anywhere=False))
+
+
+def _parted_start(start: HMM, fitted: HMM, trainer: Trainer, seed: int) -> HMM | None:
+    """If states that were equal are still alike after training, the start with other emissions for them."""
+    if not (groups := twins.equal_groups(start, trainer.fixed)):
+        return None
+    if not (alike := twins.still_alike(fitted, groups, pieces_of(trainer.batch, 0))).any():
+        return None
+    rng = np.random.default_rng(derive_seed(seed, "twins"))
+    values = typical_values(trainer.batch, start.emissions.lags, rng)
+    others = (start.emissions.randomized(values, rng) for _ in range(_ROUNDS[1][0]))
+    # On the whole data, since the model's zeros may rule out a piece.
+    return _race((twins.parted(start, other, alike, trainer.fixed) for other in others), trainer)
+
+
+def _race(starts: Iterable[HMM], trainer: Trainer) -> HMM:
+    """Each round drops those that are behind."""
+    trainer = replace(trainer, viterbi=False, tolerance=1e-3)
     for (_, iterations), (kept, _) in zip(_ROUNDS, [*_ROUNDS[1:], (1, 0)], strict=True):
         fits: list[Fit] = []
-        for start in running:
+        for start in starts:
             fits = sorted([*fits, trainer.run(start, iterations)], key=lambda each: each.merit, reverse=True)[:kept]
-        running = [each.model for each in fits]
+        starts = [each.model for each in fits]
     return fits[0].model
+
+
+def _in_order(labels: Any, sequences: Any) -> Any:
+    """Labels by name go with the sequences of those names."""
+    if not isinstance(labels, Mapping):
+        return labels
+    if not isinstance(sequences, Mapping) or labels.keys() != sequences.keys():
+        raise InputError("a mapping of labels goes with a mapping of sequences that has the same keys")
+    return [labels[name] for name in sequences]
 
 
 def _check_fixed(model: HMM, fixed: list[str], blank: bool) -> frozenset[str]:

@@ -18,6 +18,7 @@ from hmmtail.models.ordinary.rows import encode_numbers
 from hmmtail.models.ordinary.symbols import MISSING_WORDS, SEPARATORS, is_missing, is_table, split_words
 
 _LONGEST_WORD = 40  # characters
+_FEW_SYMBOLS = 32  # enough for letters and amino acids; more integers than that are as likely measurements
 _NARROW = 16  # columns, up to which a tall nested list may as well be a table of features
 
 
@@ -30,7 +31,7 @@ def first_value(sequences: Any) -> Any:
 
 
 def default_family(sequences: Any) -> str:
-    """For numbers: integers are symbols, and floats are Gaussian."""
+    """For numbers: a few small integers are symbols, and floats are Gaussian."""
     if np.asarray(first_value(sequences)).dtype.kind not in "biu":
         return "gaussian"
     if isinstance(sequences, list | tuple) and not all(_all_integers(item) for item in sequences):
@@ -40,6 +41,13 @@ def default_family(sequences: Any) -> str:
         raise InputError(
             "a matrix of integers may hold a sequence of symbols in each row, or one step of several features; "
             "give emissions as categorical for the first, and as poisson or gaussian for the second"
+        )
+    values = encode_numbers(sequences, 1)[0].values
+    distinct = np.unique(values[~np.isnan(values)])
+    if distinct[0] < 0 or len(distinct) > _FEW_SYMBOLS or distinct[-1] >= max(2 * len(distinct), _FEW_SYMBOLS / 2):
+        raise InputError(
+            f"these whole numbers from {distinct[0]:g} to {distinct[-1]:g} may be measurements, counts or the "
+            "indexes of symbols; give emissions as gaussian, poisson or categorical"
         )
     return "categorical"
 

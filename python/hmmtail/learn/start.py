@@ -11,6 +11,7 @@ from hmmtail.errors import InputError, one_of, whole_number
 from hmmtail.learn import shapes
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary import categorical, dynamics
+from hmmtail.models.ordinary.autoregressive import Lagged
 from hmmtail.models.ordinary.emissions import Emissions
 from hmmtail.models.ordinary.gaussian import Gaussian
 from hmmtail.models.ordinary.hmm import HMM, state_names
@@ -25,9 +26,16 @@ _SAMPLE = 20_000  # positions, at the least
 
 
 def blank_model(
-    states: object, sequences: Any, *, family: str | None, alphabet: Iterable[str] | None, order: int, components: int
+    states: object,
+    sequences: Any,
+    *,
+    family: str | None,
+    alphabet: Iterable[str] | None,
+    order: int,
+    components: int,
+    lags: int,
 ) -> HMM:
-    """Flat probabilities of the right shape for the sequences."""
+    """Flat probabilities of the right shape for the sequences. Lags are added later, since they need the values."""
     names, order = state_names(states), whole_number("order", order, 1, 12)
     count, components = len(names), whole_number("components", components, 1, limits.HMM_CONTEXTS)
     dynamics.check_size(count, order, count ** (order + 1))
@@ -37,13 +45,19 @@ def blank_model(
     if family is not None:
         one_of("emissions", family, FAMILIES)
     elif alphabet is None and not isinstance(first, str):
-        family = "gaussian" if components > 1 else shapes.default_family(sequences)
+        family = "gaussian" if components > 1 or lags else shapes.default_family(sequences)
     if components > 1 and not (family or "").startswith("gaussian"):
         raise InputError("components are for Gaussian emissions")
+    if lags and (components > 1 or not (family or "").startswith("gaussian")):
+        raise InputError("lags are for Gaussian emissions of one component")
     if family is None or family in SYMBOLIC:
         if alphabet is None and isinstance(first, str) and not (alphabet := shapes.symbols_of(sequences, family)):
             raise InputError("sequences hold nothing to train on")
-        symbols = shapes.count_indexes(sequences) if alphabet is None else len(alphabet := Symbols(alphabet))
+        symbols = (
+            shapes.count_indexes(sequences)
+            if alphabet is None
+            else len(alphabet := alphabet if isinstance(alphabet, Symbols) else Symbols(alphabet))
+        )
         categorical.check_size(count, symbols)
         emissions: Any = np.full((count, symbols), 1 / symbols)
     else:
@@ -74,8 +88,13 @@ def pieces_of(batch: Batch, parameters: int) -> Batch:
     return pieces.take(np.linspace(0, len(pieces) - 1, int(wanted)).round().astype(np.int64))
 
 
-def typical_values(batch: Batch, rng: np.random.Generator) -> NDArray[Any]:
-    """A sample of the values. A missing number is replaced by one of its feature, taken at random."""
+def typical_values(batch: Batch, lags: int, rng: np.random.Generator) -> NDArray[Any]:
+    """A sample for `Emissions.randomized`. A missing number is replaced by one of its feature, taken at random."""
+    if lags:
+        steps = Lagged.of(batch, lags)
+        whole = np.flatnonzero(steps.whole())
+        picked = rng.choice(whole, _SAMPLE) if len(whole) > _SAMPLE else whole
+        return np.hstack([steps.values[picked], steps.earlier[picked]])
     ends = np.cumsum(batch.lengths)
     picks = rng.integers(ends[-1], size=_SAMPLE) if ends[-1] > _SAMPLE else np.arange(ends[-1])
     values = batch.values[picks + (batch.starts + batch.lengths - ends)[np.searchsorted(ends, picks, "right")]]
@@ -89,9 +108,8 @@ def typical_values(batch: Batch, rng: np.random.Generator) -> NDArray[Any]:
 
 def randomized(model: HMM, values: NDArray[Any], rng: np.random.Generator, number: int, fixed: Collection[str]) -> HMM:
     """Starts with consecutive numbers take turns in the style of their transitions."""
-    emissions: Any = model.emissions.randomized(values, rng)
+    emissions = model.emissions.randomized(values, rng)
     if held := {name: kept for name, kept in model.emissions.parameters.items() if name in fixed}:
-        every = len(held) == len(emissions.parameters)
-        emissions = model.emissions if every else type(emissions)(**emissions.parameters | held)
+        emissions = emissions.with_parameters(**held)
     style = dynamics.STYLES[number % len(dynamics.STYLES)]
     return model.with_parts(model.dynamics.randomized(rng, style, fixed), emissions)

@@ -8,7 +8,7 @@ import numpy as np
 from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, frozen
 from hmmtail.models.batch import Batch
-from hmmtail.models.ordinary.emissions import UNVISITED
+from hmmtail.models.ordinary.emissions import UNVISITED, Prior
 from hmmtail.models.ordinary.hmm import HMM, require_possible
 from hmmtail.models.ordinary.trellis import Indexes
 
@@ -22,30 +22,41 @@ class Fit:
     log_likelihoods: Floats
     converged: bool
     unvisited: tuple[str, ...]  # states that no sequence used
-    collapsed: tuple[str, ...]  # states whose variance had to be held above zero
+    collapsed: tuple[str, ...]  # states whose values of some feature have no spread
     parameters: int  # that training could set
     aic: float
     bic: float
     candidates: Mapping[int, "Fit"] = field(default_factory=dict)  # by their numbers of states, if there was a choice
+    has_prior: bool = True
 
     def __repr__(self) -> str:
-        return f"<Fit: {'; '.join(self.remarks())}>"
+        return f"<Fit: {'; '.join(filter(None, [*self.remarks(), self.doubt]))}>"
 
     def remarks(self) -> Iterator[str]:
         for states, other in self.candidates.items():
-            note = " (chosen)" if other.model is self.model else " (collapsed)" if other.collapsed else ""
+            note = " (chosen)" if other.model is self.model else "" if other.merit[0] else " (collapsed)"
             yield f"{states} state{'s' * (states > 1)}: AIC {other.aic:.1f}, BIC {other.bic:.1f}{note}"
         verdict, steps = "converged" if self.converged else "not converged", len(self.log_likelihoods)
         yield f"{verdict} after {steps} iteration{'s' * (steps > 1)}, log-likelihood {self.log_likelihoods[-1]:.4f}"
         if self.unvisited:
             yield f"no sequence visits state {', '.join(self.unvisited)}"
         if self.collapsed:
-            yield f"the variance of state {', '.join(self.collapsed)} collapsed, and is held at a floor"
+            held = "set by the prior" if self.has_prior else "held at a floor"
+            yield f"state {', '.join(self.collapsed)} sits at one value of a feature, whose variance is {held}"
+
+    @property
+    def doubt(self) -> str | None:
+        """Whether a better number of states may lie outside the range."""
+        chosen = len(self.model.states)
+        if len(self.candidates) < 2 or chosen == 1 or min(self.candidates) < chosen < max(self.candidates):
+            return None
+        further = "more" if chosen == max(self.candidates) else "fewer"
+        return f"BIC chose {chosen} states, the end of the range; {further} may fit better"
 
     @property
     def merit(self) -> tuple[bool, float]:
-        """A collapsed state has a likelihood as high as its floor allows, which says nothing for the fit."""
-        return not self.collapsed, -self.bic
+        """Without a prior, a collapsed state has a likelihood as high as its floor allows, which says nothing."""
+        return self.has_prior or not self.collapsed, -self.bic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +64,7 @@ class Trainer:
     batch: Batch
     labels: Indexes | None
     viterbi: bool
-    pseudocount: float
+    prior: Prior
     tolerance: float
     fixed: frozenset[str]
     parameters: int
@@ -66,8 +77,9 @@ class Trainer:
         totals, converged = [total], False
         while len(totals) <= iterations and not converged:
             edges, first, last, statistics = counts
-            emissions, visits, collapsed = model.emissions.refit(statistics, self.pseudocount, self.fixed)
-            dynamics = model.dynamics.refit(edges, first, last, self.pseudocount, self.fixed)
+            statistics = model.emissions.summarize(statistics, self.batch)
+            emissions, visits, collapsed = model.emissions.refit(statistics, self.prior, self.fixed)
+            dynamics = model.dynamics.refit(edges, first, last, self.prior.pseudocount, self.fixed)
             if self.starts_anywhere:
                 dynamics = dynamics.starting_as(model.dynamics.entries(edges))
             model = model.with_parts(dynamics, emissions)
@@ -87,6 +99,7 @@ class Trainer:
             converged=converged,
             unvisited=unvisited,
             collapsed=held,
+            has_prior=self.prior.pseudocount > 0,
             parameters=self.parameters,
             aic=2 * self.parameters - 2 * total,
             bic=float(np.log(self.observations)) * self.parameters - 2 * total,

@@ -203,6 +203,12 @@ class Model(Frozen):
             return background.on(self.alphabet)
         return Frequencies.of(self.alphabet, background)
 
+    def describe_noise(self, background: Background) -> str:
+        """What kind of noise a checked background is, in words."""
+        if not isinstance(background, Chain):
+            return "a custom background"
+        return f"a Markov chain of order {background.order}" if background.order else "independent symbols"
+
     # A model of pairs keeps the two sequences of a pair end to end, and overrides these four.
 
     @property

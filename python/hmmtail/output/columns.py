@@ -41,7 +41,17 @@ ANOMALIES = (
     *_columns("start end", "int64"),
     *_columns("log_likelihood log10_p log10_p_error", "float64"),
     _STATISTICS[-1],
+    *_columns("start_time end_time", "object"),
 )
+SEGMENTS = *PVALUES[:1], *ANOMALIES[:2], *_columns("state", "string"), *ANOMALIES[-2:]
+ESTIMATES = (
+    *_columns("value log10 log10_low log10_high", "float64"),
+    *_columns("samples", "int64"),
+    *_columns("effective_samples", "float64"),
+    _STATISTICS[-1],
+    *_columns("method noise", "string"),
+)
+THRESHOLDS = *_columns("score low high", "float64"), *_columns("samples", "Int64"), _STATISTICS[-1], ESTIMATES[-1]
 HITS = (
     *_columns("model target", "string"),
     *_columns("length", "int64"),
@@ -118,8 +128,8 @@ def cells_of(columns: Sequence[Column]) -> Callable[[Any], list[Any]]:
 
 
 def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
-    """A table with the command line's columns: of a scan or a list of its hits, of sites, annotations, p-values
-    or anomalies.
+    """A table with the command line's columns: of a scan or a list of its hits, of sites, annotations, p-values,
+    anomalies, decoded segments, rate estimates or thresholds.
 
     With `domains`, a row is a domain of a hit. It needs the `pandas` extra.
     """
@@ -129,12 +139,17 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
     if hasattr(results, "log10_p_background") and not hasattr(results, "model"):
         columns, values = PVALUES, [_flat(getattr(results, column.path)) for column in PVALUES]
     elif hasattr(results, "log_likelihood") and hasattr(results, "log10_p"):
-        columns = [column for column in ANOMALIES if hasattr(results, column.path)]
+        columns = [column for column in ANOMALIES if getattr(results, column.path, None) is not None]
         values = [_flat(getattr(results, column.path)) for column in columns]
+    elif (records := _records(results)) is not None:
+        columns, rows = records
+        values = [list(map(attrgetter(column.path), rows)) for column in columns]
     else:
         rows = list(results)
         if rows and not (hasattr(rows[0], "log10_qvalue") or hasattr(rows[0], "clan")):
-            raise InputError(f"to_pandas takes hits, sites, annotations or p-values, not {type(rows[0]).__name__}")
+            raise InputError(
+                f"to_pandas takes hits, sites, annotations, p-values, segments or rates, not {type(rows[0]).__name__}"
+            )
         if hasattr(results, "motifs") or (rows and hasattr(rows[0], "match")):
             columns = SITES
         elif hasattr(results, "domains_by_protein") or (rows and hasattr(rows[0], "clan")):
@@ -151,6 +166,16 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
         for column, each in zip(columns, values, strict=True)
     }
     return pandas.DataFrame(table).infer_objects()
+
+
+def _records(results: Any) -> tuple[list[Column], Sequence[Any]] | None:
+    """The columns and rows of estimates, thresholds or segments: of one, or of a list."""
+    rows = results if isinstance(results, list) else [results]
+    for columns in (ESTIMATES, THRESHOLDS, SEGMENTS):
+        if rows and all(hasattr(rows[0], column.path) for column in columns):
+            timed = any(getattr(row, "start_time", None) is not None for row in rows)
+            return [column for column in columns if timed or not column.name.endswith("_time")], rows
+    return None
 
 
 def _flat(values: Any) -> list[Any]:

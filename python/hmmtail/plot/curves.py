@@ -8,7 +8,16 @@ import numpy as np
 from hmmtail.arrays import Floats
 from hmmtail.errors import real_number, whole_number
 from hmmtail.models.base import Model
-from hmmtail.output.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
+from hmmtail.output.figure import (
+    OutputPath,
+    check_path,
+    gathering_cutoff,
+    label,
+    mark_cutoff,
+    new_axes,
+    save,
+    score_label,
+)
 from hmmtail.output.numbers import scientific
 from hmmtail.plot.signal import signal_label, signal_of
 from hmmtail.rates.paper import temperature_curve
@@ -36,6 +45,7 @@ def rates(model: Model, length: Any, path: OutputPath = None, **options: Any) ->
     signal = signal_of(model, length, options.pop("foreground", None))
     thresholds, false, true, at_ga = _both_rates(model, length, signal, **options)
     figure, (top, bottom) = new_axes(f"{model.name}, length {length}", score_label(model, "threshold"), _FALSE, _TRUE)
+    _name_noise(figure, false)
     draw_estimates(top, thresholds, false)
     draw_estimates(bottom, thresholds, true, linear=True, color="C1", label=signal_label(signal))
     bottom.legend(edgecolor="none")
@@ -53,6 +63,7 @@ def roc(model: Model, length: Any, path: OutputPath = None, **options: Any) -> "
     signal = signal_of(model, length, options.pop("foreground", None))
     thresholds, false, true, at_ga = _both_rates(model, length, signal, **options)
     figure, (axes,) = new_axes(f"{model.name}, length {length}", _FALSE, _TRUE)
+    _name_noise(figure, false)
     log10_rates = _columns(false)[0]
     draw_estimates(axes, log10_rates, true, linear=True, label=signal_label(signal))
     if at_ga is not None:
@@ -91,6 +102,10 @@ def draw_estimates(axes: "Axes", x: Floats, estimates: Sequence[Estimate], linea
     axes.plot(x[doubtful], y[doubtful], "x", color=line.get_color())
     if linear:
         axes.set_ylim(0, 1.02)
+
+
+def _name_noise(figure: "Figure", false: Sequence[Estimate]) -> None:
+    figure.supxlabel(label(f"noise: {false[0].noise}", 110), fontsize="small", color="0.3")
 
 
 def _both_rates(

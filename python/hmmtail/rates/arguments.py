@@ -10,6 +10,7 @@ from hmmtail.engine import thread_count
 from hmmtail.errors import InputError, check_seed, real_number, whole_number
 from hmmtail.models.background import Background
 from hmmtail.models.base import Model, Scoring, Tilt, check_model
+from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.recoded import Recoded
 from hmmtail.sampling.experiment import Distribution, Experiment, check_emits
 
@@ -31,11 +32,12 @@ def foreground_of(model: Model, foreground: object) -> Model:
     """The model whose foreground is wanted, in `model`'s codes."""
     other = model if foreground is None else check_model(foreground, "foreground")
     other.check_foreground()
-    if other.alphabet is None and model.alphabet is None:
-        try:
-            model.check_background(other.background)
-        except InputError:
-            raise InputError(f"foreground {other.name} emits another kind of number than the model scores") from None
+    if isinstance(other, HMM) and other is not model:
+        if isinstance(model, HMM) and not (
+            model.alphabet and other.alphabet and len(model.alphabet) != len(other.alphabet)
+        ):
+            return model.restated(other, f"foreground {other.name}")
+        other = other if other.has_tilts(other.background) else other.with_background(None)
     if other.alphabet == model.alphabet:
         return other
     return Recoded(other, model.alphabet)
@@ -50,5 +52,11 @@ def experiment_of(
     own_seed = derive_seed(check_seed(seed), "rate")
     experiment = Experiment.of(model, scoring, checked, source, own_seed, thread_count(threads))
     if source is not model and experiment.bounds()[1] in (-np.inf, np.inf):
-        check_emits(Distribution(model, checked, model.background, Tilt(0, 0)))
+        check_emits(Distribution(model, checked, model.background, Tilt() if isinstance(model, HMM) else Tilt(0, 0)))
     return experiment
+
+
+def name_noise(model: Model, noise: Background) -> str:
+    if noise.fingerprint != model.background.fingerprint:
+        return f"{model.describe_noise(noise)}, as given"
+    return f"{model.describe_noise(noise)}, the model's background"

@@ -8,7 +8,7 @@ from hmmtail.arrays import LN10, Floats
 from hmmtail.errors import one_of
 from hmmtail.models.base import Model, check_model
 from hmmtail.rates import paper
-from hmmtail.rates.arguments import as_list, check_effort, experiment_of, foreground_of
+from hmmtail.rates.arguments import as_list, check_effort, experiment_of, foreground_of, name_noise
 from hmmtail.rates.tails import estimate_tails
 from hmmtail.sampling.estimate import Z95, Estimate
 from hmmtail.sampling.mixture import Progress
@@ -76,6 +76,8 @@ def _rate(name: str, summary: str, *, signal: bool, upper: bool) -> Rate:
         else:
             found = (paper.estimate_as_published(experiment, s, upper, method, samples or 100) for s in thresholds)
             estimates = [replace(e, converged=(e.log10_high - e.log10) * LN10 <= Z95 * rel_error) for e in found]
+        named = name_noise(model, model.background if signal else noise)
+        estimates = [replace(estimate, noise=named) for estimate in estimates]
         return estimates[0] if single else estimates
 
     rate.__name__ = rate.__qualname__ = name

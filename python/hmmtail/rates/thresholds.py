@@ -1,7 +1,7 @@
 """The score for a wanted false positive rate."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from hmmtail.arrays import LN10, Floats
 from hmmtail.errors import InputError, real_number
 from hmmtail.models.base import Model, check_model
-from hmmtail.rates.arguments import check_effort, experiment_of
+from hmmtail.rates.arguments import check_effort, experiment_of, name_noise
 from hmmtail.rates.tails import COMMON, draw_budget
-from hmmtail.sampling.estimate import Weighted
-from hmmtail.sampling.experiment import just_above, lowest_tie
+from hmmtail.sampling.estimate import Weighted, noise_note
+from hmmtail.sampling.experiment import Experiment, just_above, lowest_tie
 from hmmtail.sampling.mixture import Pool, Progress, unseen_mass
 from hmmtail.sampling.tuning import Tuner, toward_neg_log_p
 
@@ -24,14 +24,18 @@ class Threshold:
     score: float
     low: float
     high: float
-    samples: int
+    samples: int | None  # None where it comes from a calibration
     converged: bool
+    noise: str = ""  # where it comes from, in words
 
     def __str__(self) -> str:
         if self.samples == 0:
-            return f"{self.score:.4f} (exact)"
+            return f"{self.score:.4f} (exact){noise_note(self.noise)}"
         warning = "" if self.converged else "; not converged"
-        return f"{self.score:.4f} (95% interval {self.low:.4f} to {self.high:.4f}; {self.samples:,} samples{warning})"
+        drawn = "" if self.samples is None else f"; {self.samples:,} samples"
+        return (
+            f"{self.score:.4f} (95% interval {self.low:.4f} to {self.high:.4f}{drawn}{warning}){noise_note(self.noise)}"
+        )
 
 
 def log_rate(rate: object, log10_rate: object) -> float:
@@ -64,7 +68,13 @@ def threshold(
     """
     scoring, noise = check_model(model).scoring(kind, temperature), model.check_background(background)
     wanted, (rel_error, samples) = log_rate(rate, log10_rate), check_effort(rel_error, samples)
-    experiment = experiment_of(model, scoring, length, noise, seed, threads)
+    found = _find(experiment_of(model, scoring, length, noise, seed, threads), wanted, rel_error, samples, progress)
+    return replace(found, noise=name_noise(model, noise))
+
+
+def _find(
+    experiment: Experiment, wanted: float, rel_error: float, samples: int | None, progress: Progress | None
+) -> Threshold:
     if wanted == 0:
         return Threshold(-np.inf, -np.inf, -np.inf, 0, True)
     if every := experiment.enumerate():

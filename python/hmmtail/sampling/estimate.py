@@ -26,6 +26,7 @@ class Estimate:
     effective_samples: float
     converged: bool
     method: str
+    noise: str = ""  # in words: where noise comes from; for a rate of the signal, what the scores are taken against
 
     @classmethod
     def exact(cls, log_p: float, method: str) -> "Estimate":
@@ -43,10 +44,14 @@ class Estimate:
 
     def __str__(self) -> str:
         if self.samples == 0:
-            return f"{scientific(self.log10)} (exact, by {self.method})"
+            return f"{scientific(self.log10)} (exact, by {self.method}){noise_note(self.noise)}"
         interval = f"95% interval {scientific(self.log10_low)} to {scientific(self.log10_high)}"
         warning = "" if self.converged else "; not converged"
-        return f"{scientific(self.log10)} ({interval}; {self.samples:,} samples{warning})"
+        return f"{scientific(self.log10)} ({interval}; {self.samples:,} samples{warning}){noise_note(self.noise)}"
+
+
+def noise_note(noise: str) -> str:
+    return f"; noise: {noise}" if noise else ""
 
 
 def one_minus(log10: float) -> float:

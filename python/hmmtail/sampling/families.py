@@ -16,6 +16,7 @@ _CHAIN_WORDS = 64  # at most; each is a parameter to fit
 class Family(ABC):
     origin: Floats  # the parameters that come nearest to the source
     pilot_size: int
+    is_curved = False  # whether it has so many parameters that tuning is long, and may end at a poor optimum
 
     @abstractmethod
     def start(self, hint: Draws | None) -> Floats:

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from hmmtail.arrays import Floats
+from hmmtail.sampling.blends import Together, blends_for
 from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import Distribution, Draws, Experiment, check_emits, lowest_tie
 from hmmtail.sampling.families import Family, families_for
@@ -161,7 +162,7 @@ class Tuner:
 
     def __init__(self, experiment: Experiment, pilot_share: float = 1.0) -> None:
         self.experiment, self.pilot_share = experiment, pilot_share
-        self._families = families_for(experiment)
+        self._families = blends_for(experiment) or families_for(experiment)
         self._last: dict[Family, Pilot] = {}
 
     @cached_property
@@ -173,7 +174,7 @@ class Tuner:
         once one is below `good_enough`. The list is empty if no family can draw anything of use."""
         pilots: list[Pilot] = []
         for family in self._families:
-            best = pilots[0] if pilots else None
+            best = pilots[0] if pilots and not family.is_curved else None
             rival = best.deviation if best and best.on_target else np.inf
             if rival <= good_enough or (best and best.deviation <= good_enough and best.median >= self._top):
                 break
@@ -183,9 +184,23 @@ class Tuner:
                 pilots.append(self._last[family])
                 pilots = [pilot for pilot in pilots if not any(other.refutes(pilot) for other in pilots)] or pilots
                 pilots.sort(key=lambda pilot: (0, pilot.deviation) if pilot.on_target else (1, -pilot.scores.max()))
+        if pilots and pilots[0].family.is_curved:
+            return self._together([pilot for pilot in pilots if pilot.on_target == pilots[0].on_target])
         if pilots and pilots[0].on_target:
             self._families.sort(key=lambda family: family is not pilots[0].family)
         return pilots
+
+    def _together(self, pilots: list[Pilot]) -> list[Pilot]:
+        """One pilot of them all, but for those that are much worse than the first and find less of the tail."""
+        best = pilots[0]
+        kept = [
+            p for p in pilots if p.deviation < best.deviation + 1 or p.neg_log_p_at(best.median) < best.neg_log_p + 1
+        ]
+        family = Together(self.experiment, [(pilot.family, pilot.theta) for pilot in kept])
+        joint = self._run_pilot(family, family.origin, family.start(None)) if len(kept) > 1 else None
+        if joint:
+            joint.on_target, joint.deviation = best.on_target, best.deviation  # the others only add to its cover
+        return [joint or best]
 
     def _first_pilot(self, family: Family, best: Pilot | None) -> Pilot | None:
         hint = best.draws if best else None
@@ -201,7 +216,7 @@ class Tuner:
             pilot.on_target = miss == 0
             if pilot.on_target:
                 best, reshapings = min(best or pilot, pilot, key=lambda pilot: pilot.deviation), reshapings + 1
-                if pilot.deviation <= deviation or reshapings > _RESHAPINGS:
+                if pilot.deviation <= deviation or reshapings > _RESHAPINGS * (1 + 2 * family.is_curved):
                     break
             elif step >= _RESHAPINGS and miss > 0 and pilot.deviation > 2 * rival:
                 break
@@ -213,7 +228,7 @@ class Tuner:
                 heading = np.sign(miss)
 
             reach = radius * family.scale(pilot.theta)
-            shape, direction, gain = pilot.steps(reshape=pilot.deviation > deviation)
+            shape, direction, gain = pilot.steps(reshape=family.is_curved or pilot.deviation > deviation)
             widest = reach / max(np.abs(direction).max(), 1e-300)
             distance = np.clip(miss / gain, -widest, widest) if gain > 0 else np.sign(miss) * widest
             shape *= min(1, reach / max(np.abs(shape).max(), 1e-300))
@@ -221,7 +236,7 @@ class Tuner:
             if moved is None:
                 break
             if not miss and np.abs(shape).max() < 0.01 * family.scale(pilot.theta):
-                reshapings = _RESHAPINGS  # there is no more to gain
+                reshapings = _STEPS  # there is no more to gain
             pilot = moved
         return best or pilot
 

@@ -105,7 +105,7 @@ def _by_matching(
         return None
     sampler, count = model.sampler(Tilt(), length, model.background), int(np.clip(_AT_ONCE // length, 1, 32))
     edges = np.linspace(0, length, max(length // (2 * cumulants.horizon), 1) + 1).astype(np.int64)
-    midway = model.hmm.midway()
+    midway = model.hmm.midway(length)
     wholes, blocks = np.empty((2, 0)), np.empty((2, 0, len(edges) - 1))
     while True:
         complete = sampler.draw(count, derive_seed(seed, wholes.shape[1]), threads)

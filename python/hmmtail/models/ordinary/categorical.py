@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,7 @@ from hmmtail.models.background import Background, Chain, Frequencies, context_ta
 from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler, fold_chain, symbol_sampler
-from hmmtail.models.ordinary.emissions import Emissions, divide_out
+from hmmtail.models.ordinary.emissions import Emissions, Prior, counted, divide_out
 from hmmtail.models.ordinary.gaps import GappedPaths, Gaps, chain_paths
 from hmmtail.models.ordinary.symbols import Symbols
 from hmmtail.models.ordinary.trellis import Trellis
@@ -66,6 +66,22 @@ class Categorical(Emissions):
     def free_parameters(self) -> dict[str, int]:
         return {"probabilities": int(np.count_nonzero(self.probabilities)) - len(self)}
 
+    def with_parameters(self, **changed: Floats) -> Self:
+        return self._with(changed.get("probabilities", self.probabilities))
+
+    @property
+    def summary(self) -> str:
+        return f"emissions of {counted(len(self.alphabet), 'symbol')}"
+
+    def over(self, alphabet: Symbols, field: str) -> Self:
+        """The same in another alphabet's codes. Symbols that it lacks get probability zero."""
+        if alphabet == self.alphabet:
+            return self
+        probabilities = np.zeros((len(self), len(alphabet)))
+        for symbol, column in zip(self.alphabet, self.probabilities.T, strict=True):
+            probabilities[:, alphabet.plain_code(field, symbol)] += column
+        return type(self)(probabilities, alphabet)
+
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
         return self.alphabet.encode(sequences, threads)
 
@@ -90,12 +106,24 @@ class Categorical(Emissions):
     def blank(self) -> int:
         return self.alphabet.missing
 
+    @property
+    def blank_step(self) -> NDArray[Any]:
+        return np.full(1, self.blank, self.alphabet.dtype)
+
     def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         codes = np.empty(len(states), self.alphabet.dtype)
         for k, probabilities in enumerate(self.probabilities):
             here = states == k
             codes[here] = rng.choice(len(probabilities), np.count_nonzero(here), p=probabilities)
         return codes
+
+    def own_sampler(self, trellis: Trellis, length: int | Gaps) -> Sampler:
+        uniform = Frequencies.of(self.alphabet, None)
+        return self.sampler(trellis, Tilt(), length, uniform, uniform)
+
+    @property
+    def allowed(self) -> Bools:
+        return self.probabilities > 0
 
     def long_run(self, occupancy: Floats) -> Background:
         frequencies = np.maximum(occupancy @ self.probabilities, 1e-300 * self.probabilities.any(axis=0))
@@ -110,8 +138,8 @@ class Categorical(Emissions):
         return chain
 
     def _odds(self, against: Background | None) -> Floats:
-        """codes x states. A Markov background cannot be divided out symbol by symbol, and is left to the caller."""
-        if not isinstance(against, Chain) or against.order > 0:
+        """codes x states. Noise with a memory cannot be divided out symbol by symbol, and is left to the caller."""
+        if not _is_independent(against):
             return self._logs
         divisors = self._log_by_code(against.probabilities)
         return self._logs - np.where(divisors > -np.inf, divisors, 0)
@@ -134,9 +162,9 @@ class Categorical(Emissions):
         else:
             observed = _core.Observed.symbols(odds, batch)
             scores = trellis.tilted(tilt.transition).on(observed, threads, beta=tilt.emission).score(reduction)
-        if isinstance(against, Chain) and against.order > 0:
-            return divide_out(scores, against, batch, tilt, threads)
-        return scores
+        if against is None or _is_independent(against):
+            return scores
+        return divide_out(scores, against, batch, tilt, threads)
 
     def weights(self, tilt: Tilt, against: Background) -> Floats:
         """states x symbols."""
@@ -183,8 +211,7 @@ class Categorical(Emissions):
         self, trellis: Trellis, tilt: Tilt, length: int, reduction: Reduction, against: Background, noise: Background
     ) -> tuple[float, float]:
         """The scores when every state gets its worst symbol, and its best."""
-        assert isinstance(against, Chain) and isinstance(noise, Chain)
-        if against.order > 0:
+        if not _is_independent(against) or not isinstance(noise, Chain):
             return -np.inf, np.inf
         weights = self.weights(tilt, against)[:, noise.support]
         runs = Batch.of_rows(np.repeat(np.array([[0], [1]], np.uint8), length, axis=1))
@@ -192,13 +219,13 @@ class Categorical(Emissions):
         low, high = trellis.tilted(tilt.transition).on(observed, 1).score(reduction)
         return low, high
 
-    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
+    def refit(self, statistics: Floats, prior: Prior, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
         by_code, members = statistics.reshape(-1, len(self)).T, self.alphabet.membership[1:]
         counts, _, ambiguous = np.hsplit(by_code, [self.alphabet.missing, self.alphabet.missing + 1])
         # An ambiguous residue counts for each of its symbols, by that symbol's share of it.
         totals = self.probabilities @ members.T
         counts = counts + self.probabilities * (ambiguous / np.maximum(totals, 1e-290) @ members)
-        fitted = normalized(np.where(self.probabilities > 0, counts + pseudocount, 0), self.probabilities)
+        fitted = normalized(np.where(self.probabilities > 0, counts + prior.pseudocount, 0), self.probabilities)
         return self if "probabilities" in fixed else self._with(fitted), by_code.sum(axis=1), np.zeros(len(self), bool)
 
     def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
@@ -217,6 +244,10 @@ class Categorical(Emissions):
 
 def check_size(states: int, symbols: int) -> None:
     whole_number("states x symbols", states * symbols, 1, limits.EMISSION_ENTRIES)
+
+
+def _is_independent(background: Background | None) -> TypeGuard[Chain]:
+    return isinstance(background, Chain) and background.order == 0
 
 
 def _at_order(chain: Chain, order: int) -> Chain:

@@ -21,6 +21,8 @@ from hmmtail.models.ordinary.trellis import Trellis
 
 # Of a random start: each state tends to last, has no tendency, leads to the next, or each context leads somewhere.
 STYLES = ("sticky", "flat", "cyclic", "arbitrary")
+# An early state's share of a long run, over its share of the early steps. A pseudocount in training leaves about 1e-3.
+_HARDLY_EVER = 5e-3
 
 
 class Dynamics:
@@ -135,18 +137,26 @@ class Dynamics:
         state, source, target = (indexes.astype(np.int32) for indexes in (self._last[context], source, target))
         self.trellis = Trellis(state, log(initial), log(final), source[order], target[order], weights[order])
 
-    @cached_property
-    def _visits(self) -> Floats:
-        """The share of a long run that each context takes, where a sequence that ends is followed by another."""
-        contexts = len(self._exits)
-        start = np.append(self._first, np.zeros(contexts - len(self._first)))
-        moves = np.outer(self._exits[:, -1], start)
-        moves[np.arange(contexts)[:, None], self._following] += self._exits[:, :-1]
+    def _visits_from(self, start: Floats) -> Floats:
+        """To each context in a run of about 1e12 steps, where a sequence that ends is followed by another.
+
+        Unlike an eigenvector, they suit reducible and periodic chains too.
+        """
+        moves = np.outer(self._exits[:, -1], self._start)
+        moves[np.arange(len(moves))[:, None], self._following] += self._exits[:, :-1]
         for k, duration in self.durations.items():
             moves[k] /= duration.mean(self._steps[k, k])
-        # The visits in a run of about 1e12 steps. Unlike an eigenvector, they suit reducible and periodic chains too.
         np.fill_diagonal(moves, 0)
-        visits = np.linalg.solve((np.diag(moves.sum(axis=1) + 1e-12) - moves).T, start)
+        return np.asarray(np.linalg.solve((np.diag(moves.sum(axis=1) + 1e-12) - moves).T, start))
+
+    @property
+    def _start(self) -> Floats:
+        return np.append(self._first, np.zeros(len(self._exits) - len(self._first)))
+
+    @cached_property
+    def _visits(self) -> Floats:
+        """The share of a long run that each context takes."""
+        visits = self._visits_from(self._start)
         return np.asarray(visits / visits.sum())
 
     @cached_property
@@ -154,9 +164,17 @@ class Dynamics:
         """The same for each state. None gets nothing, or what only that state emits would have infinite log-odds."""
         return normalized(np.maximum(np.bincount(self._last, self._visits), 1e-15), 0)
 
-    def midway(self) -> "Dynamics":
-        """For scoring a stretch from anywhere in a long run: its trellis starts as the run is spread over the nodes."""
-        shares = np.maximum(self._visits, 0)[self._context]
+    def midway(self, length: int) -> "Dynamics":
+        """For scoring a stretch from anywhere in a run: its trellis starts as the run is spread over the nodes.
+
+        Some states are passed early, and then never or hardly ever again, as in a left-to-right model. They get their
+        expected steps, and the long run that follows gets as many in all, or `length` if that is more.
+        """
+        visits = np.maximum(self._visits, 0)
+        early = np.maximum(self._visits_from(self._start - self._visits), 0)
+        early[visits * early.sum() >= _HARDLY_EVER * early] = 0
+        early[: -self.initial.size] = 0  # the shorter contexts of a higher order
+        shares = normalized(early + max(early.sum(), length) * visits, 0)[self._context]
         for k, duration in self.durations.items():
             ladder = duration.ladder(min(self._steps[k, k], 1 - 1e-15))
             moving = 1 - ladder[:, LOOP]

@@ -13,6 +13,7 @@ from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.gaps import Gaps
+from hmmtail.models.ordinary.hidden import Hidden
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.models.ordinary.trellis import ONE_STATE
@@ -46,6 +47,8 @@ class Gapped(Model):
     def draw_noise(self, background: Background, count: int, length: Length, seed: int, threads: int | None) -> Batch:
         if background.approximation is not background:
             raise InputError("a CustomBackground cannot give the p-value of a sequence with missing values")
+        if isinstance(background, Hidden):
+            return background.sampler(self.gaps).draw(count, seed, threads)
         if isinstance(background, Chain) and background.order > 0:  # which starts afresh after each gap
             assert isinstance(self._emissions, Categorical)
             weights = np.zeros((1, len(self._emissions.alphabet)))

@@ -11,12 +11,13 @@ from hmmtail.arrays import Bools, Floats, as_floats, frozen, normalized
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
+from hmmtail.models.ordinary.emissions import Prior
 from hmmtail.models.ordinary.numeric import Draw, Independent, Numeric, as_means, cluster
 
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 _LARGEST = limits.OBSERVATION_MAGNITUDE
 _VARIANCES = (_LARGEST**-2, 100 * _LARGEST**2)  # so that a squared distance in standard deviations cannot overflow
-_COLLAPSED = 1e-10  # a state's variance as a share of the data's, at which training holds it
+_COLLAPSED = 1e-10  # a state's variance as a share of the data's, at which training without a prior holds it
 
 
 class Gaussian(Numeric):
@@ -73,6 +74,17 @@ class Gaussian(Numeric):
     def observe(self, batch: Batch) -> _core.Observed:
         return _core.Observed.gaussians(self.means, self._whiteners.reshape(self.variances.shape), self._peaks, batch)
 
+    def log_density(self, state: int, values: Floats) -> Floats:
+        """Of each row."""
+        whiteners, one = self._whiteners.reshape(self.variances.shape), slice(state, state + 1)
+        rows = Batch.of_rows(values[None])
+        return _core.Observed.gaussians(self.means[one], whiteners[one], self._peaks[one], rows).log_weights()[0]
+
+    @property
+    def covariances(self) -> Floats:
+        """states x features x features."""
+        return self._blocks(True)[:, 0]
+
     def draw(self, states: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         values = rng.standard_normal((len(states), self.features))
         if self.full:
@@ -116,24 +128,40 @@ class Gaussian(Numeric):
         )
         return log_heights + log_widths, tempered.draw
 
-    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
+    def refit(self, statistics: Floats, prior: Prior, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
         visits, seen, shift, second = self._moments(statistics)
         shift = shift * ("means" not in fixed)
         means, second = np.clip(self.means + shift, -_LARGEST, _LARGEST), second.reshape(self.variances.shape)
         if "variances" in fixed:
             return type(self)(means, self.variances), visits, np.zeros(len(self), bool)
-        variances = np.where(self._squares(np.sign(seen)), second - self._squares(shift), self.variances)
-        shares = normalized(seen.T, 0).T
-        middle = (shares * means).sum(axis=0)
-        overall = (shares * (self._diagonals(variances) + (means - middle) ** 2)).sum(axis=0)
         # After a long move of the mean the subtraction leaves mostly rounding error. The next step is accurate.
-        floor = np.maximum(_COLLAPSED * overall, 1e-13 * (shift**2).max(axis=0))
-        variances, collapsed = self._floored(variances, np.maximum(floor, (1e-14 * middle) ** 2))
-        return type(self)(means, variances), visits, collapsed & seen.any(axis=1)
+        variances, collapsed = self.steadied(second - self._squares(shift), means, seen, prior, 1e-13 * shift**2)
+        return type(self)(means, variances), visits, collapsed
+
+    def steadied(
+        self, spreads: Floats, means: Floats, seen: Floats, prior: Prior, rounding: Floats | float
+    ) -> tuple[Floats, Bools]:
+        """The variances for these spreads of `seen` values about their means, and the states whose values have no
+        spread to speak of. What a state never saw keeps its variance."""
+        floor = np.maximum(np.maximum(prior.floor, rounding), (1e-14 * means) ** 2)
+        if prior.pseudocount:
+            own = seen / (seen + prior.pseudocount)
+            added = (1 - own) * prior.variances
+            flat = (own * self._diagonals(spreads) < 1e-3 * added) & (seen > 0)
+            spreads = spreads * self._squares(np.sqrt(own)) + (
+                added[:, None] * np.eye(self.features) if self.full else added
+            )
+        else:
+            shares, flat = normalized(seen.T, 0).T, np.zeros(seen.shape, bool)
+            apart = (means - (shares * means).sum(axis=0)) ** 2
+            floor = np.maximum(floor, _COLLAPSED * (shares * (self._diagonals(spreads) + apart)).sum(axis=0))
+        variances, low = self._floored(np.where(self._squares(np.sign(seen)), spreads, self.variances), floor)
+        return variances, np.asarray(flat.any(axis=1) if prior.pseudocount else low & seen.any(axis=1))
 
     def randomized(self, values: NDArray[Any], rng: np.random.Generator) -> Self:
         means, within = cluster(values, len(self), rng)
-        variances = np.clip(np.maximum(within, 1e-6 * values.var(axis=0)), *_VARIANCES)
+        overall = values.var(axis=0)
+        variances = np.clip(np.where(within > 1e-24 * overall, within, 1e-6 * overall), *_VARIANCES)
         variances[np.ptp(values, axis=0) == 0] = 1
         variances = np.broadcast_to(np.diag(variances) if self.full else variances, self.variances.shape)
         return type(self)(np.clip(means, -_LARGEST, _LARGEST), variances)

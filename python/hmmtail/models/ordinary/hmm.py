@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import limits
 from hmmtail._core import Reduction
-from hmmtail.arrays import Floats, derive_seed, digest, log_sum
-from hmmtail.errors import InputError, SequenceError, one_of, whole_number
+from hmmtail.arrays import Floats, derive_seed, digest, log_sum, normalized
+from hmmtail.errors import InputError, SequenceError, escaped, one_of, whole_number
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
@@ -19,11 +19,14 @@ from hmmtail.models.graph import PathSampler
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
 from hmmtail.models.ordinary.dynamics import Dynamics
-from hmmtail.models.ordinary.emissions import Emissions
+from hmmtail.models.ordinary.emissions import Emissions, counted
 from hmmtail.models.ordinary.gaps import Gaps
+from hmmtail.models.ordinary.hidden import HiddenNoise, check_covers, in_terms_of
 from hmmtail.models.ordinary.mixture import ByComponent, GaussianMixture
 from hmmtail.models.ordinary.numeric import Independent, Numeric
-from hmmtail.models.ordinary.rows import by_name
+from hmmtail.models.ordinary.printing import state_table
+from hmmtail.models.ordinary.recordings import Recordings
+from hmmtail.models.ordinary.segments import Segment, labelled_segments
 from hmmtail.models.ordinary.trellis import Indexes
 
 FORMAT = "hmmtail-hmm/1"
@@ -33,12 +36,14 @@ DECODERS = ("viterbi", "posterior")
 class HMM(Model):
     """An HMM from probabilities. Its `score` is the log-odds against the background, in nats.
 
-    `emissions` is a states x symbols matrix over `alphabet`, a `Gaussian`, a `GaussianMixture` or a `Poisson`.
+    `emissions` is a states x symbols matrix over `alphabet`, a `Gaussian`, a `GaussianMixture`, a `Poisson` or an
+    `Autoregressive`.
     `states` names the states, and `columns` the features, which data frames and tables are then matched by.
     For order n, `transitions` has n + 1 axes, the next state's last, and `initial` has n: the first n states' joint
     distribution. With `ends`, a sequence ends after a state with that probability, and a row of `transitions` sums to
     the rest. `durations` maps states to their durations; the end of a sequence cuts the last stay short, unless
-    `cut_last_stay` is false. `background` is by default the model's long-run frequencies or moments.
+    `cut_last_stay` is false. `background` is by default the model's long-run frequencies or moments. If it is
+    another HMM, the score is the two models' log-likelihood ratio.
     """
 
     takes_missing_values = True
@@ -65,9 +70,9 @@ class HMM(Model):
         names = state_names(len(emissions) if states is None else states)
         if len(names) != len(emissions):
             raise InputError(f"states has {len(names)} names, but there are emissions for {len(emissions)} states")
-        own = None if background is None else emissions.check_background(background, against=True)
-        self._given_background, self.name = own, str(name)
+        self.name = str(name)
         self._assemble(Dynamics(names, initial, transitions, ends, durations, cut_last_stay), emissions, columns)
+        self._given_background = None if background is None else self._as_background(background, against=True)
 
     def _assemble(self, dynamics: Dynamics, emissions: Emissions, columns: Iterable[str] | None) -> None:
         self.dynamics, self.emissions = dynamics, emissions
@@ -77,16 +82,44 @@ class HMM(Model):
         self.alphabet, self.states, self.order = emissions.alphabet, dynamics.states, dynamics.order
         self.initial, self.transitions, self.ends = dynamics.initial, dynamics.transitions, dynamics.ends
 
-    def with_parts(self, dynamics: Dynamics, emissions: Emissions, columns: Iterable[str] | None = None) -> Self:
-        """A model of the same name and by default columns, and of the same background if one was given."""
+    def with_parts(
+        self, dynamics: Dynamics, emissions: Emissions, columns: Iterable[str] | None = None, name: str | None = None
+    ) -> Self:
+        """A model of by default the same columns and name, and of the same background if one was given."""
         model = object.__new__(type(self))
-        model._given_background, model.name = self._given_background, self.name
+        model._given_background, model.name = self._given_background, self.name if name is None else str(name)
         model._assemble(dynamics, emissions, columns or self.columns)
         return model.freeze()
 
-    def midway(self) -> Self:
-        """The model of a stretch from anywhere in a long run. It is for scoring and sampling alone."""
-        return self.with_parts(self.dynamics.midway(), self.emissions)
+    def with_background(self, background: object) -> Self:
+        """The same model, scored against this background; or for None, against its default one."""
+        model = self.with_parts(self.dynamics, self.emissions)
+        model._given_background = None if background is None else model._as_background(background, against=True)
+        return model
+
+    def restated(self, other: "HMM", field: str) -> "HMM":
+        """What another model emits, in this one's codes."""
+        if self.columns and other.columns and self.columns != other.columns:
+            raise InputError(f"{field} has the columns {', '.join(other.columns)}, not {', '.join(self.columns)}")
+        emissions = in_terms_of(self.emissions, other.emissions, field)
+        return other.with_background(None).with_parts(other.dynamics, emissions)
+
+    def _as_background(self, given: object, *, against: bool) -> Background:
+        given = given.hmm if isinstance(given, HiddenNoise) else given
+        if not isinstance(given, HMM):
+            return self.emissions.check_background(given, against=against)
+        if given.dynamics.trellis.final.any():
+            raise InputError(
+                "background must emit sequences of any length: it cannot have ends, or cut_last_stay=False"
+            )
+        noise = self.restated(given, "background")
+        if against:
+            check_covers(self, noise)
+        return HiddenNoise(noise)
+
+    def midway(self, length: int) -> Self:
+        """The model of a stretch of about this length from anywhere in a run. It is for scoring and sampling alone."""
+        return self.with_parts(self.dynamics.midway(length), self.emissions)
 
     @property
     def durations(self) -> dict[str, Duration]:
@@ -113,6 +146,25 @@ class HMM(Model):
         batch, single = self.encode(sequences, threads)
         return _by_sequence(self.posteriors_batch(batch, threads), batch, single)
 
+    def filtered(self, sequences: Any, *, threads: int | None = None) -> Any:
+        """length x states: P(state at the position | the sequence up to and including it)."""
+        batch, single = self.encode(sequences, threads)
+        table = self._merge_copies(self._forward(batch, threads))
+        totals = log_sum(table)
+        require_possible(np.append(totals, 0)[np.where(batch.lengths > 0, np.cumsum(batch.lengths) - 1, -1)])
+        return _by_sequence(normalized(np.exp(table - totals[:, None]), 0), batch, single)
+
+    def segments(self, sequences: Any, *, method: str = "viterbi", threads: int | None = None) -> list[Segment]:
+        """The runs of one state that `decode` finds in all the sequences, with their names and times."""
+        given = Recordings.of(sequences, self.columns)
+        batch, _ = self.emissions.encode(given.sequences, threads)
+        paths = _by_sequence(self.decode_batch(batch, method, threads), batch, False)
+        return [
+            segment
+            for i, path in enumerate(paths)
+            for segment in labelled_segments(given.name(i), path, self.states, given.times_of(i, len(path)))
+        ]
+
     def forward(self, sequences: Any, *, threads: int | None = None) -> Any:
         """length x states: log P(the sequence up to and including the position, and the state there)."""
         batch, single = self.encode(sequences, threads)
@@ -124,10 +176,9 @@ class HMM(Model):
         With a higher order or durations the past matters too, and it is also given the sequence up to the position.
         """
         batch, single = self.encode(sequences, threads)
-        mirrored = Batch(
-            batch.values[::-1], (len(batch.values) - batch.starts - batch.lengths)[::-1], batch.lengths[::-1]
+        table = (
+            self.dynamics.trellis.reversed().on(self.emissions.observe_backward(batch), threads).forward(False)[::-1]
         )
-        table = self.dynamics.trellis.reversed().on(self.emissions.observe(mirrored), threads).forward(False)[::-1]
         if table.shape[1] > len(self.states):
             forward = self._forward(batch, threads)
             table, past = self._merge_copies(forward + table), self._merge_copies(forward)
@@ -140,6 +191,23 @@ class HMM(Model):
         sequences, paths = [self.emissions.decode(values) for values in batch], list(states)
         both = (sequences[0], paths[0]) if count is None else (sequences, paths)
         return both if with_states else both[0]
+
+    def __repr__(self) -> str:
+        order = f" at order {self.order}" * (self.order > 1)
+        noise = f", against {self.describe_noise(self.background)}" if self._given_background is not None else ""
+        return (
+            f"<HMM {escaped(self.name)}: {counted(len(self.states), 'state')}{order}, {self.emissions.summary}{noise}>"
+        )
+
+    def __str__(self) -> str:
+        return "\n".join([repr(self)[1:-1], *state_table(self.dynamics, self.emissions, self.columns)])
+
+    def describe_noise(self, background: Background) -> str:
+        if isinstance(background, HiddenNoise):
+            return f"the HMM {escaped(background.hmm.name)} ({counted(len(background.hmm.states), 'state')})"
+        if isinstance(background, Independent):
+            return f"independent values from one {type(background.emissions).__name__}"
+        return super().describe_noise(background)
 
     def describe(self) -> dict[str, Any]:
         """The JSON form."""
@@ -194,8 +262,7 @@ class HMM(Model):
         if paths.log_z == -np.inf:
             raise InputError(f"the model cannot emit a sequence of length {length:,}")
         states = paths.draw_rows(count, derive_seed(seed, "states"), 1)
-        values = self.emissions.draw(states.ravel(), np.random.default_rng(derive_seed(seed, "values")))
-        return Batch.of_rows(values.reshape(count, length, *values.shape[1:])), states
+        return self.emissions.draw_along(states, np.random.default_rng(derive_seed(seed, "values"))), states
 
     def _forward(self, batch: Batch, threads: int | None) -> Floats:
         return self.dynamics.trellis.on(self.emissions.observe(batch), threads).forward(True)
@@ -209,7 +276,7 @@ class HMM(Model):
     # The seam.
 
     def encode(self, sequences: Any, threads: int | None = 1) -> tuple[Batch, bool]:
-        return self.emissions.encode(by_name(sequences, self.columns) if self.columns else sequences, threads)
+        return self.emissions.encode(Recordings.of(sequences, self.columns).sequences, threads)
 
     @property
     def surrogate(self) -> "HMM":
@@ -222,14 +289,24 @@ class HMM(Model):
     def check_background(self, background: object) -> Background:
         if background is None or isinstance(background, CustomBackground):
             return super().check_background(background)
-        return self.emissions.check_background(background, against=False)
+        return self._as_background(background, against=False)
 
     def evaluate(self, batch: Batch, reduction: Reduction, tilt: Tilt, threads: int | None) -> Floats:
         return self.log_odds(batch, reduction, tilt, self.background, threads)
 
     def sampler(self, tilt: Tilt, length: Length | Gaps, background: Background) -> Sampler:
         assert not isinstance(length, tuple)
-        return self.emissions.sampler(self.dynamics.trellis, tilt, length, self.background, background)
+        if self.has_tilts(background):
+            return self.emissions.sampler(self.dynamics.trellis, tilt, length, self.background, background)
+        if tilt != Tilt() or background.fingerprint != self.background.fingerprint:
+            raise InputError(
+                "no temperature can be sampled with lags, or where the noise is an HMM; use the default method"
+            )
+        return self.emissions.own_sampler(self.dynamics.trellis, length)
+
+    def has_tilts(self, noise: Background) -> bool:
+        """Whether `sampler` can draw under any tilt. Otherwise it draws only the foreground."""
+        return not (self.emissions.lags or isinstance(noise, HiddenNoise) or isinstance(self.background, HiddenNoise))
 
     def extremes(self, length: Length, reduction: Reduction, tilt: Tilt, background: Background) -> tuple[float, float]:
         assert isinstance(length, int)
@@ -237,8 +314,11 @@ class HMM(Model):
 
     def cells(self, length: Length) -> float:
         assert isinstance(length, int)
-        numbers = 0 if self.alphabet else sum(p.size for p in self.emissions.parameters.values())
-        return length * (20 + len(self.dynamics.trellis.source) + 20 * numbers)
+        own, noise = (
+            length * (20 + len(self.dynamics.trellis.source)) + self.emissions.cells(length),
+            self._given_background,
+        )
+        return own + (noise.hmm.cells(length) if isinstance(noise, HiddenNoise) else 0)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -273,6 +353,8 @@ def _by_sequence(table: NDArray[Any], batch: Batch, single: bool) -> Any:
 
 
 def _describe_background(background: Background | None) -> dict[str, Any] | None:
+    if isinstance(background, HiddenNoise):
+        return {"type": "hmm"} | background.hmm.describe()
     if isinstance(background, Independent):
         return background.emissions.describe()
     if isinstance(background, Frequencies):

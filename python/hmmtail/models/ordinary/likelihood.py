@@ -16,11 +16,14 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.background import Background, Frequencies
 from hmmtail.models.base import Length, Model, Sampler, Scoring, Tilt
 from hmmtail.models.batch import Batch
+from hmmtail.models.ordinary.autoregressive import Autoregressive
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.gaps import Gaps
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.mixing import Mixing, mixing_of
 from hmmtail.models.ordinary.numeric import Numeric
+
+_LEVEL_MEMORY = 400  # steps; a slower level acts on the likelihood only through small differences between states
 
 
 def likelihood_of(hmm: HMM) -> "Likelihood":
@@ -43,7 +46,12 @@ class Likelihood(Model):
 
     @cached_property
     def mixing(self) -> Mixing:
-        return mixing_of(self.hmm.dynamics.trellis)
+        mixing, emissions = mixing_of(self.hmm.dynamics.trellis), self.hmm.emissions
+        if not isinstance(emissions, Autoregressive):
+            return mixing
+        return mixing._replace(
+            horizon=max(mixing.horizon, math.ceil(min(4 * emissions.memory, _LEVEL_MEMORY)) + emissions.lags)
+        )
 
     def cells(self, length: Length) -> float:
         return self.hmm.cells(length)

@@ -11,6 +11,7 @@ from hmmtail.arrays import Bools, Floats, as_distributions, as_floats, frozen, l
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
+from hmmtail.models.ordinary.emissions import Prior, counted
 from hmmtail.models.ordinary.gaussian import Gaussian
 from hmmtail.models.ordinary.numeric import Draw, Numeric, cluster, nearest
 from hmmtail.models.ordinary.trellis import Trellis
@@ -48,6 +49,10 @@ class GaussianMixture(Numeric):
         each = {name: count * used // self.weights.size for name, count in self.components.free_parameters.items()}
         return {"weights": used - len(self), **each}
 
+    @property
+    def summary(self) -> str:
+        return f"mixtures of {counted(self.weights.shape[1], 'Gaussian')} of {counted(self.features, 'feature')}"
+
     @staticmethod
     def allows(values: Floats) -> Bools:
         return Gaussian.allows(values)
@@ -74,14 +79,14 @@ class GaussianMixture(Numeric):
         return log_sum(logs), lambda states, rng: draw(_choose(shares, states, rng), rng)
 
     def log_weights(self, values: Floats, beta: float) -> tuple[Floats, Floats]:
-        batch = Batch.of_rows(values[:, None])
+        batch = Batch.of_rows(values[None])
         return self.observe(batch).log_weights(), self.observe(batch, beta).log_weights()
 
-    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
-        components, visits, collapsed = self.components.refit(statistics, pseudocount, fixed)
+    def refit(self, statistics: Floats, prior: Prior, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
+        components, visits, collapsed = self.components.refit(statistics, prior, fixed)
         visits, weights = visits.reshape(self.weights.shape), self.weights
         if "weights" not in fixed:
-            weights = normalized(np.where(weights > 0, visits + pseudocount, 0), weights)
+            weights = normalized(np.where(weights > 0, visits + prior.pseudocount, 0), weights)
         return (
             self._with(weights, components),
             visits.sum(axis=1),

@@ -16,7 +16,7 @@ from hmmtail.models.background import Background
 from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler
-from hmmtail.models.ordinary.emissions import UNVISITED, Emissions, divide_out
+from hmmtail.models.ordinary.emissions import UNVISITED, Emissions, counted, divide_out
 from hmmtail.models.ordinary.gaps import GappedPaths, Gaps
 from hmmtail.models.ordinary.rows import encode_numbers
 from hmmtail.models.ordinary.trellis import ONE_STATE, Trellis
@@ -40,6 +40,17 @@ class Numeric(Emissions):
     @property
     def features(self) -> int:
         return self.means.shape[-1]
+
+    @property
+    def summary(self) -> str:
+        return f"{type(self).__name__} emissions of {counted(self.features, 'feature')}"
+
+    def cells(self, length: int) -> float:
+        return length * 20 * sum(p.size for p in self.parameters.values())
+
+    @property
+    def allowed(self) -> Bools:
+        return np.ones((len(self), self.features), bool)
 
     @staticmethod
     @abstractmethod
@@ -65,7 +76,7 @@ class Numeric(Emissions):
 
     def log_weights(self, values: Floats, beta: float) -> tuple[Floats, Floats]:
         """states x values: the log densities, and those that `tempered` integrates."""
-        logs = self.observe(Batch.of_rows(values[:, None])).log_weights()
+        logs = self.observe(Batch.of_rows(values[None])).log_weights()
         return logs, beta * logs
 
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
@@ -88,12 +99,16 @@ class Numeric(Emissions):
     def blank(self) -> float:
         return np.nan
 
+    @property
+    def blank_step(self) -> NDArray[Any]:
+        return np.full((1, self.features), self.blank)
+
     def check_background(self, background: object, *, against: bool) -> Background:
         one = background.emissions if isinstance(background, Independent) else background
         kind = self.background_type or type(self)
         if not isinstance(one, kind) or one.means.shape != (1, self.features):
             shape = "" if self.features == 1 else f", whose means are 1 x {self.features}"
-            raise InputError(f"background must be a {kind.__name__} of one state{shape}")
+            raise InputError(f"background must be an HMM, or a {kind.__name__} of one state{shape}")
         return Independent(one)
 
     def evaluate(
@@ -119,6 +134,9 @@ class Numeric(Emissions):
         others: Any = [(1 - beta, noise.emissions)] if same else [(-beta, against.emissions), (1, noise.emissions)]
         return self.tempered_sampler(trellis, tilt, length, others)
 
+    def own_sampler(self, trellis: Trellis, length: int | Gaps) -> Sampler:
+        return self.tempered_sampler(trellis, Tilt(), length, [])
+
     def tempered_sampler(
         self, trellis: Trellis, tilt: Tilt, length: int | Gaps, others: Sequence[tuple[float, Any]]
     ) -> Sampler:
@@ -127,7 +145,7 @@ class Numeric(Emissions):
             return self._gapped_sampler(trellis, tilt, length, others)
         tempered = self.tempered(tilt.emission, others)
         if tempered is None:
-            return FunctionSampler(np.inf, _cannot_draw)
+            return DIVERGED
         (log_integrals, draw), graph = tempered, trellis.graph
         paths = PathSampler(graph, graph.weights(tilt.transition, log_integrals), None, length)
         return FunctionSampler(
@@ -137,17 +155,12 @@ class Numeric(Emissions):
     def _gapped_sampler(self, trellis: Trellis, tilt: Tilt, gaps: Gaps, others: Sequence[tuple[float, Any]]) -> Sampler:
         each = [found for missing in gaps.patterns if (found := self.tempered_on(~missing, tilt.emission, others))]
         if len(each) < len(gaps.patterns):
-            return FunctionSampler(np.inf, _cannot_draw)
+            return DIVERGED
         paths = GappedPaths(trellis.tilted(tilt.transition), np.array([integrals for integrals, _ in each]), gaps)
 
         def draw(count: int, seed: int, threads: int | None) -> Batch:
             states, rng = paths.draw_rows(count, seed, threads), np.random.default_rng(derive_seed(seed, "values"))
-            values = np.full((count, len(gaps), self.features), np.nan)
-            for pattern, (_, emit) in enumerate(each):
-                places, kept = np.flatnonzero(gaps.pattern_at == pattern), np.flatnonzero(~gaps.patterns[pattern])
-                drawn = emit(states[:, places].ravel(), rng)
-                values[:, places[:, None], kept] = drawn.reshape(count, len(places), len(kept))
-            return Batch.of_rows(values)
+            return Batch.of_rows(emit_around(gaps, [emit for _, emit in each], states, rng))
 
         return FunctionSampler(paths.log_z, draw)
 
@@ -185,8 +198,21 @@ def _emit(draw: Draw, states: NDArray[Any], seed: int) -> Batch:
     return Batch.of_rows(values.reshape(*states.shape, values.shape[1]))
 
 
+def emit_around(gaps: Gaps, draws: Sequence[Draw], states: NDArray[Any], rng: np.random.Generator) -> Floats:
+    """count x length x features, with NaN in the gaps. Each pattern has its way to draw the features that it keeps."""
+    values = np.full((*states.shape, gaps.patterns.shape[1]), np.nan)
+    for pattern, draw in enumerate(draws):
+        places, kept = np.flatnonzero(gaps.pattern_at == pattern), np.flatnonzero(~gaps.patterns[pattern])
+        drawn = draw(states[:, places].ravel(), rng)
+        values[:, places[:, None], kept] = drawn.reshape(len(states), len(places), len(kept))
+    return values
+
+
 def _cannot_draw(count: int, seed: int, threads: int | None) -> Batch:
     raise InputError("the tilt makes the sum over sequences diverge, so there is nothing to draw from")
+
+
+DIVERGED = FunctionSampler(np.inf, _cannot_draw)
 
 
 def as_means(field: str, values: ArrayLike, low: float, high: float) -> Floats:
@@ -207,7 +233,7 @@ def nearest(points: Floats, centres: Floats) -> NDArray[np.intp]:
 
 def cluster(values: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """`count` centres by k-means from a k-means++ start, and each feature's variance within the clusters."""
-    middle, scale = values.mean(axis=0), values.std(axis=0)
+    middle, scale = np.median(values, axis=0), values.std(axis=0)
     scale[scale == 0] = 1
     points = (values - middle) / scale
     centres, gaps = np.empty((count, points.shape[1])), np.full(len(points), np.inf)

@@ -12,6 +12,7 @@ from hmmtail.arrays import Bools, Floats, log, log_sum, normalized, scale_scores
 from hmmtail.errors import InputError
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
+from hmmtail.models.ordinary.emissions import Prior
 from hmmtail.models.ordinary.numeric import Draw, Independent, Numeric, as_means, cluster
 
 _TABLE = 1 << 22  # counts that a tempered distribution may span, over all states and features
@@ -38,6 +39,10 @@ class Poisson(Numeric):
     @staticmethod
     def allows(values: Floats) -> Bools:
         return (values >= 0) & (values <= limits.COUNT) & (values == np.floor(values))
+
+    @property
+    def allowed(self) -> Bools:
+        return self.rates > 0
 
     def decode(self, values: NDArray[Any]) -> Any:
         return super().decode(values.astype(np.int64))
@@ -73,12 +78,12 @@ class Poisson(Numeric):
         rates = np.exp(log_rates)
         return (rates - sum(power * p.rates for power, p in factors)).sum(axis=1), Poisson(rates).draw
 
-    def refit(self, statistics: Floats, pseudocount: float, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
+    def refit(self, statistics: Floats, prior: Prior, fixed: Collection[str]) -> tuple[Self, Floats, Bools]:
         """The pseudocount is so many further observations at the data's mean."""
         visits, seen, shift, _ = self._moments(statistics)
         rates, weights = np.maximum(self.rates + shift, 0), np.where(seen > 0, seen, 1)
-        prior = pseudocount * (seen > 0) * (self.rates > 0)
-        rates = (weights * rates + prior * (normalized(seen.T, 0).T * rates).sum(axis=0)) / (weights + prior)
+        further = prior.pseudocount * (seen > 0) * (self.rates > 0)
+        rates = (weights * rates + further * (normalized(seen.T, 0).T * rates).sum(axis=0)) / (weights + further)
         fitted = self if "rates" in fixed else type(self)(np.minimum(rates, limits.COUNT))
         return fitted, visits, np.zeros(len(self), bool)
 

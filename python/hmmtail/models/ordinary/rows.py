@@ -1,6 +1,6 @@
 """Sequences of numbers, from the arrays, lists and data frames that users have."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hmmtail.arrays import Floats
 from hmmtail.errors import InputError, SequenceError
 from hmmtail.models.batch import Batch
-from hmmtail.models.ordinary.symbols import is_missing, is_table
+from hmmtail.models.ordinary.symbols import is_missing
 
 
 def encode_numbers(sequences: Any, features: int | None) -> tuple[Batch, bool]:
@@ -56,27 +56,3 @@ def _as_numbers(index: int, item: Any) -> Floats:
     except (TypeError, ValueError, OverflowError):
         pass
     raise SequenceError(index, "must be numbers, in rows of equal length")
-
-
-def column_names(sequences: Any) -> tuple[str, ...] | None:
-    """Those of the first data frame, if it has any."""
-    first = sequences[0] if isinstance(sequences, list | tuple) and sequences else sequences
-    named = is_table(first) and all(isinstance(name, str) for name in first.columns)
-    return tuple(first.columns) if named else None
-
-
-def by_name(sequences: Any, columns: Sequence[str]) -> Any:
-    """Each data frame that has named columns is reduced to these, in this order."""
-
-    def chosen(index: int, item: Any) -> Any:
-        if not is_table(item) or not any(isinstance(name, str) for name in item.columns):
-            return item
-        for name in columns:
-            if name not in item.columns:
-                found = ", ".join(map(str, item.columns))[:200]
-                raise SequenceError(index, f"has no column {name!r}, which the model was trained on, only {found}")
-        return item[list(columns)]
-
-    if hasattr(sequences, "__array__") or isinstance(sequences, str | bytes) or not isinstance(sequences, Iterable):
-        return chosen(0, sequences)
-    return [chosen(index, item) for index, item in enumerate(sequences)]

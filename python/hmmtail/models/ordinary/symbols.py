@@ -53,6 +53,10 @@ class Symbols(Alphabet):
                 raise UnknownSymbolError(int(index), f"none of its words is in the alphabet {self._shown()}")
         return batch, single
 
+    def encode_part(self, steps: object) -> Batch:
+        """Of a longer sequence, so that all its words may be unseen."""
+        return super().encode(steps)[0]
+
     @cached_property
     def _table(self) -> NDArray[np.uint8] | None:
         return super()._table if self.named else None  # "0 12" is not 0, 1, 2
