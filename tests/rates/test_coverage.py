@@ -63,9 +63,9 @@ EASY = {
     "local": (given, FPR, best_run, 25, 120, best_run_tails(25, 120)[0]),
     "forward": (by_listing, best_run, 200, 18),
     "protein profile": (by_listing, profile(data.RRE_FAMILIES), 100, 4),
-    "HMM as noise": (against_an_hmm, FPR, False, True, 200),
 }
 HARD = {
+    "HMM as noise": (against_an_hmm, FPR, False, True, 200),
     "HMM as noise, missed signal": (against_an_hmm, FNR, True, False, 30),
     "HMM as noise, top of the signal": (against_an_hmm, ht.true_positive_rate, True, True, 30),
     "local, shallow": (given, FPR, best_run, 12, 1000, best_run_tails(12, 1000)[0]),
