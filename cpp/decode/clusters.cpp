@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <tuple>
 
@@ -31,8 +30,8 @@ bool belong_together(const SampledHit& a, const SampledHit& b) {
          overlap(a.nodes, b.nodes, 1);
 }
 
-// Single linkage, for hits in order of their starts. The result is keyed by one member's index.
-std::map<std::size_t, std::vector<SampledHit>> link(const std::vector<SampledHit>& hits) {
+// Single linkage, for hits in order of their starts. It leaves out clusters that are too small to matter.
+std::vector<std::vector<SampledHit>> link(const std::vector<SampledHit>& hits) {
   std::vector<std::size_t> parent(hits.size());
   std::iota(parent.begin(), parent.end(), 0);
   const auto root = [&](std::size_t h) {
@@ -40,23 +39,33 @@ std::map<std::size_t, std::vector<SampledHit>> link(const std::vector<SampledHit
     return h;
   };
   for (std::size_t a = 0; a < hits.size(); ++a) {
+    const std::size_t own = root(a);
     for (std::size_t b = a + 1; b < hits.size() && hits[b].residues.start < hits[a].residues.end; ++b) {
-      if (parent[a] != parent[b] && belong_together(hits[a], hits[b])) parent[root(b)] = root(a);
+      if (parent[b] != own && belong_together(hits[a], hits[b])) parent[root(b)] = own, parent[b] = own;
     }
   }
-  std::map<std::size_t, std::vector<SampledHit>> clusters;
-  for (std::size_t h = 0; h < hits.size(); ++h) clusters[root(h)].push_back(hits[h]);
+  std::vector<int> sizes(hits.size()), places(hits.size());
+  for (std::size_t h = 0; h < hits.size(); ++h) ++sizes[root(h)];
+  const auto matters = [&](std::size_t h) { return float(sizes[h]) / sampled_paths >= least_support; };
+  std::vector<std::vector<SampledHit>> clusters;
+  for (std::size_t h = 0; h < hits.size(); ++h) {
+    if (matters(h)) places[h] = clusters.size(), clusters.emplace_back().reserve(sizes[h]);
+  }
+  for (std::size_t h = 0; h < hits.size(); ++h) {
+    if (matters(root(h))) clusters[places[root(h)]].push_back(hits[h]);
+  }
   return clusters;
 }
 
 // The outermost start and end that `enough` hits have; failing that, the commonest.
 Span extent(const std::vector<SampledHit>& hits, Span SampledHit::* axis, int enough) {
-  std::map<std::int64_t, int> starts, ends;
-  for (const SampledHit& hit : hits) ++starts[(hit.*axis).start], ++ends[(hit.*axis).end];
-  const auto pick = [&](const auto& counts, auto outermost, auto stop) {
-    const auto found = std::find_if(outermost, stop, [&](const auto& entry) { return entry.second >= enough; });
-    if (found != stop) return found->first;
-    return std::max_element(counts.begin(), counts.end(), [](auto& a, auto& b) { return a.second < b.second; })->first;
+  Span all = hits[0].*axis;
+  for (const SampledHit& hit : hits) all = {std::min(all.start, (hit.*axis).start), std::max(all.end, (hit.*axis).end)};
+  std::vector<int> starts(size(all) + 1), ends(size(all) + 1);
+  for (const SampledHit& hit : hits) ++starts[(hit.*axis).start - all.start], ++ends[(hit.*axis).end - all.start];
+  const auto pick = [&](const std::vector<int>& counts, auto outermost, auto stop) {
+    const auto found = std::find_if(outermost, stop, [&](int count) { return count >= enough; });
+    return all.start + ((found != stop ? &*found : &*std::max_element(counts.begin(), counts.end())) - counts.data());
   };
   return {pick(starts, starts.begin(), starts.end()), pick(ends, ends.rbegin(), ends.rend())};
 }
@@ -75,7 +84,7 @@ std::vector<Span> cluster_hits(SampledHits hits) {
     bool beaten;
   };
   std::vector<Candidate> candidates;
-  for (const auto& [key, members] : link(hits)) {
+  for (const auto& members : link(hits)) {
     std::bitset<sampled_paths> paths;
     for (const SampledHit& hit : members) paths.set(hit.path);
     if (float(paths.count()) / sampled_paths < least_support) continue;
