@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "core/job.hpp"
@@ -15,6 +16,9 @@ namespace {
 // Once hits have outgrown the model and weigh this much less than the likeliest length, in nats, longer ones are left
 // out.
 constexpr double negligible = 14;
+
+constexpr double least_share = 0x1p-800;  // WideSum gives zero a share just below this
+constexpr double golden_ratio = 0.618033988749895;
 
 // Each match state's emissions under the background: their mean (Eq 12), and the chance of each symbol (Eq 13).
 struct Emissions {
@@ -52,38 +56,42 @@ class Sampler {
   };
 
  public:
-  Sampler(const Plan7& profile, const Emissions& emissions, double short_hit, std::int64_t length)
-      : profile_(profile), emissions_(emissions), short_hit_(short_hit), length_(length), nodes_(profile.nodes) {
+  Sampler(const Plan7& profile, const Emissions& emissions)
+      : profile_(profile), emissions_(emissions), nodes_(profile.nodes) {
     for (int k = 0; k < profile.nodes; ++k) {
       nodes_[k].emission = S::lift(emissions.log_means[k]);
       for (int move = 0; move < Move::count; ++move) {
         nodes_[k].t[move] = S::lift(profile.transitions[std::size_t(k) * Move::count + move]);
       }
     }
-    const Flanks flanks = flanks_of(profile.wiring, length);
-    loop_ = S::lift(flanks.loop), leave_ = S::lift(flanks.leave);
-    to_c_ = S::lift(flanks.to_c), to_j_ = S::lift(flanks.to_j);
   }
 
-  // False as soon as lost(work) says so.
+  // Tabulates hits of up to `rows` residues. False as soon as lost(work) says so.
   template <class Lost>
-  bool fill(Job& job, Lost lost) {
+  bool fill(std::int64_t rows, Job& job, Lost lost) {
     InterruptCheck check_interrupt(job);
-    double best = impossible, short_best = impossible;
-    hits_ = {S::zero()}, favoured_ = {S::zero()}, log_factors_ = {0};
-    cells_.reserve(std::min<std::int64_t>(length_, profile_.nodes * 3 / 2 + 64) *
-                   profile_.nodes);  // nearly always enough
-    for (std::int64_t n = 1; n <= length_; ++n, check_interrupt(profile_.nodes)) {
-      hits_.push_back(add_row());
+    double best = impossible;
+    hits_ = {S::zero()}, log_hits_ = {impossible};
+    cells_.reserve(std::min<std::int64_t>(rows, profile_.nodes * 3 / 2 + 64) * profile_.nodes);  // nearly always enough
+    for (std::int64_t n = 1; n <= rows; ++n, check_interrupt(profile_.nodes)) {
+      hits_.push_back(add_row()), log_hits_.push_back(S::read(hits_[n]));
       if (n % 16 == 0 && lost(cells_.data())) return false;
-      const double weight = S::read(hits_[n]);
-      if (n <= short_hit_ / 16) short_best = std::max(short_best, weight);
-      const double growth = short_best > impossible ? std::max(weight - short_best, 0.0) : 0;
-      log_factors_.push_back(-2 * std::log1p(n / short_hit_) - growth);
-      favoured_.push_back(S::tidy(S::times(hits_[n], S::lift(log_factors_[n]))));
-      best = std::max(best, weight);
-      if (n > profile_.nodes && weight < best - negligible) break;
+      best = std::max(best, log_hits_[n]);
+      if (n > profile_.nodes && log_hits_[n] < best - negligible) break;
     }
+    return !lost(cells_.data());
+  }
+
+  // Sums over the places of hits in a sequence of this length, as `draw` needs. False as for `fill`.
+  template <class Lost>
+  bool place(std::int64_t length, double short_hit, Job& job, Lost lost) {
+    InterruptCheck check_interrupt(job);
+    const Flanks flanks = flanks_of(profile_.wiring, length_ = length);
+    loop_ = S::lift(flanks.loop), leave_ = S::lift(flanks.leave);
+    to_c_ = S::lift(flanks.to_c), to_j_ = S::lift(flanks.to_j);
+    log_factors_ = favours(short_hit), favoured_ = hits_;
+    for (std::int64_t n = 1; n <= longest(); ++n) favoured_[n] = S::tidy(S::times(hits_[n], S::lift(log_factors_[n])));
+
     e_.assign(length_ + 1, S::zero()), x_ = e_, c_ = e_;
     x_[0] = S::one();
     for (std::int64_t i = 0; i < length_; ++i, check_interrupt(longest())) {
@@ -110,14 +118,63 @@ class Sampler {
     for (; i > 0; stratum = random.uniform()) {
       const auto ending_here = [&](std::int64_t n) { return S::times(S::times(x_[i - n], leave_), favoured_[n]); };
       const std::int64_t n = pick(1, std::min(longest(), i), e_[i], stratum, ending_here);
-      hit(n, random, codes + i - n);
+      const auto exit = [&](std::int64_t way) { return exit_of(n, way); };
+      hit(n, pick(2 * first_exit(), 2 * profile_.nodes - 1, hits_[n], random.uniform(), exit), random, codes + i - n);
       log_f += log_factors_[n];
       i = flank(x_stays_, i - n, random, codes);
     }
     return log_f;
   }
 
+  // Both the lengths and, for each length, the last nodes are spread evenly over their distributions.
+  BareHits draw_bare(std::size_t count, double short_hit, int padding, std::uint64_t seed) const {
+    std::vector<double> shares = favours(short_hit);
+    for (std::int64_t n = 0; n <= longest(); ++n) shares[n] = std::exp(shares[n] + log_hits_[n]);
+    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+    BareHits hits;
+    if (!(total > 0 && total < INFINITY)) return hits;
+    Random random(seed, 0);
+    double due = random.uniform(), phase = random.uniform();
+    for (std::int64_t n = longest(); n > 0; --n) {  // longest first, as the kernels take them
+      const double expected = count * shares[n] / total;
+      const int drawn = int(due += expected);
+      due -= drawn, phase += golden_ratio, phase -= int(phase);
+      const double weight = std::exp(log_hits_[n]) / expected;
+      std::int64_t next = 2 * first_exit(), way = next;
+      double passed = 0;
+      for (int i = 0; i < drawn; ++i) {
+        for (; passed <= (i + phase) / drawn && next < 2 * profile_.nodes; ++next) {
+          const double share = S::share(exit_of(n, next), hits_[n]);
+          if (share > least_share) way = next, passed += share;
+        }
+        hits.starts.push_back(hits.codes.size()), hits.lengths.push_back(n + 2 * padding),
+            hits.weights.push_back(weight);
+        hits.codes.resize(hits.codes.size() + n + 2 * padding);
+        std::uint8_t* const codes = &hits.codes[hits.starts.back()];
+        emissions_.tables->fill(profile_.nodes, random, codes, padding);
+        hit(n, way, random, codes + padding);
+        emissions_.tables->fill(profile_.nodes, random, codes + padding + n, padding);
+      }
+    }
+    return hits;
+  }
+
  private:
+  // log f(n), from n = 0.
+  std::vector<double> favours(double short_hit) const {
+    std::vector<double> logs(hits_.size());
+    double short_best = impossible;
+    for (std::int64_t n = 1; n <= longest(); ++n) {
+      if (n <= short_hit / 16) short_best = std::max(short_best, log_hits_[n]);
+      const double growth = short_best > impossible ? std::max(log_hits_[n] - short_best, 0.0) : 0;
+      logs[n] = -2 * std::log1p(n / short_hit) - growth;
+    }
+    return logs;
+  }
+
+  // A hit's last state is M (an even `way`) or D of node way / 2.
+  Value exit_of(std::int64_t n, std::int64_t way) const { return way % 2 ? row(n)[way / 2].d : row(n)[way / 2].m; }
+
   std::int64_t longest() const { return hits_.size() - 1; }
   const Cell* row(std::int64_t n) const { return &cells_[(n - 1) * profile_.nodes]; }
   std::uint8_t noise(Random& random) const { return emissions_.tables->draw(profile_.nodes, random); }
@@ -152,7 +209,7 @@ class Sampler {
     std::int64_t chosen = first;
     for (std::int64_t j = first; j <= last && u >= 0; ++j) {
       const double share = S::share(term(j), total);
-      if (share > 0x1p-800) chosen = j, u -= share;  // if rounding leaves a sliver, the last possible one takes it
+      if (share > least_share) chosen = j, u -= share;  // if rounding leaves a sliver, the last possible one takes it
     }
     return chosen;
   }
@@ -175,64 +232,89 @@ class Sampler {
     return i;
   }
 
-  // Backtraces a hit of n residues.
-  void hit(std::int64_t n, Random& random, std::uint8_t* __restrict codes) const {
+  // Backtraces a hit of n residues from its last state.
+  void hit(std::int64_t n, std::int64_t way, Random& shared, std::uint8_t* __restrict codes) const {
     enum { match, insert, deleted };
-    const auto exit = [&](std::int64_t j) { return j % 2 ? row(n)[j / 2].d : row(n)[j / 2].m; };
-    const std::int64_t way = pick(2 * first_exit(), 2 * profile_.nodes - 1, hits_[n], random.uniform(), exit);
+    Random random = shared;  // which the bytes that are written cannot alias
+    double u = random.uniform(), staying = 1;
     for (int k = int(way / 2), state = way % 2 ? deleted : match;;) {
       if (state != deleted) codes[--n] = state == match ? emissions_.tables->draw(k, random) : noise(random);
-      if (n == 0) return;
+      if (n == 0) break;
       k -= state != insert;
       const Cell& cell = row(n)[k];
-      const Value ways[] = {via(cell.m, k,
-                                state == match    ? Move::mm
-                                : state == insert ? Move::mi
-                                                  : Move::md),
-                            state == deleted ? S::zero() : via(cell.i, k, state == match ? Move::im : Move::ii),
-                            state == insert ? S::zero() : via(cell.d, k, state == match ? Move::dm : Move::dd)};
-      const Value total = S::plus(S::plus(ways[0], ways[1]), ways[2]);
-      state = int(pick(0, 2, total, random.uniform(), [&](std::int64_t j) { return ways[j]; }));
+      if (state == match) {  // One random number serves a whole run of matches.
+        const double stays = S::share(via(cell.m, k, Move::mm), onward(cell, k));
+        if (u < (staying *= stays)) continue;
+        const Value gaps = S::plus(via(cell.i, k, Move::im), via(cell.d, k, Move::dm));
+        state = random.uniform() < S::share(via(cell.i, k, Move::im), gaps) ? insert : deleted;
+        u = random.uniform(), staying = 1;
+        continue;
+      }
+      const Value opens = via(cell.m, k, state == insert ? Move::mi : Move::md);
+      const Value extends = state == insert ? via(cell.i, k, Move::ii) : via(cell.d, k, Move::dd);
+      if (random.uniform() < S::share(opens, S::plus(opens, extends))) state = match;
     }
+    shared = random;
   }
 
   const Plan7& profile_;
   const Emissions& emissions_;
-  double short_hit_;
-  std::int64_t length_;
+  std::int64_t length_ = 0;
   std::vector<Node> nodes_;
   Value loop_, leave_, to_c_, to_j_, total_;
-  std::vector<Cell> cells_;             // a row for each length of hit
-  std::vector<Value> hits_, favoured_;  // g(n), and g(n) f(n)
-  std::vector<double> log_factors_;     // log f(n)
+  std::vector<Cell> cells_;                     // a row for each length of hit
+  std::vector<Value> hits_, favoured_;          // g(n), and g(n) f(n)
+  std::vector<double> log_hits_, log_factors_;  // log g(n), and log f(n)
   std::vector<Value> e_, x_, c_;
   std::vector<double> x_stays_, c_stays_;
 };
 
-template <class S>
-double draw_all(const Sampler<S>& sampler, std::uint64_t seed, Job& job, const HitDraws& draws) {
-  InterruptCheck check_interrupt(job);
-  for (std::size_t i = 0; i < draws.count && sampler.log_z() > impossible; ++i, check_interrupt(draws.length)) {
-    Random random(seed, i);
-    const double stratum = (i + random.uniform()) / draws.count;
-    draws.log_factors[i] = sampler.draw(stratum, random, draws.codes + i * draws.length);
+// Calls work(sampler, lost) with plain doubles, and again with a form that keeps its range if that returns false.
+template <class Work>
+void with_sampler(const Plan7& profile, const double* frequencies, std::int64_t rows, Job& job, Work work) {
+  const Emissions emissions(profile, frequencies);
+  if (job.isa() != Isa::reference) {
+    const RangeWatch watch;
+    const auto lost = [&](const void* done) { return watch.lost(done); };
+    Sampler<SumProduct<double>> plain(profile, emissions);
+    if (plain.fill(rows, job, lost) && work(plain, lost)) return;
   }
-  return sampler.log_z();
+  const auto never = [](const void*) { return false; };
+  Sampler<WideSum<double>> wide(profile, emissions);
+  wide.fill(rows, job, never), work(wide, never);
 }
 
 }  // namespace
 
-double draw_hits(const Plan7& profile, const double* frequencies, double short_hit, std::uint64_t seed, Job& job,
-                 const HitDraws& draws) {
-  const Emissions emissions(profile, frequencies);
-  if (job.isa() != Isa::reference) {
-    const RangeWatch watch;
-    Sampler<SumProduct<double>> plain(profile, emissions, short_hit, draws.length);
-    if (plain.fill(job, [&](const void* work) { return watch.lost(work); })) return draw_all(plain, seed, job, draws);
-  }
-  Sampler<WideSum<double>> wide(profile, emissions, short_hit, draws.length);
-  wide.fill(job, [](const void*) { return false; });
-  return draw_all(wide, seed, job, draws);
+void draw_hits(const Plan7& profile, const double* frequencies, double short_hit, std::uint64_t seed, Job& job,
+               std::vector<HitDraws>& pools) {
+  std::int64_t rows = 0;
+  for (const HitDraws& pool : pools) rows = std::max(rows, pool.length);
+  with_sampler(profile, frequencies, rows, job, [&](auto& sampler, auto lost) {
+    InterruptCheck check_interrupt(job);
+    for (HitDraws& pool : pools) {
+      if (!sampler.place(pool.length, short_hit, job, lost)) return false;
+      const RangeWatch own;  // a share that underflows here is harmless
+      pool.log_z = sampler.log_z();
+      pool.codes.assign(pool.count * pool.length, 0), pool.log_factors.assign(pool.count, 0);
+      for (std::size_t i = 0; i < pool.count && pool.log_z > impossible; ++i, check_interrupt(pool.length)) {
+        Random random(seed + pool.length, i);
+        const double stratum = (i + random.uniform()) / pool.count;
+        pool.log_factors[i] = sampler.draw(stratum, random, &pool.codes[i * pool.length]);
+      }
+    }
+    return true;
+  });
+}
+
+BareHits draw_bare_hits(const Plan7& profile, const double* frequencies, const BareDesign& design, std::uint64_t seed,
+                        Job& job) {
+  BareHits hits;
+  with_sampler(profile, frequencies, design.longest, job, [&](auto& sampler, auto) {
+    hits = sampler.draw_bare(design.count, design.short_hit, design.padding, seed);
+    return true;
+  });
+  return hits;
 }
 
 }  // namespace hmmtail

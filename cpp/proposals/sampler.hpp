@@ -11,20 +11,41 @@
 // Pr(D|B) w(path, D) F(path) / Z, where F is the product of f over its hits.
 #pragma once
 
+#include <vector>
+
 #include "plan7/plan7.hpp"
 
 namespace hmmtail {
 
+// A pool of whole sequences. The caller gives the first two fields.
 struct HitDraws {
   std::size_t count;
   std::int64_t length;
-  std::uint8_t* codes;  // count x length
-  double* log_factors;  // log F of each draw's path
+  double log_z = 0;                   // -inf if no path has that length; the rest then means nothing
+  std::vector<std::uint8_t> codes{};  // count x length
+  std::vector<double> log_factors{};  // log F of each draw's path
 };
 
-// Fills `draws` and returns log Z; or returns -inf, if no path has that length. `frequencies` has profile.symbols
-// entries, and `short_hit` is c, which may be infinite. The lengths of the draws' last hits are stratified.
-double draw_hits(const Plan7& profile, const double* frequencies, double short_hit, std::uint64_t seed, Job& job,
-                 const HitDraws& draws);
+// `frequencies` has profile.symbols entries, and `short_hit` is c, which may be infinite. The lengths of the draws'
+// last hits are stratified.
+void draw_hits(const Plan7& profile, const double* frequencies, double short_hit, std::uint64_t seed, Job& job,
+               std::vector<HitDraws>& pools);
+
+struct BareDesign {
+  std::size_t count;     // on average
+  double short_hit;      // c
+  std::int64_t longest;  // in residues
+  int padding;           // residues of noise on each side
+};
+
+// Single hits without flanks, laid out as Sequences. The weights of those of n residues sum to g(n), on average.
+struct BareHits {
+  std::vector<std::uint8_t> codes;
+  std::vector<std::int64_t> starts, lengths;  // with the padding
+  std::vector<double> weights;
+};
+
+BareHits draw_bare_hits(const Plan7& profile, const double* frequencies, const BareDesign& design, std::uint64_t seed,
+                        Job& job);
 
 }  // namespace hmmtail

@@ -29,8 +29,11 @@ struct Answer {
 // The grid's scores at one length, each computed once.
 class Row {
  public:
-  Row(const Table& table, Effort effort, Needs& needs)
-      : surface_(table, effort, needs), far_index_(index_of(table.layout.far_from)), known_(grid.size()) {}
+  Row(const Table& table, Effort effort, const Supplier& supply, Needs& needs)
+      : surface_(table, effort, supply, needs),
+        far_index_(index_of(table.layout.far_from)),
+        stride_(table.layout.far_knots > 0 ? 8 : 1),
+        known_(grid.size()) {}
 
   // False if the length's knots are not known yet.
   bool move_to(std::int64_t length) {
@@ -39,8 +42,8 @@ class Row {
   }
 
   Answer neg_log_p_of(double score) {
-    // The score is above that of `low`, and at most that of `high`. Above the bulk the search goes up a step at a time,
-    // so that it needs no -ln p beyond the answer.
+    // The score is above that of `low`, and at most that of `high`. Above the bulk the search goes up in small strides,
+    // so that it needs no -ln p far beyond the answer.
     int low = 0, high = last_index;
     bool missing = false;
     const auto compare = [&](int index) {
@@ -51,7 +54,7 @@ class Row {
     };
     if (far_index_ < last_index) compare(far_index_);
     if (low == 0 && !missing) compare(index_of(bulk_end));
-    while (!missing && low > 0 && low + 1 < high && compare(low + 1)) continue;
+    while (!missing && low > 0 && low + stride_ < high && compare(low + stride_)) continue;
     while (!missing && high - low > 1) compare((low + high) / 2);
     if (missing || at(low).support != Support::sampled) return {0, 0, false};
 
@@ -96,18 +99,19 @@ class Row {
   }
 
   Surface surface_;
-  int far_index_;
+  int far_index_, stride_;
   std::int64_t length_ = 0;
   std::optional<Span> span_;
   std::vector<std::pair<std::int64_t, Value>> known_;  // with the length that each is for
 };
 
-Needs answer_each(const Table& table, Effort effort, const Lookup& lookup, Answer (Row::*question)(double)) {
+Needs answer_each(const Table& table, const Supplier& supply, Effort effort, const Lookup& lookup,
+                  Answer (Row::*question)(double)) {
   std::vector<std::size_t> order(lookup.count);
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](auto a, auto b) { return lookup.lengths[a] < lookup.lengths[b]; });
   Needs needs;
-  Row row(table, effort, needs);
+  Row row(table, effort, supply, needs);
   for (const std::size_t i : order) {
     const Answer answer = row.move_to(lookup.lengths[i]) ? (row.*question)(lookup.given[i]) : Answer{};
     lookup.found[i] = answer.found, lookup.errors[i] = answer.error, lookup.established[i] = answer.established;
@@ -117,12 +121,12 @@ Needs answer_each(const Table& table, Effort effort, const Lookup& lookup, Answe
 
 }  // namespace
 
-Needs find_neg_log_ps(const Table& table, const Lookup& lookup) {
-  return answer_each(table, Effort::full, lookup, &Row::neg_log_p_of);
+Needs find_neg_log_ps(const Table& table, const Supplier& supply, const Lookup& lookup) {
+  return answer_each(table, supply, Effort::full, lookup, &Row::neg_log_p_of);
 }
 
-Needs find_scores(const Table& table, Effort effort, const Lookup& lookup) {
-  return answer_each(table, effort, lookup, &Row::score_of);
+Needs find_scores(const Table& table, const Supplier& supply, Effort effort, const Lookup& lookup) {
+  return answer_each(table, supply, effort, lookup, &Row::score_of);
 }
 
 }  // namespace hmmtail::tails

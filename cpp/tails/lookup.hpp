@@ -17,7 +17,7 @@ struct Lookup {
 };
 
 // From finite scores to -ln p, and back. The results mean nothing if there are needs.
-Needs find_neg_log_ps(const Table& table, const Lookup& lookup);
-Needs find_scores(const Table& table, Effort effort, const Lookup& lookup);
+Needs find_neg_log_ps(const Table& table, const Supplier& supply, const Lookup& lookup);
+Needs find_scores(const Table& table, const Supplier& supply, Effort effort, const Lookup& lookup);
 
 }  // namespace hmmtail::tails

@@ -10,10 +10,11 @@ namespace hmmtail::tails {
 namespace {
 
 constexpr std::int64_t every_length_to = 16;
-constexpr double residues_a_nat = 8;    // a chance hit at -ln p = u fits in 8u residues
-constexpr double crowded_residues = 3;  // with fewer residues a nat than this, hits fill the sequence
-constexpr double least_crowded = 24;    // the -ln p below which they never do
-constexpr double lone_hit = 9;          // the -ln p from which the rest of a sequence adds nothing to its best hit
+constexpr std::int64_t shortest_rough = 10;  // a bare hit's padding says too little of a shorter target
+constexpr double residues_a_nat = 8;         // a chance hit at -ln p = u fits in 8u residues
+constexpr double crowded_residues = 3;       // with fewer residues a nat than this, hits fill the sequence
+constexpr double least_crowded = 24;         // the -ln p below which they never do
+constexpr double lone_hit = 9;               // the -ln p from which the rest of a sequence adds nothing to its best hit
 
 double log_add(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
 
@@ -37,9 +38,19 @@ Value lower_estimate(const Curve& curve, double neg_log_p) {
   return {curve.at(neg_log_p).score - fall, 0, Support::sampled};
 }
 
+// Every length up to 16 is a knot. Then come at least 4 in the next octave and 2 in the one after.
+std::pair<std::int64_t, std::int64_t> knots_around(std::int64_t length, int per_octave) {
+  if (length <= every_length_to) return {length, length};
+  std::int64_t octave = every_length_to;
+  while (2 * octave < length) octave *= 2;
+  const double count = std::max<std::int64_t>(per_octave, 64 / octave);
+  std::int64_t low = octave, high = octave;
+  for (int step = 1; high < length; ++step) low = high, high = std::llrint(octave * std::exp2(step / count));
+  return {low, high};
+}
+
 }  // namespace
 
-// Every length up to 16 is a knot. Then come at least 4 in the next octave and 2 in the one after.
 std::optional<Span> Surface::span_of(std::int64_t length) {
   const Layout& layout = table_.layout;
   if (is_coarse()) {
@@ -48,12 +59,7 @@ std::optional<Span> Surface::span_of(std::int64_t length) {
     return Span{high == length ? high : high / 2, high, Rule::linear};
   }
   if (length <= every_length_to || layout.knots_per_octave == 0) return Span{length, length, Rule::log};
-  std::int64_t octave = every_length_to;
-  while (2 * octave < length) octave *= 2;
-  const double count = std::max<std::int64_t>(layout.knots_per_octave, 64 / octave);
-  std::int64_t low = octave, high = octave;
-  for (int step = 1; high < length; ++step) low = high, high = std::llrint(octave * std::exp2(step / count));
-
+  auto [low, high] = knots_around(length, layout.knots_per_octave);
   while (length != high) {
     if (layout.borrows && low >= layout.window) return Span{low, high, Rule::log};
     const auto stored = table_.rules.find({low, high});
@@ -73,13 +79,19 @@ Value Surface::at(const Span& span, std::int64_t length, double neg_log_p) {
   const Layout& layout = table_.layout;
   far_only_ = neg_log_p >= layout.far_from;
   const bool cheap = effort_ == Effort::cheap;
-  if (!cheap && span.low < span.high && layout.window > 0 && neg_log_p > crowded_from(span)) {
+  const bool close_knots = !cheap && far_only_ && layout.far_knots > 0;
+  if (!cheap && !close_knots && span.low < span.high && layout.window > 0 && neg_log_p > crowded_from(span)) {
     return crowded(span, length, neg_log_p);
   }
   if (layout.borrows && (neg_log_p >= bulk_end || length > layout.longest_bulk)) {
     const double window =
         std::max(layout.window, std::exp2(std::ceil(std::log2(residues_a_nat * std::max(neg_log_p, 1.0)))));
     if (window < span.high) return borrowed(std::int64_t(window), length, neg_log_p);
+  }
+  if (close_knots) {
+    const auto [low, high] = knots_around(length, layout.far_knots);
+    const Span close{low, high, Rule::linear};
+    return between(close, length, neg_log_p, close);
   }
   return is_coarse() ? below_both(span, length, neg_log_p) : between(span, length, neg_log_p, span);
 }
@@ -188,28 +200,33 @@ Value Surface::at_knot(std::int64_t length, double neg_log_p, double first_neg_l
     first_neg_log_p = std::max(length / residues_a_nat / 4, 13.0);
   }
   const auto lacks = [&](const Curve& curve) { return curve.end == End::open && neg_log_p > curve.top(); };
-  const auto need_bulk = [&] { return need(length, Part::bulk, 0, 0); };
+  const auto need = [&](Part part, double from, double to) {
+    if (supply_(length, part, to)) return at_knot(length, neg_log_p, first_neg_log_p);
+    Needs::Range& range = needs_.curves[{length, part}];
+    range = {from, std::max(range.to, to)};
+    return Value{0, 0, Support::missing};
+  };
+  const auto need_bulk = [&] { return need(Part::bulk, 0, 0); };
 
+  const bool bare = length >= table_.layout.bare_from, cheap = effort_ == Effort::cheap;
+  if (cheap && table_.layout.bare_from < INFINITY && !bare) {
+    if (length < shortest_rough) return {-INFINITY, 0, Support::sampled};
+    return knot.rough.end == End::open ? need(Part::rough, 0, 0) : lower_estimate(knot.rough, neg_log_p);
+  }
   if (first_neg_log_p > 0 && neg_log_p < bulk_end) {
     return knot.bulk.end == End::open ? need_bulk() : on_curve(knot.bulk, neg_log_p);
   }
-  if (first_neg_log_p > 0 || far_only_ || effort_ == Effort::cheap) {
-    if (lacks(knot.far)) return need(length, Part::far, first_neg_log_p, neg_log_p);
-    return effort_ == Effort::cheap ? lower_estimate(knot.far, neg_log_p) : on_curve(knot.far, neg_log_p);
+  if (first_neg_log_p > 0 || far_only_ || (cheap && !bare)) {
+    if (lacks(knot.far)) return need(Part::far, first_neg_log_p, neg_log_p);
+    return cheap ? lower_estimate(knot.far, neg_log_p) : on_curve(knot.far, neg_log_p);
   }
   if (knot.near.end == End::open && (knot.near.points.empty() || neg_log_p > knot.near.top())) {
-    return need(length, Part::near, 0, neg_log_p);
+    return need(Part::near, 0, neg_log_p);
   }
   if (knot.whole.end == End::open && (neg_log_p > knot.whole.top() || std::isinf(knot.lowest))) {
-    return need(length, Part::far, 0, neg_log_p);
+    return need(Part::far, 0, neg_log_p);
   }
-  return neg_log_p < knot.lowest && knot.bulk.end == End::open ? need_bulk() : on_curve(knot.whole, neg_log_p);
-}
-
-Value Surface::need(std::int64_t length, Part part, double from, double to) {
-  Needs::Range& range = needs_.curves[{length, part}];
-  range = {from, std::max(range.to, to)};
-  return {0, 0, Support::missing};
+  return neg_log_p < knot.lowest && !bare && knot.bulk.end == End::open ? need_bulk() : on_curve(knot.whole, neg_log_p);
 }
 
 }  // namespace hmmtail::tails

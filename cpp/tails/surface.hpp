@@ -1,7 +1,8 @@
-// The score at any -ln p and length, from the curves at the knots. It samples nothing, and notes what it lacks.
+// The score at any -ln p and length, from the curves at the knots. It notes what it lacks and cannot get.
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -38,12 +39,16 @@ struct Value {
   Support support;
 };
 
-// `cheap` asks for a lower estimate from the far parts alone.
+// `cheap` asks for a lower estimate that takes little sampling.
 enum class Effort { full, cheap };
+
+// Tries to put a part of a knot into the table, up to a -ln p.
+using Supplier = std::function<bool(std::int64_t length, Part part, double neg_log_p)>;
 
 class Surface {
  public:
-  Surface(const Table& table, Effort effort, Needs& needs) : table_(table), effort_(effort), needs_(needs) {}
+  Surface(const Table& table, Effort effort, const Supplier& supply, Needs& needs)
+      : table_(table), effort_(effort), supply_(supply), needs_(needs) {}
 
   // Nothing if a rule is missing.
   std::optional<Span> span_of(std::int64_t length);
@@ -60,10 +65,10 @@ class Surface {
   Value borrowed(std::int64_t window, std::int64_t length, double neg_log_p);
   std::optional<double> log_mean_below(std::int64_t window, double neg_log_p, bool sample_bulk);
   Value at_knot(std::int64_t length, double neg_log_p, double first_neg_log_p = 0);
-  Value need(std::int64_t length, Part part, double from, double to);
 
   const Table& table_;
   Effort effort_;
+  const Supplier& supply_;
   Needs& needs_;
   bool far_only_ = false;             // for the -ln p that `at` was asked
   std::vector<double> log_means_[2];  // of log_mean_below so far, by `sample_bulk`

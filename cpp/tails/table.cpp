@@ -2,10 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <tuple>
 
 namespace hmmtail::tails {
+namespace {
+
+// What stands before a curve's points in the packed form. For a rule, `part` is -1, `end` is the rule, and `count` is
+// the span's other end.
+struct Header {
+  std::int64_t length, count;
+  std::int32_t part, end;
+};
+
+}  // namespace
 
 double lowest_tie(double score) { return score - 1e-4 - 1e-6 * std::abs(score); }
+
+void Curve::add(Point point) {
+  for (double* value : {&point.score, &point.neg_log_p, &point.error}) *value = std::rint(*value * 1e6) / 1e6;
+  const bool rises = points.empty() || (point.score > points.back().score && point.neg_log_p > top());
+  if (rises && std::isfinite(point.score + point.neg_log_p + point.error)) points.push_back(point);
+}
 
 Point Curve::at(double neg_log_p) const {
   const auto above =
@@ -43,6 +61,44 @@ void Knot::join() {
   };
   whole.points.insert(whole.points.begin(), bulk.points.begin(),
                       std::partition_point(bulk.points.begin(), bulk.points.end(), is_below));
+}
+
+void Table::put(std::int64_t length, Part part, Curve curve) {
+  Knot& knot = knots[length];
+  const auto extent = [](const Curve& each) {
+    return std::tuple(each.end != End::open, !each.points.empty(), each.top());
+  };
+  if (extent(curve) <= extent(knot.part(part))) return;
+  knot.part(part) = std::move(curve), knot.join(), ++changes;
+}
+
+std::string Table::packed() {
+  std::string bytes;
+  const auto append = [&](const Header& header) {
+    bytes.append(reinterpret_cast<const char*>(&header), sizeof header);
+  };
+  for (const auto& [span, rule] : rules) append({span.first, span.second, -1, int(rule)});
+  each_curve([&](std::int64_t length, Part part, const Curve& curve) {
+    append({length, std::int64_t(curve.points.size()), int(part), int(curve.end)});
+    bytes.append(reinterpret_cast<const char*>(curve.points.data()), curve.points.size() * sizeof(Point));
+  });
+  return bytes;
+}
+
+bool Table::unpack(std::string_view bytes) {
+  for (Header header; bytes.size() >= sizeof header;) {
+    std::memcpy(&header, bytes.data(), sizeof header), bytes.remove_prefix(sizeof header);
+    if (header.part < 0) {
+      put(header.length, header.count, Rule(header.end));
+      continue;
+    }
+    if (std::size_t(header.count) > bytes.size() / sizeof(Point)) return false;
+    Curve curve{std::vector<Point>(header.count), End(header.end)};
+    std::copy_n(bytes.data(), header.count * sizeof(Point), reinterpret_cast<char*>(curve.points.data()));
+    bytes.remove_prefix(header.count * sizeof(Point));
+    put(header.length, Part(header.part), std::move(curve));
+  }
+  return bytes.empty();
 }
 
 }  // namespace hmmtail::tails

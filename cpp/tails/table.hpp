@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -14,8 +16,9 @@ struct Point {
   double score, neg_log_p, error;  // the standard error of -ln p
 };
 
-// `bulk` is from plain draws, `near` is precise, and `far` is good to a small share of -ln p.
-enum class Part { bulk, near, far };
+// `bulk` is from plain draws, `near` is precise, and `far` is good to a small share of -ln p. `rough` stands
+// in for a near part that is dear, where a lower estimate will do.
+enum class Part { bulk, near, far, rough };
 
 // Why a part goes no further: it can still grow, it covers its range, it has the top score, or no proposal gets higher.
 enum class End { open, complete, top, reach };
@@ -30,16 +33,22 @@ struct Curve {
 
   double top() const { return points.empty() ? 0 : points.back().neg_log_p; }
 
+  // Appends the point, rounded as files hold it, if it lies above the last.
+  void add(Point point);
+
   // There must be a point. Above the last, the curve goes straight on. Below the first it is just under that score,
   // which thus keeps its own -ln p where most sequences are impossible.
   Point at(double neg_log_p) const;
 };
 
 struct Knot {
-  Curve bulk, near, far;
+  Curve bulk, near, far, rough;
   Curve whole;        // the three end to end, as far as they have been sampled
   double lowest = 0;  // the -ln p below which `whole` needs the bulk
 
+  Curve& part(Part which) {
+    return which == Part::bulk ? bulk : which == Part::near ? near : which == Part::far ? far : rough;
+  }
   void join();
 };
 
@@ -50,12 +59,34 @@ struct Layout {
   double window;
   bool borrows;
   double hit_length, entry_cost, nats, longest_bulk, far_from;
+  int far_knots;
+  double bare_from;
 };
 
 struct Table {
   Layout layout;
   std::map<std::int64_t, Knot> knots;
   std::map<std::pair<std::int64_t, std::int64_t>, Rule> rules;
+  int changes = 0;
+
+  // Of two versions of a part, the longer starts with the shorter. It is the one that is kept.
+  void put(std::int64_t length, Part part, Curve curve);
+  void put(std::int64_t low, std::int64_t high, Rule rule) { changes += rules.insert({{low, high}, rule}).second; }
+
+  // Calls visit(length, part, curve) for each part that has been sampled.
+  template <class Visit>
+  void each_curve(Visit visit) {
+    for (auto& [length, knot] : knots) {
+      for (const Part part : {Part::bulk, Part::near, Part::far, Part::rough}) {
+        const Curve& curve = knot.part(part);
+        if (!curve.points.empty() || curve.end != End::open) visit(length, part, curve);
+      }
+    }
+  }
+
+  // The curves and rules as bytes, for this machine's cache. `unpack` puts them in, and is false if they are malformed.
+  std::string packed();
+  bool unpack(std::string_view bytes);
 };
 
 // The lowest score that still counts as reaching this one.

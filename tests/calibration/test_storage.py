@@ -8,6 +8,7 @@ import pytest
 import hmmtail as ht
 from hmmtail.calibration.build import Builder
 from hmmtail.calibration.cache import SAMPLING_VERSION
+from hmmtail.calibration.plan import Plan
 from hmmtail.demo import random_profile
 from support import data
 from support.exact import check_log10_p, counter, log10_binomial
@@ -17,6 +18,7 @@ SAMPLE = Path(__file__).parents[1] / "data/calibration-1.json"
 
 def forbid_sampling(monkeypatch):
     monkeypatch.setattr(Builder, "extend", None)
+    monkeypatch.setattr(Plan, "tails", None)
 
 
 def test_the_cache_spares_a_second_run_all_sampling(cache, monkeypatch):
@@ -142,12 +144,13 @@ def test_the_cache_version_changes_with_the_sampling(cache, monkeypatch):
     """If these values move, raise SAMPLING_VERSION, so that caches start afresh, and then pin the new ones."""
     monkeypatch.setenv("HMMTAIL_ISA", "reference")
     ladder = ht.calibrate(random_profile(12)).log10_p([-1, 5, 15, 35], 32)[0]
+    bare = ht.calibrate(random_profile(40)).log10_p([-2, 10, 90], 100)[0]
     general = ht.calibrate(counter()).log10_p([22, 30, 38], 40)[0]
-    pinned = [-0.045, -2.848, -8.677, -25.608, -0.501, -2.947, -9.159]
-    assert (SAMPLING_VERSION, [*ladder, *general]) == (4, pytest.approx(pinned, abs=2e-3))
+    pinned = [-0.045, -2.853, -8.591, -25.727, -0.047, -4.241, -36.648, -0.501, -2.947, -9.159]
+    assert (SAMPLING_VERSION, [*ladder, *bare, *general]) == (5, pytest.approx(pinned, abs=2e-3))
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "new.json").write_text('{"format": "hmmtail-calibration/3"}')
+    (tmp_path / "new.json").write_text('{"format": "hmmtail-calibration/4"}')
     with pytest.raises(ht.InputError, match=r"new.json: .*upgrade hmmtail"):
         ht.calibrate(counter(), file=tmp_path / "new.json")

@@ -1,13 +1,17 @@
-"""Samples what a look-up lacks, into new tables."""
+"""Samples what a look-up lacks, where the engine does not do so itself."""
 
 import logging
 from collections.abc import Iterator
 
+from hmmtail.calibration import general
+from hmmtail.calibration.cumulants import Cumulants
 from hmmtail.calibration.curves import EMPTY
+from hmmtail.calibration.ladder import Ladder
 from hmmtail.calibration.plan import Plan
 from hmmtail.calibration.spans import choose_rule
 from hmmtail.calibration.tables import Needs, Part, Sampled, Tables
 from hmmtail.models.base import Length
+from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.sampling.experiment import lowest_tie
 
 log = logging.getLogger("hmmtail.calibration")
@@ -20,16 +24,17 @@ class Builder:
         self._plan = plan
         self._unfinished: dict[tuple[Length, Part], Iterator[Sampled]] = {}
 
-    def extend(self, tables: Tables, needs: Needs, threads: int | None) -> Tables:
+    def extend(self, tables: Tables, needs: Needs, threads: int | None) -> None:
         log.info("Sampling the tail of %s", self._plan.model.name)
         rules = {
             span: choose_rule(lambda length: self._plan.experiment(length, threads), *span) for span in needs.rules
         }
+        known = tables.parts
         parts = {
-            (length, part): self._grow(tables.parts.get((length, part)), length, part, first, last, threads)
+            (length, part): self._grow(known.get((length, part)), length, part, first, last, threads)
             for length, part, first, last in needs.parts
         }
-        return tables.merged(parts, rules)
+        tables.add(parts, rules)
 
     def _grow(
         self,
@@ -43,7 +48,7 @@ class Builder:
         """Each piece follows from those before it. So a part that came from a file is sampled again up to its end."""
         start = curve = known.curve if known else EMPTY
         # Put back only on success, so that an interruption starts the pieces afresh.
-        pieces = self._unfinished.pop((length, part), None) or self._plan.pieces(length, part, first_neg_log_p, threads)
+        pieces = self._unfinished.pop((length, part), None) or self._pieces(length, part, first_neg_log_p, threads)
         while True:
             piece, end = next(pieces)
             curve = curve.then(piece)
@@ -54,3 +59,23 @@ class Builder:
             if curve.top >= neg_log_p and len(curve) > len(start):
                 self._unfinished[length, part] = pieces
                 return Sampled(curve, end)
+
+    def _pieces(self, length: Length, part: Part, first_neg_log_p: float, threads: int | None) -> Iterator[Sampled]:
+        """One part of one knot, in rising pieces. The last one's end is not open."""
+        plan = self._plan
+        if isinstance(plan.model, Likelihood) and isinstance(length, int):
+            cumulants = Cumulants.of(plan.model, plan.seed, threads)
+            if cumulants.suits(length):
+                yield from cumulants.sampled(length, part)
+                return
+        experiment = plan.experiment(length, threads).branch(part)
+        if part == "bulk":
+            yield general.sample_bulk(experiment, brief=plan.proposals is not None)
+        elif exact := general.enumerated(experiment):
+            yield exact
+        elif plan.proposals and plan.tails:
+            yield from Ladder(experiment, plan.proposals, plan.tails, part == "near", first_neg_log_p)
+        elif part == "near":
+            yield from general.sample_near(experiment)
+        else:
+            yield from general.sample_far(experiment, first_neg_log_p)

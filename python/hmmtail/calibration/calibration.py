@@ -1,30 +1,36 @@
 """p-values and thresholds at any score and length."""
 
+import copy
+import dataclasses
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from hmmtail import _core
 from hmmtail.arrays import LN10, Bools, Floats, Ints, as_floats
-from hmmtail.calibration import cache, files
-from hmmtail.calibration.build import Builder
+from hmmtail.calibration import cache
 from hmmtail.calibration.plan import Plan
 from hmmtail.calibration.tables import BULK, Found, Tables
 from hmmtail.errors import InputError, check_seed, real_number
-from hmmtail.io.streams import Source
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring, check_model
-from hmmtail.output.figure import check_path, new_axes, save, score_label
-from hmmtail.rates.thresholds import log_rate
 from hmmtail.sampling.experiment import just_above, lowest_tie
-from hmmtail.sampling.mixture import Progress
 from hmmtail.writing import write_bytes
+
+if TYPE_CHECKING:  # A scan of profiles needs none of these, and they are slow to import.
+    from hmmtail.calibration import files
+    from hmmtail.calibration.build import Builder
+    from hmmtail.io.streams import Source
+    from hmmtail.sampling.mixture import Progress
 
 # `lowest_scores` goes no deeper than a quarter of the length, within these bounds on -ln p. Hits are rare by then, and
 # deeper tails would need further pools at every length.
 _SCREEN_DEPTHS = 12, 40
+_BARE_DEPTH = 25  # -ln p; a pool of bare hits reaches about as far
 _PRECISE_TO = 8.5  # -ln p; from 9 on, a long target's tail follows another rule (cpp/tails/surface.cpp)
 _LIKELY_HITS = 0.2  # by chance; real sequence gives several times as many
 
@@ -52,7 +58,7 @@ class Calibration:
         seed: int,
         *,
         anomaly: bool = False,
-        shipped: files.Shipped | None = None,
+        shipped: "files.Shipped | None" = None,
     ) -> None:
         self.model, self.scoring, self.background = model, scoring, background
         self._plan, self._sign = Plan(model, scoring, background, seed, anomaly), -1 if anomaly else 1
@@ -61,14 +67,16 @@ class Calibration:
         if shipped is not None:
             saved = shipped.entry(self._plan.key, model.name)
             self._tables = Tables(saved.layout or self._plan.general_layout(), saved.parts, saved.rules)
-        self._lock, self._builder = threading.Lock(), Builder(self._plan)
+        self._lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_lock", "_builder")}
+        with self._lock:
+            state = {name: value for name, value in vars(self).items() if name not in ("_lock", "_builder", "_path")}
+            return state | {"_plan": dataclasses.replace(self._plan), "_tables": copy.copy(self._tables)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._lock, self._builder = threading.Lock(), Builder(self._plan)
+        self._lock = threading.RLock()
 
     def __repr__(self) -> str:
         return f"<Calibration of {self.model.name}, {self.scoring.kind}: {len(self.lengths)} lengths sampled>"
@@ -76,7 +84,7 @@ class Calibration:
     @property
     def lengths(self) -> list[Length]:
         """Those that have been sampled so far."""
-        return sorted({length for length, _ in self._current().parts})
+        return sorted({length for length, _ in self.saved().parts})
 
     def log10_p(self, scores: Any, lengths: Any, *, threads: int | None = None) -> tuple[Any, Any]:
         """The log10 p-value of each score at its length, and its standard error. One length may serve many scores.
@@ -88,17 +96,21 @@ class Calibration:
     def look_up(self, scores: Any, lengths: Any, *, threads: int | None = None) -> Tail:
         """As `log10_p`, and whether each p-value has converged."""
         scores, lengths, shape = self._paired(self._sign * as_floats("scores", scores), lengths)
-        neg_log_ps, errors = np.where(scores == np.inf, np.inf, 0.0), np.zeros(len(scores))
-        converged, known = np.ones(len(scores), bool), np.flatnonzero(np.isfinite(scores) & _not_empty(lengths))
-        if len(known):
-            found = self._answer(lambda tables: tables.neg_log_ps(scores[known], lengths[known]), threads)
-            neg_log_ps[known], errors[known], converged[known] = found.values, found.errors, found.established
+        known = np.isfinite(scores) & _not_empty(lengths)
+        if len(known) and known.all():
+            neg_log_ps, errors, converged, _ = self._neg_log_ps(scores, lengths, threads)
+        else:
+            neg_log_ps, errors = np.where(scores == np.inf, np.inf, 0.0), np.zeros(len(scores))
+            converged = np.ones(len(scores), bool)
+            if known.any():
+                found = self._neg_log_ps(scores[known], lengths[known], threads)
+                neg_log_ps[known], errors[known], converged[known] = found[:3]
         if not converged.all():
             beyond = np.flatnonzero(~converged)
             beyond = beyond[lowest_tie(scores[beyond]) > self._top_scores(lengths[beyond])]
             neg_log_ps[beyond], errors[beyond], converged[beyond] = np.inf, 0, True
         columns: tuple[Any, ...] = 0.0 - neg_log_ps / LN10, errors / LN10, converged
-        return Tail(*(column.reshape(shape)[()] for column in columns))
+        return Tail(*(columns if len(shape) == 1 else (column.reshape(shape)[()] for column in columns)))
 
     def threshold(
         self,
@@ -112,8 +124,10 @@ class Calibration:
 
         Where sampling cannot reach the rate, it lies above every possible score, and may be infinite.
         """
+        from hmmtail.rates.thresholds import log_rate
+
         neg_log_ps, lengths, shape = self._paired(np.array(-log_rate(rate, log10_rate)), length, least=1)
-        scores, _, established, _ = self._answer(lambda tables: tables.scores(neg_log_ps, lengths), threads)
+        scores, _, established, _ = self._scores(neg_log_ps, lengths, threads)
         scores[~established] = just_above(top := self._top_scores(lengths[~established]))
         if np.isneginf(top).any():
             raise InputError(
@@ -131,19 +145,20 @@ class Calibration:
         if neg_log_p <= BULK + 0.5 or not len(lengths):
             return np.full(len(lengths), -np.inf)
         distinct, places = np.unique(np.maximum(lengths, 1), return_inverse=True)
+        if self._current().layout.bare_from is not None:
+            depths = np.full(len(distinct), min(neg_log_p, _BARE_DEPTH) - 0.05)
+            return np.asarray(lowest_tie(self._scores(depths, distinct, threads, cheap=True).values)[places])
         scores, precise = np.empty(len(distinct)), np.zeros(len(distinct), bool)
         if neg_log_p <= _PRECISE_TO and self._current().layout.smooth:
             octaves = np.frexp(distinct - 1)[1]
             precise = np.bincount(octaves[places])[octaves] * 10**log10_p >= _LIKELY_HITS
         if precise.any():
-            found = self._answer(
-                lambda tables: tables.scores(np.full(precise.sum(), neg_log_p - 0.05), distinct[precise]), threads
-            )
+            found = self._scores(np.full(precise.sum(), neg_log_p - 0.05), distinct[precise], threads)
             scores[precise] = lowest_tie(found.values)
         if not precise.all():
             rest = distinct[~precise]
             depths = np.minimum(neg_log_p, np.clip(rest / 4, *_SCREEN_DEPTHS))
-            scores[~precise] = self._answer(lambda tables: tables.scores(depths, rest, cheap=True), threads).values
+            scores[~precise] = self._scores(depths, rest, threads, cheap=True).values
         return scores[places]
 
     def sample(self, length: Length, down_to: float, *, threads: int | None = None) -> None:
@@ -151,15 +166,18 @@ class Calibration:
         deepest = max(-down_to * LN10, BULK)
         neg_log_ps, lengths, _ = self._paired(np.geomspace(0.1, deepest, 20 + int(20 * np.log(deepest))), length)
         self.threshold(0.5, length, threads=threads)  # which refuses a length that the model cannot emit
-        scores = self._answer(lambda tables: tables.scores(neg_log_ps, lengths), threads).values
-        self._answer(lambda tables: tables.neg_log_ps(scores, lengths), threads)
+        scores = self._scores(neg_log_ps, lengths, threads).values
+        self._neg_log_ps(scores, lengths, threads)
         if lengths.ndim == 1:
             self.lowest_scores(down_to, lengths[:1], threads=threads)
 
-    def saved(self) -> files.Saved:
+    def saved(self) -> "files.Saved":
         """What has been sampled so far, as a file holds it."""
-        tables = self._current()
-        return files.Saved(self.model.name, self._plan.key, tables.layout, tables.parts, tables.rules)
+        from hmmtail.calibration import files
+
+        with self._lock:
+            tables = self._current()
+            return files.Saved(self.model.name, self._plan.key, tables.layout, tables.parts, tables.rules)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes what has been sampled so far, for `calibration=` and `--calibration` to read."""
@@ -173,6 +191,8 @@ class Calibration:
         down_to: float = -20,
     ) -> Any:
         """p-value against score at these lengths, as a matplotlib figure. It needs the `plot` extra."""
+        from hmmtail.output.figure import check_path, new_axes, save, score_label
+
         check_path(path)
         model = self.model
         figure, (axes,) = new_axes(model.name, score_label(model, "score"), "log10 p")
@@ -190,26 +210,42 @@ class Calibration:
         """Read on first use, since most models of a library are never asked."""
         with self._lock:
             if self._tables is None:
-                self._tables = (self._uses_cache and cache.read(self._plan.key)) or Tables(self._plan.layout())
+                self._tables = (self._uses_cache and cache.read(self._path)) or Tables(self._plan.layout())
             return self._tables
 
-    def _answer(self, ask: Callable[[Tables], Found], threads: int | None) -> Found:
+    @cached_property
+    def _path(self) -> str:
+        return cache.path_of(self._plan.key)
+
+    @cached_property
+    def _builder(self) -> "Builder":
+        from hmmtail.calibration.build import Builder
+
+        return Builder(self._plan)
+
+    def _neg_log_ps(self, scores: Floats, lengths: Ints, threads: int | None) -> Found:
+        return self._answer(lambda tables, tails: tables.neg_log_ps(scores, lengths, tails, threads), threads)
+
+    def _scores(self, neg_log_ps: Floats, lengths: Ints, threads: int | None, cheap: bool = False) -> Found:
+        return self._answer(lambda tables, tails: tables.scores(neg_log_ps, lengths, tails, threads, cheap), threads)
+
+    def _answer(self, ask: Callable[[Tables, _core.HitTails | None], Found], threads: int | None) -> Found:
         """Looks up, and samples what is lacking, until nothing is."""
-        found = ask(self._current())
-        if found.needs:
-            with self._lock:
-                before = tables = self._tables
-                assert tables is not None
-                try:
-                    while (found := ask(tables)).needs:
-                        self._tables = tables = self._builder.extend(tables, found.needs, threads)
-                except BaseException:
-                    self._builder = Builder(self._plan)  # it may be ahead of the tables
-                    raise
-                finally:
-                    if self._uses_cache and tables is not before:
-                        cache.write(self._plan.key, tables)
-        return found
+        with self._lock:
+            tables = self._current()
+            if not (found := ask(tables, None)).needs:
+                return found
+            before = tables.engine.changes
+            try:
+                while (found := ask(tables, self._plan.tails)).needs:
+                    self._builder.extend(tables, found.needs, threads)
+            except BaseException:
+                vars(self).pop("_builder", None)  # it may be ahead of the tables
+                raise
+            finally:
+                if self._uses_cache and tables.engine.changes > before:
+                    cache.write(self._path, tables)
+            return found
 
     def _top_scores(self, lengths: Ints) -> Floats:
         distinct, places = np.unique(lengths, axis=0, return_inverse=True)
@@ -218,11 +254,14 @@ class Calibration:
 
     def _paired(self, scores: Floats, lengths: Any, least: int = 0) -> tuple[Floats, Ints, tuple[int, ...]]:
         """Flat and checked, with a length (or a pair of them) for each score; and their common shape."""
-        given = as_floats("length", lengths)
         pair = self.model.length_shape
+        as_scans_give = isinstance(lengths, np.ndarray) and lengths.dtype == np.int64 and lengths.ndim == 1 and not pair
+        if as_scans_give and lengths.shape == scores.shape and ((lengths >= least) & (lengths < 2**53)).all():
+            return scores, lengths, scores.shape
+        given = as_floats("length", lengths)
         if given.shape[given.ndim - len(pair) :] != pair:
             raise InputError(f"length must be a pair for {self.model.name}")
-        if not ((given >= least) & (given == np.floor(given)) & (given < (2**31 if pair else 2**53))).all():
+        if not ((given >= least) & (given == np.floor(given)) & (given < (2**30 if pair else 2**53))).all():
             raise InputError(f"length must be a whole number, at least {least}")
         try:
             shape = np.broadcast_shapes(scores.shape, given.shape[: given.ndim - len(pair)])
@@ -238,11 +277,17 @@ def _not_empty(lengths: Ints) -> Bools:
 
 def save_calibrations(calibrations: Iterable[Calibration], path: str | os.PathLike[str]) -> None:
     """Writes one file for a whole library, as `Calibration.save` does for one model."""
+    from hmmtail.calibration import files
+
     write_bytes(path, files.text(calibration.saved() for calibration in calibrations).encode())
 
 
-def shipped_of(calibration: Calibration | Source) -> files.Shipped:
+def shipped_of(calibration: "Calibration | Source | files.Shipped") -> "files.Shipped":
     """A saved file's calibrations, or this one as if it were saved."""
+    from hmmtail.calibration import files
+
+    if isinstance(calibration, files.Shipped):
+        return calibration
     if not isinstance(calibration, Calibration):
         return files.read(calibration)
     saved = calibration.saved()
@@ -257,18 +302,19 @@ def calibrate(
     background: object = None,
     lengths: Iterable[Any] = (),
     down_to: float = -30,
-    file: Source | files.Shipped | None = None,
+    file: "Source | files.Shipped | None" = None,
     seed: int = 0,
     threads: int | None = None,
-    progress: Progress | None = None,
+    progress: "Progress | None" = None,
 ) -> Calibration:
     """A calibration, which serves any length and samples when it is first asked.
 
     For `lengths` it samples now, down to a log10 p-value of `down_to`. `file` is one that `Calibration.save` wrote.
     """
     scoring, noise = check_model(model).scoring(kind, temperature), model.check_background(background)
-    shipped = file if file is None or isinstance(file, files.Shipped) else files.read(file)
-    calibration = Calibration(model, scoring, noise, check_seed(seed), shipped=shipped)
+    calibration = Calibration(
+        model, scoring, noise, check_seed(seed), shipped=None if file is None else shipped_of(file)
+    )
     down_to = real_number("down_to", down_to, -1e6, 0)
     wanted = [model.check_length(length) for length in (lengths if isinstance(lengths, Iterable) else [lengths])]
     for done, length in enumerate(wanted, 1):

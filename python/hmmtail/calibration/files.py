@@ -14,7 +14,7 @@ from hmmtail.errors import InputError
 from hmmtail.io.streams import Source, open_text, source_name
 from hmmtail.models.base import Length
 
-FORMAT = "hmmtail-calibration/2"
+FORMAT = "hmmtail-calibration/3"
 
 _Points = list[tuple[float, float, float]]
 _Parts = dict[tuple[Length, Part], Sampled]
@@ -100,7 +100,11 @@ class _File(msgspec.Struct):
     calibrations: msgspec.Raw = msgspec.Raw(b"[]")
 
 
-_ENTRIES: dict[str, Any] = {"hmmtail-calibration/1": list[_Entry1], FORMAT: list[_Entry]}
+_ENTRIES: dict[str, Any] = {
+    "hmmtail-calibration/1": list[_Entry1],
+    "hmmtail-calibration/2": list[_Entry],
+    FORMAT: list[_Entry],
+}
 
 
 def text(calibrations: Iterable[Saved]) -> str:

@@ -15,7 +15,8 @@ from hmmtail import _core
 from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, derive_seed
 from hmmtail.calibration.curves import EMPTY, Curve
-from hmmtail.calibration.tables import BULK, Sampled
+from hmmtail.calibration.tables import BULK, ENDS, FAR_FROM, Sampled
+from hmmtail.engine import engine
 from hmmtail.models.background import Chain
 from hmmtail.models.base import Tilt
 from hmmtail.models.profile.proposals import HitProposals
@@ -23,7 +24,6 @@ from hmmtail.sampling.estimate import Weighted
 from hmmtail.sampling.experiment import Experiment, lowest_tie
 from hmmtail.sampling.mixture import unseen_mass
 
-FAR_FROM = 12.0  # p = 6e-6, which is rarer than any noise in a proteome
 _NEAR_END = FAR_FROM + 3  # a neighbouring length may ask for a little more
 _MIDDLE_END = 30.0  # p = 1e-13; from here on, the error of the smallest pool is about 1% of -ln p
 
@@ -61,6 +61,7 @@ class _Pool(NamedTuple):
 class Ladder:
     experiment: Experiment
     proposals: HitProposals
+    tails: _core.HitTails
     near: bool
     first_neg_log_p: float  # no lower -ln p is asked for; 0 if any may be
 
@@ -79,10 +80,17 @@ class Ladder:
                 piece, below = _bridged(curve, waiting.pop().curve), pool.beta
                 curve = curve.then(piece)
                 yield Sampled(piece, "open")
-            if not pool.spread or beta == _COLDEST or (self.near and curve.top >= _NEAR_END):
+            if not pool.spread or beta == _COLDEST or curve.top >= (_NEAR_END if self.near else _MIDDLE_END):
                 break
             beta = round(min(beta + self._step(pool), _COLDEST), 3)  # rounded, since it seeds the draws
-        yield Sampled(EMPTY, "complete" if self.near else "reach")
+        if self.near:
+            yield Sampled(EMPTY, "complete")
+        while True:
+            assert isinstance(self.experiment.length, int)
+            end, points = self.tails.far(self.experiment.length, curve.top + 2, engine(self.experiment.threads))
+            piece = Curve(points[points[:, 1] > curve.top + 1])
+            curve = curve.then(piece)
+            yield Sampled(piece, ENDS[end])
 
     def _first_beta(self) -> float:
         """So that the first pool starts at the edge of the bulk, or for the far part a little above it. A sequence too

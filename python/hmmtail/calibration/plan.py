@@ -1,27 +1,25 @@
 """Which lengths a calibration samples, and by which method."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
+from hmmtail import _core
 from hmmtail._core import Reduction
 from hmmtail.arrays import derive_seed
-from hmmtail.calibration import general
-from hmmtail.calibration.cumulants import Cumulants
-from hmmtail.calibration.ladder import FAR_FROM, Ladder
-from hmmtail.calibration.tables import Key, Layout, Part, Sampled
+from hmmtail.calibration.tables import FAR_FROM, Key, Layout
 from hmmtail.models.background import Background, Chain
 from hmmtail.models.base import Length, Model, Scoring
-from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.models.profile.proposals import HitModel, HitProposals
 from hmmtail.sampling.experiment import Experiment
 
 _BOUND_CELLS = 1e8  # a second or two
 _STRONG_HIT = 20  # nats of relative entropy in all nodes; hmmbuild gives a short family about 30
+_BARE_FROM = 23  # residues; in a shorter target, the ends cut too many hits short for bare ones to stand for them
+_LOCAL_KNOTS, _GLOCAL_KNOTS = 4, 8  # in an octave; the far tail bends at each length that fits one more hit
 _WINDOWS_IN_BULK = 32  # in a longer target, even an ordinary score is some window's best hit
 
 
@@ -47,12 +45,15 @@ class Plan:
 
     def layout(self) -> Layout:
         layout = self.general_layout()
-        if self._proposals:
-            layout = replace(layout, far_from=FAR_FROM)
-        if layout.smooth and self._proposals:  # a chance hit is short, however large the model
-            window = _power_of_two(max(512, 16384 / len(self._proposals.weights.transitions)))
+        if self._has_bare_hits:
+            knots = {"knots_per_octave": _LOCAL_KNOTS, "far_knots": _LOCAL_KNOTS}
+            return replace(layout, **knots, window=0, borrows=False, bare_from=_BARE_FROM)
+        if self.proposals:
+            layout = replace(layout, far_from=FAR_FROM, far_knots=0 if layout.smooth else _GLOCAL_KNOTS)
+        if layout.smooth and self.proposals:  # a chance hit is short, however large the model
+            window = _power_of_two(max(512, 16384 / len(self.proposals.weights.transitions)))
             layout = replace(layout, knots_per_octave=1, window=window)
-        if layout.borrows and not self._has_weak_hits():
+        if layout.borrows and not self._has_weak_hits:
             return replace(layout, longest_bulk=_WINDOWS_IN_BULK * layout.window)
         return replace(layout, borrows=False)
 
@@ -61,7 +62,7 @@ class Plan:
         model, locality = self.model, self.model.locality(self.scoring)
         return Layout(
             knots_per_octave=0 if model.length_shape else locality.knots_per_octave,
-            smooth=self._proposals is not None and self._proposals.is_local,
+            smooth=self.proposals is not None and self.proposals.is_local,
             window=self._window,
             borrows=self._hits_stay_local,
             hit_length=locality.hit_length,
@@ -84,35 +85,41 @@ class Plan:
         """No sequence scores more. It is infinite where finding a bound would take long."""
         return self.experiment(length, 1).bounds()[1] if self.model.cells(length) <= _BOUND_CELLS else math.inf
 
-    def pieces(self, length: Length, part: Part, first_neg_log_p: float, threads: int | None) -> Iterator[Sampled]:
-        """One part of one knot, in rising pieces. The last one's end is not open."""
-        if isinstance(self.model, Likelihood) and isinstance(length, int):
-            cumulants = Cumulants.of(self.model, self.seed, threads)
-            if cumulants.suits(length):
-                yield from cumulants.sampled(length, part)
-                return
-        experiment = self.experiment(length, threads).branch(part)
-        if part == "bulk":
-            yield general.sample_bulk(experiment, brief=self._proposals is not None)
-        elif exact := general.enumerated(experiment):
-            yield exact
-        elif self._proposals:
-            yield from Ladder(experiment, self._proposals, near=part == "near", first_neg_log_p=first_neg_log_p)
-        elif part == "near":
-            yield from general.sample_near(experiment)
-        else:
-            yield from general.sample_far(experiment, first_neg_log_p)
+    @cached_property
+    def tails(self) -> _core.HitTails | None:
+        """What the engine samples by itself. Not thread-safe."""
+        if not self.proposals:
+            return None
+        assert isinstance(self.background, Chain)
+        frequencies, seed = self.background.probabilities[0], derive_seed(self.seed, self.key.model)
+        return self.proposals.tails(frequencies, self.scoring.reduction, self._is_log_odds, self.model.unit, seed)
 
+    @property
+    def _has_bare_hits(self) -> bool:
+        """Whether cpp/tails/near.hpp serves it."""
+        multihit = self.proposals is not None and self.proposals.is_local and self.proposals.weights.multihit
+        return multihit and self._is_log_odds and not self._has_weak_hits
+
+    @property
+    def _is_log_odds(self) -> bool:
+        return self.scoring.kind == "forward" and self._has_own_noise
+
+    @property
+    def _has_own_noise(self) -> bool:
+        own = self.model.background
+        return self.background is own or self.background.fingerprint == own.fingerprint
+
+    @cached_property
     def _has_weak_hits(self) -> bool:
         """For a profile of a few nodes, no one hit outweighs the rest of a long sequence."""
         proposals = self.model.hit_proposals(Scoring("forward", 1)) if isinstance(self.model, HitModel) else None
         if proposals is None or not isinstance(self.model.background, Chain):
             return False
         odds = np.maximum(proposals.weights.emissions, -100)
-        return bool(np.sum(self.model.background.probabilities * np.exp(odds) * odds) < _STRONG_HIT)
+        return bool(((np.exp(odds) * odds) @ self.model.background.probabilities.T).sum() < _STRONG_HIT)
 
     @cached_property
-    def _proposals(self) -> HitProposals | None:
+    def proposals(self) -> HitProposals | None:
         """Those of a ladder, if it suits this model, score and noise."""
         independent = isinstance(self.background, Chain) and self.background.order == 0
         if isinstance(self.model, HitModel) and independent and self._hits_stay_local:
@@ -128,7 +135,7 @@ class Plan:
     def _hits_stay_local(self) -> bool:
         """Noise of another composition may match the model all along. Then at 8 times the window's length, most of it
         beats the window's 99th percentile, less the cost of entry."""
-        if not self._window or self.background.fingerprint == self.model.background.fingerprint:
+        if not self._window or self._has_own_noise:
             return bool(self._window)
         short, long = (self.experiment(self._window * times, 1).branch("local") for times in (1, 8))
         percentile = np.quantile(short.scores(short.draw((short.natural, 256))), 0.99, method="nearest")

@@ -1,9 +1,7 @@
 """What has been sampled of a model's tail. A knot is a length that has its own curve."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -11,16 +9,18 @@ import numpy as np
 from hmmtail import _core
 from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.calibration.curves import Curve
+from hmmtail.engine import engine
 from hmmtail.models.base import Length
 
 # In the order of the enumerations in cpp/tails/table.hpp, which explains them.
-Part = Literal["bulk", "near", "far"]
+Part = Literal["bulk", "near", "far", "rough"]
 End = Literal["open", "complete", "top", "reach"]
 Rule = Literal["log", "linear", "split"]
 PARTS, ENDS, RULES = get_args(Part), get_args(End), get_args(Rule)
 
 BULK = 3.0  # the -ln p below which plain draws serve
-_PAIR = 2**31  # the engine takes a pair of lengths as first * _PAIR + second
+FAR_FROM = 12.0  # p = 6e-6, which is rarer than any noise in a proteome
+_PAIR, _PAIR_MARK = 2**30, 2**60  # the engine takes a pair of lengths as _PAIR_MARK + first * _PAIR + second
 
 
 class Key(msgspec.Struct, frozen=True):
@@ -34,7 +34,7 @@ class Key(msgspec.Struct, frozen=True):
     seed: int
 
 
-class Layout(msgspec.Struct, frozen=True, kw_only=True):
+class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Which lengths are knots, and which part serves a -ln p."""
 
     knots_per_octave: int  # 0 if every length is a knot
@@ -46,6 +46,9 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True):
     nats: float  # in one unit of a score that sums over paths; 0 for other scores
     longest_bulk: int | None  # beyond this length, even the bulk is borrowed
     far_from: float | None  # the -ln p from which the near part is not consulted
+    # The rest is new in format 3, and is left out of older files' checksums.
+    far_knots: int = 0  # in an octave, for the far part; if there are any, the engine samples it during a look-up
+    bare_from: int | None = None  # the length from which one pool of bare hits gives the bulk and the near part
 
 
 class Sampled(NamedTuple):
@@ -71,63 +74,67 @@ class Found(NamedTuple):
     needs: Needs | None
 
 
-@dataclass(frozen=True, eq=False)
 class Tables:
-    """Never changes, so a look-up is pure. More samples make new tables."""
+    """They only grow, and no value that they have given changes. Not thread-safe.
 
-    layout: Layout
-    parts: Mapping[tuple[Length, Part], Sampled] = field(default_factory=dict)
-    rules: Mapping[tuple[int, int], Rule] = field(default_factory=dict)
+    With `tails`, a look-up samples those parts that the engine can.
+    """
 
-    def neg_log_ps(self, scores: Floats, lengths: Ints) -> Found:
-        return self._found(lengths, *self._engine.neg_log_ps(scores, _packed(lengths)))
-
-    def scores(self, neg_log_ps: Floats, lengths: Ints, *, cheap: bool = False) -> Found:
-        """`cheap` gives a lower estimate, from the far parts alone."""
-        return self._found(lengths, *self._engine.scores(neg_log_ps, _packed(lengths), cheap))
-
-    def merged(self, parts: Mapping[tuple[Length, Part], Sampled], rules: Mapping[tuple[int, int], Rule]) -> Self:
-        """With these too. Of two versions of a part, the longer starts with the shorter."""
-
-        def extent(part: Sampled) -> tuple[bool, float]:
-            return part.end != "open", part.curve.top
-
-        longer = {
-            at: part for at, part in parts.items() if at not in self.parts or extent(part) > extent(self.parts[at])
-        }
-        return replace(self, parts={**self.parts, **longer}, rules={**rules, **self.rules})
+    def __init__(
+        self,
+        layout: Layout,
+        parts: Mapping[tuple[Length, Part], Sampled] | None = None,
+        rules: Mapping[tuple[int, int], Rule] | None = None,
+    ) -> None:
+        self.layout, self.engine = layout, _core.TailTable(layout)
+        self.add(parts or {}, rules or {})
 
     def __reduce__(self) -> tuple[object, ...]:
         return Tables, (self.layout, self.parts, self.rules)
 
-    @cached_property
-    def _engine(self) -> _core.TailTable:
-        curves = [
-            (
-                length if isinstance(length, int) else length[0] * _PAIR + length[1],
-                PARTS.index(part),
-                ENDS.index(end),
-                curve.points,
-            )
-            for (length, part), (curve, end) in self.parts.items()
-        ]
-        return _core.TailTable(self.layout, curves, [(*span, RULES.index(rule)) for span, rule in self.rules.items()])
+    @property
+    def parts(self) -> dict[tuple[Length, Part], Sampled]:
+        return {
+            (_unpacked(length), PARTS[part]): Sampled(Curve(points), ENDS[end])
+            for length, part, end, points in self.engine.curves()
+        }
 
-    @staticmethod
-    def _found(
-        lengths: Ints,
-        values: Floats,
-        errors: Floats,
-        established: Bools,
-        parts: list[tuple[int, int, float, float]],
-        rules: list[tuple[int, int]],
+    @property
+    def rules(self) -> dict[tuple[int, int], Rule]:
+        return {(low, high): RULES[rule] for low, high, rule in self.engine.rules()}
+
+    def add(self, parts: Mapping[tuple[Length, Part], Sampled], rules: Mapping[tuple[int, int], Rule]) -> None:
+        """Of two versions of a part, the longer starts with the shorter."""
+        for (length, part), (curve, end) in parts.items():
+            packed = int(_packed(np.array([length]))[0])
+            self.engine.put_curve(packed, PARTS.index(part), ENDS.index(end), curve.points)
+        for span, rule in rules.items():
+            self.engine.put_rule(*span, RULES.index(rule))
+
+    def neg_log_ps(self, scores: Floats, lengths: Ints, tails: _core.HitTails | None, threads: int | None) -> Found:
+        return _found(*self.engine.neg_log_ps(scores, _packed(lengths), tails, engine(threads)))
+
+    def scores(
+        self, neg_log_ps: Floats, lengths: Ints, tails: _core.HitTails | None, threads: int | None, cheap: bool = False
     ) -> Found:
-        missing: list[tuple[Length, Part, float, float]] = [
-            (length if lengths.ndim == 1 else divmod(length, _PAIR), PARTS[part], first, last)
-            for length, part, first, last in parts
-        ]
-        return Found(values, errors, established, Needs(missing, rules) if parts or rules else None)
+        """`cheap` gives a lower estimate, which takes little sampling."""
+        return _found(*self.engine.scores(neg_log_ps, _packed(lengths), cheap, tails, engine(threads)))
+
+
+def _found(
+    values: Floats,
+    errors: Floats,
+    established: Bools,
+    parts: list[tuple[int, int, float, float]],
+    rules: list[tuple[int, int]],
+) -> Found:
+    missing = [(_unpacked(length), PARTS[part], first, last) for length, part, first, last in parts]
+    return Found(values, errors, established, Needs(missing, rules) if parts or rules else None)
 
 
 def _packed(lengths: Ints) -> Ints:
-    return lengths if lengths.ndim == 1 else lengths @ np.array([_PAIR, 1])
+    return lengths if lengths.ndim == 1 else _PAIR_MARK + lengths @ np.array([_PAIR, 1])
+
+
+def _unpacked(length: int) -> Length:
+    return length if length < _PAIR_MARK else divmod(length - _PAIR_MARK, _PAIR)

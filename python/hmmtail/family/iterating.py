@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hmmtail.calibration.calibration import calibrate
 from hmmtail.errors import real_number, whole_number
 from hmmtail.family.aligning import Row, check_profile, domain_row, included, of_rows
 from hmmtail.family.building import sequence_profiles
@@ -115,7 +116,9 @@ def _grow(
     hits: list[Hit] = []
     seen: set[_Place] = set()  # in any round, so that hits which come and go do not keep the search running
     while True:
-        before, hits = hits, list(scan(profile, targets, evalue, alignments=True, **options))
+        # Nobody asks for a later round's profile again. A scan that is given its calibration leaves the cache alone.
+        own = calibrate(profile, seed=options["seed"]) if history else None
+        before, hits = hits, list(scan(profile, targets, evalue, alignments=True, calibration=own, **options))
         gained, lost = _outside(hits, _places(before)), _outside(before, _places(hits))
         history.append(Round(profile.name, len(history) + 1, len(hits), gained, lost))
         if on_round:

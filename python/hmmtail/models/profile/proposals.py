@@ -68,6 +68,17 @@ class HitProposals(NamedTuple):
         transition = self.stiffness * max(beta**0.45, beta**self.power)
         return Tilt(self.natural_beta * transition, self.natural_beta * beta)
 
+    def tails(
+        self, frequencies: Floats, reduction: Reduction, is_log_odds: bool, unit: float, seed: int
+    ) -> _core.HitTails:
+        """See cpp/tails/subject.hpp. `unit` is the model's."""
+        beta = self.natural_beta
+        null_length = self.weights.flank_beta > 0  # a model that pays for its flanks has a null that does too
+        weights = self.weights if beta == 1 else self.weights.tilted(Tilt(beta, beta))
+        return _core.HitTails(
+            *weights, frequencies, reduction, is_log_odds, self.stiffness, unit * beta, null_length, seed
+        )
+
 
 class HitModel(Model):
     @abstractmethod
