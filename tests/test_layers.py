@@ -17,6 +17,7 @@ LAYERS = [
     "significance",
     "learn",
     "search",
+    "annotation",
     "family",
     "hmmer",
     "plot",

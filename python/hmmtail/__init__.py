@@ -8,7 +8,7 @@ __version__ = "0.2.0"
 # Names are imported on first use, so that `hmmtail --help` needs no numpy. Keep the two lists alike.
 _HOMES = {
     "Alignment": "models.alignment.alignment",
-    "Annotation": "search.annotate",
+    "Annotation": "annotation.domains",
     "Anomalies": "significance.anomaly",
     "Autoregressive": "models.ordinary.autoregressive",
     "Calibration": "calibration.calibration",
@@ -37,7 +37,7 @@ _HOMES = {
     "Threshold": "rates.thresholds",
     "Windows": "significance.anomaly",
     "align": "family.aligning",
-    "annotate": "search.annotate",
+    "annotate": "annotation.annotate",
     "anomaly_pvalues": "significance.anomaly",
     "anomaly_threshold": "significance.anomaly",
     "anomaly_windows": "significance.anomaly",
@@ -69,6 +69,8 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from hmmtail import plot as plot
+    from hmmtail.annotation.annotate import annotate as annotate
+    from hmmtail.annotation.domains import Annotation as Annotation
     from hmmtail.calibration.calibration import Calibration as Calibration
     from hmmtail.calibration.calibration import calibrate as calibrate
     from hmmtail.calibration.calibration import save_calibrations as save_calibrations
@@ -112,8 +114,6 @@ if TYPE_CHECKING:
     from hmmtail.rates.thresholds import Threshold as Threshold
     from hmmtail.rates.thresholds import threshold as threshold
     from hmmtail.sampling.estimate import Estimate as Estimate
-    from hmmtail.search.annotate import Annotation as Annotation
-    from hmmtail.search.annotate import annotate as annotate
     from hmmtail.search.database import Database as Database
     from hmmtail.search.hits import Hit as Hit
     from hmmtail.search.library import Library as Library

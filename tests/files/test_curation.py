@@ -190,3 +190,21 @@ def test_hits_on_dna_as_gff3_and_bed():
     assert re.fullmatch(r"c#1\t30\t150\tβ\(x\);y\t\d+\t-\n", Path("hits.bed").read_text(encoding="utf-8"))
     with pytest.raises(ht.InputError, match="hits on DNA"):
         ht.write_bed(ht.scan("m.hmm", "t.fa"), "hits.bed")
+
+    ht.build([gene], name="β(x);y").save("gene.hmm")
+    Path("c.fa").write_bytes(fasta(records=[*contig.items(), ("bare", "A" * 50)]))
+    ht.write_gff(hits := list(ht.scan("gene.hmm", "c.fa", 1e-9)), "hits.gff")
+    ht.write_bed(hits, "hits.bed")
+    assert run("scan gene.hmm c.fa -E 1e-9 --gff -") == Path("hits.gff").read_text(encoding="utf-8")
+    assert run("scan gene.hmm c.fa -E 1e-9 --bed -") == Path("hits.bed").read_text(encoding="utf-8")
+    assert "a place on DNA" in refusal("scan m.hmm t.fa --gff -")
+    assert "--all and --bed" in refusal("scan gene.hmm c.fa --all --bed -")
+
+
+def test_a_scans_alignment_is_thinned_and_takes_a_format():
+    text = ht.load("m.hmm").hmm.consensus.upper()
+    write("four.fa", [text, text, text[: len(text) // 2], *relatives(text, 1)])
+    assert run("scan m.hmm four.fa -A - --format a3m").count(">") == 4
+    thinned = run("scan m.hmm four.fa -A - --format a3m --max-identity 0.95 --min-coverage 0.7")
+    assert re.findall(r">(\w+)", thinned) == ["r0", "r3"]
+    assert "without -A" in refusal("scan m.hmm four.fa --min-coverage 0.7")

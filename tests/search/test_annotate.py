@@ -2,15 +2,19 @@
 
 import gc
 import gzip
+import math
 import weakref
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+import pyhmmer
 import pytest
 
 import hmmtail as ht
 from hmmtail import plot
+from hmmtail.annotation import passes, rounds
 from hmmtail.demo import random_profile
 from hmmtail.io.clans import read_clans
 from hmmtail.search import library as blocks
@@ -99,6 +103,112 @@ def test_a_profile_without_the_cutoff_is_judged_by_its_evalue():
             [family("bare", "x", 1, gathering=None), family("high", "y", 2, 40, (30, 999))], PROTEINS, cutoff="ga"
         )
         assert architecture(found) == [(0, "bare", 60), (2, "bare", 20)]
+
+
+def test_a_domain_in_anothers_insert_stays():
+    outer = LIBRARY[1].hmm
+    np.asarray(outer.transition_probabilities)[20, :5] = 0.49, 0.5, 0.01, 0.03, 0.97  # a long insert after node 20
+    found = ht.annotate([ht.load(outer), LIBRARY[2]], [A[:20] + B + A[20:]])
+    assert [(domain.model, domain.start, domain.end) for domain in found] == [("a", 1, 80), ("b", 21, 60)]
+
+
+def hmmers_scores(model):
+    """Of each protein, and of its domains."""
+    texts = [pyhmmer.easel.TextSequence(name=str(i), sequence=text) for i, (_, text) in enumerate(PROTEINS)]
+    tails = (hmm := model.hmm).evalue_parameters  # which HMMER's filters need, and no score depends on
+    tails.m_mu = tails.v_mu = tails.f_tau = -5
+    tails.m_lambda = tails.v_lambda = tails.f_lambda = 0.7
+    (hits,) = pyhmmer.hmmsearch(hmm, [text.digitize(hmm.alphabet) for text in texts], cpus=1)
+    return {int(hit.name): (hit.score, [domain.score for domain in hit.domains]) for hit in hits}
+
+
+@pytest.mark.parametrize("kind", ["full", "domain"])
+@pytest.mark.parametrize("step", [-1, 1])
+def test_kofams_thresholds_are_on_hmmers_scores(kind, step):
+    whole, domains = hmmers_scores(LIBRARY[2])[0]
+    bits = (whole if kind == "full" else max(domains)) + step
+    Path("ko_list").write_text(f"knum\tthreshold\tscore_type\na\t-\t-\npart\t900\tfull\nb\t{bits}\t{kind}\n")
+    with pytest.warns(UserWarning, match="no threshold for a, so no hit"):
+        assert [domain.model for domain in ht.annotate(LIBRARY, PROTEINS, cutoff="ko_list")] == ["b", "b"] * (step < 0)
+    assert len(table(run("annotate library.hmm p.fa --cutoffs ko_list"))) == 2 * (step < 0)
+    assert len(table(run("scan library.hmm p.fa --cutoffs ko_list --domains d.tsv"))) == (step < 0)
+    assert len(Path("d.tsv").read_text().splitlines()) == 1 + 2 * (step < 0)
+
+
+def test_a_threshold_on_the_protein_lets_no_chance_domain_in():
+    protein = [A + LINKERS[0] + A[5:13] + LINKERS[1]]
+    every, sure = (list(ht.annotate(LIBRARY[1], protein, cutoff={"a": bits})) for bits in ((20, -50), 20))
+    assert len(every) == 2 and every[1].evalue > 1e-3 and sure == every[:1]
+    (weak,) = ht.annotate(LIBRARY[1], [A[:12] + LINKERS[0]], cutoff={"PF00001": 0})
+    assert weak.score < 25
+
+
+def test_profiles_that_a_table_does_not_list():
+    for search in ht.annotate, ht.scan:
+        with pytest.warns(UserWarning, match="no threshold for part and 1 more, so E <="):
+            assert "b" in {each.model for each in search(LIBRARY, PROTEINS, cutoff={"a": 900})}
+        with pytest.raises(ht.InputError, match="lists none of the library's profiles"):
+            list(search(LIBRARY, PROTEINS, cutoff={"other": 20}))
+        for cutoff, cause in ({"a": math.nan}, "cutoff of a"), ({}, "not empty"), (25, "mapping"), ("gaa", "one of"):
+            with pytest.raises(ht.InputError, match=cause):
+                search(LIBRARY, PROTEINS, cutoff=cutoff)
+
+
+@pytest.fixture
+def genomes():
+    """Their paths, and the domains that each gives alone."""
+    Path("all").mkdir()
+    chosen = {"v": PROTEINS, "w": PROTEINS[1:2], "x": PROTEINS[::-1], "y": PROTEINS[2:], "z": PROTEINS[:1]}
+    paths, expected, before = [f"all/{name}.faa" for name in chosen], [], 0
+    for path, records in zip(paths, chosen.values(), strict=True):
+        Path(path).write_bytes(fasta(records=records))
+        expected += [replace(each, index=before + each.index) for each in ht.annotate("library.hmm", path)]
+        before += len(records)
+    return paths, expected
+
+
+@pytest.mark.parametrize("residues", [1, 300, 10**6])
+def test_each_proteome_gets_the_rows_that_it_gets_alone(genomes, residues, monkeypatch):
+    monkeypatch.setattr(rounds, "_ROUND", residues)
+    monkeypatch.setattr(rounds, "_SLAB", 350)
+    paths, expected = genomes
+    assert [domain.source for domain in expected] == [*"vvvvxxxxyzzz"]
+    libraries = ht.load_all("library.hmm"), ht.Library("library.hmm"), "library.hmm"
+    for library, given in zip(libraries, [paths, "all", map(Path, paths)], strict=True):
+        assert list(found := ht.annotate(library, given)) == expected
+        assert (found.summary.models, found.summary.targets, found.summary.hits) == (3, 9, 12)
+
+
+def test_counts_are_of_proteins(genomes):
+    rows = table(run("annotate library.hmm all --counts -"))
+    assert [" ".join(row.values()) for row in rows] == ["v 2 1", "w 0 0", "x 2 1", "y 1 0", "z 1 1"]
+    assert list(rows[0]) == ["source", "a", "b"]
+    assert "would lose what it holds" in refusal("annotate library.hmm all --counts all/v.faa")
+
+
+def test_a_run_resumes_after_a_failure(genomes, monkeypatch):
+    monkeypatch.setattr(rounds, "_ROUND", 300)
+    paths, expected = genomes
+    whole, searched, by_target = Path(paths[3]).read_bytes(), [], passes.by_target
+    monkeypatch.setattr(passes, "by_target", lambda *given: searched.append(len(given[2])) or by_target(*given))
+
+    def proteins_searched(library="library.hmm", **how):
+        searched.clear()
+        return list(ht.annotate(library, paths, resume="done", **how)) == expected, sum(searched)
+
+    Path(paths[3]).write_bytes(gzip.compress(whole)[:-12])
+    with pytest.raises(ht.InputError, match=r"y\.faa: the compressed file is cut short"):
+        proteins_searched()
+    Path(paths[3]).write_bytes(whole)
+    assert proteins_searched() == (True, 5)  # v and w were a round
+    assert proteins_searched() == (True, 0)
+    for path in Path("done").iterdir():
+        path.write_bytes(b"")
+    assert proteins_searched() == (True, 9)
+    for other in {"evalue": 1e-200}, {"library": LIBRARY[:2]}, {"clans": {"a": "CL1"}}, {"null": "background"}:
+        assert proteins_searched(**other) == (False, 9)
+    Path(paths[3]).write_bytes(whole.replace(b"z;1", b"z;2"))
+    assert proteins_searched() == (False, 1)
 
 
 def test_the_table_the_features_and_the_picture_agree():

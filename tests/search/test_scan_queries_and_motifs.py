@@ -101,7 +101,7 @@ def test_p_values_of_pairs():
         (JASPAR, ["--matrix", "PAM30"], "--matrix does not apply to standard input, which holds motifs"),
         (JASPAR, ["--bed", "dna.fa"], "dna.fa is given twice"),
         (JASPAR, ["--name", "M2"], "no model called 'M2'"),
-        (">q\nACGT\n", ["--bed", "x"], "--bed does not apply"),
+        (">q\nACGT\n", ["--pvalue", "0.1"], "--pvalue does not apply"),
         (">q\nACGT\n", ["--mode", "glocal"], "--mode does not apply"),
         (">q\nMKW?\n", [], "standard input: record q: query: '?'"),
         (">q\n", [], "record q: the length of the query"),

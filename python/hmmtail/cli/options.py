@@ -80,9 +80,13 @@ def at_most_one(*keys: str) -> None:
         raise click.UsageError(f"give only one of {', '.join(given[:-1])} and {given[-1]}")
 
 
-def pop_cutoff(given: dict[str, Any]) -> str | None:
-    """Takes --cut_ga, --cut_tc and --cut_nc out of `given`, and names the one that is set."""
+def pop_cutoff(given: dict[str, Any]) -> Any:
+    """Takes --cut_ga, --cut_tc, --cut_nc and --cutoffs out of `given`. Returns the name that is set, or the table."""
     chosen = [name for name in ("ga", "tc", "nc") if given.pop(f"cut_{name}")]
+    if (table := given.pop("cutoffs")) is not None:
+        from hmmtail.io.cutoffs import read_cutoffs
+
+        return read_cutoffs(table)
     return chosen[0] if chosen else None
 
 
@@ -183,6 +187,9 @@ null = click.option(
     "--null",
     type=choice("background", "composition"),
     help="What p-values assume of noise.  [default: composition for profiles and queries, else background]",
+)
+cutoffs = click.option(
+    "--cutoffs", metavar="FILE", help="Or a table of thresholds, such as KOfam's ko_list or BUSCO's scores_cutoff."
 )
 seed = click.option("--seed", type=Number(), default=0, show_default=True, help="The same seed gives the same answer.")
 threads = click.option("--threads", type=int, help="Changes no result.  [default: the usable cores]")

@@ -2,26 +2,33 @@
 
 import contextlib
 import itertools
+import math
 import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from hmmtail.errors import printable
 from hmmtail.family.aligning import align_hits
+from hmmtail.family.thinning import Thinning
 from hmmtail.hmmer.output import Run, Tables
 from hmmtail.hmmer.report import alignment_lines
 from hmmtail.hmmer.results import Match, Result, Thresholds
 from hmmtail.io.alignments import AlignmentWriter, alignment_format
 from hmmtail.models.msa import MultipleAlignment
 from hmmtail.output import columns
+from hmmtail.output.features import GFF_HEADER, bed_line, hit_gff
 from hmmtail.output.numbers import scientific
 from hmmtail.output.tables import open_output, tsv_line, write_table
 from hmmtail.search.by_target import Entry
 from hmmtail.search.hits import Hit
 from hmmtail.search.scan import Scan
 
+if TYPE_CHECKING:
+    from hmmtail.io.cutoffs import Cutoffs
+
+SIDE_FILES = "tblout", "domtblout", "domains", "alignments", "msa", "bed", "gff"
 _domain_cells = columns.cells_of(columns.DOMAINS)
 _LINE = 120  # columns of an alignment
 _ROWS_AT_ONCE = 10_000  # of a scan that lists every target
@@ -35,25 +42,31 @@ class Report:
     domains: str | None
     alignments: str | None
     msa: str | None
+    bed: str | None
+    gff: str | None
+    format: str | None  # of `msa`
+    thinning: Thinning
     domain_evalue: float
     domain_score: float | None
-    cutoff: str | None
+    cutoff: "str | Cutoffs | None"
     everything: bool
     targets_chosen: bool  # by a cut-off of the user's
     domains_chosen: bool
 
     @property
     def needs_domains(self) -> bool:
-        return any([self.tblout, self.domtblout, self.domains, self.alignments, self.msa])
+        return any([self.tblout, self.domtblout, self.domains, self.alignments, self.msa, self.gff])
 
     def write(self, scan: Scan, models: str, sequences: str) -> None:
         """Every file appears only if the whole scan succeeds."""
         with contextlib.ExitStack() as stack:
-            paths = {name: getattr(self, name) for name in ("tblout", "domtblout", "domains", "alignments", "msa")}
+            paths = {name: getattr(self, name) for name in SIDE_FILES}
             files = {name: stack.enter_context(open_output(path)) for name, path in paths.items() if path}
             table = stack.enter_context(open_output(self.output or (os.devnull if "-" in paths.values() else None)))
             if self.domains:
                 files["domains"].write(tsv_line(columns.names_of(columns.DOMAINS)))
+            if self.gff:
+                files["gff"].write(GFF_HEADER)
             tables = Tables({name: files[name] for name in files.keys() & {"tblout", "domtblout"}})
             shown, hits = (
                 columns.hit_columns(scan.stranded),
@@ -63,7 +76,8 @@ class Report:
             tables.finish(Run(query_file=models, target_file=sequences, command=" ".join(["hmmtail", *sys.argv[1:]])))
 
     def _with_side_files(self, scan: Scan, tables: Tables, files: dict[str, IO[str]]) -> Iterator[Hit]:
-        writer = AlignmentWriter(files["msa"], alignment_format(self.msa)) if self.msa else None
+        writer = AlignmentWriter(files["msa"], alignment_format(self.msa, self.format)) if self.msa else None
+        numbers = itertools.count(1)
         for result in self._results(scan):
             tables.add(result)
             if writer and (alignment := self._aligned(result)):
@@ -75,14 +89,21 @@ class Report:
                     files["domains"].writelines(tsv_line(_domain_cells(row)) for row in rows)
                 if self.alignments:
                     files["alignments"].writelines(f"{line}\n" for line in _alignments(match))
+                if self.bed:
+                    files["bed"].write(bed_line(match.hit))
+                if self.gff:
+                    files["gff"].write(hit_gff(match.hit, next(numbers)))
                 yield match.hit
 
     def _results(self, scan: Scan) -> Iterator[Result]:
         """As in HMMER, --domE is an E-value among a model's hits, not among all the targets."""
         highest = self.domain_evalue if self.domain_score is None else sys.float_info.max
-        thresholds = Thresholds(domain_evalue=highest, cutoff=self.cutoff)
+        thresholds = Thresholds(domain_evalue=highest, cutoff="ga" if isinstance(self.cutoff, dict) else self.cutoff)
         for model, found in scan.by_model():
             query, more = Entry.of(model), True
+            if isinstance(self.cutoff, dict):  # where the table has no threshold for a domain, --domE's default decides
+                sequence, domain = self.cutoff.of([model])[0]
+                query = query._replace(cutoffs={"ga": (sequence, domain)} if math.isfinite(domain) else {})
             while more:
                 hits = list(itertools.islice(found, _ROWS_AT_ONCE if self.everything else None))
                 count = scan.summary.with_domains if self.everything else len(hits)
@@ -105,7 +126,7 @@ class Report:
             for domain, included in match.domains
             if included or self.domains_chosen or domain is match.best
         )
-        return align_hits(result.query.name, result.query.length, pairs)
+        return align_hits(result.query.name, result.query.length, pairs, self.thinning)
 
     def _by_score(self, match: Match) -> Match:
         """--domT is on the adjusted score, as -T is."""

@@ -10,10 +10,11 @@ from hmmtail.cli.cluster import cluster
 from hmmtail.cli.library import library_options, read_library
 from hmmtail.cli.noise import read_background
 from hmmtail.cli.progress import progress
-from hmmtail.cli.report import Report
-from hmmtail.cli.sites import SITE_FILES, SITE_KEYS, report_sites, site_options
+from hmmtail.cli.report import SIDE_FILES, Report
+from hmmtail.cli.sites import SITE_FILES, report_sites, site_options
 from hmmtail.cli.summary import echo_summary
 from hmmtail.errors import real_number
+from hmmtail.family.thinning import Thinning
 from hmmtail.models.motif import Motif
 from hmmtail.models.profile.profile import Profile
 from hmmtail.search.scan import scan
@@ -29,6 +30,7 @@ from hmmtail.search.view import View
 @click.option("--cut_ga", is_flag=True, help="Instead, use each profile's gathering cut-off.")
 @click.option("--cut_tc", is_flag=True, help="Or its trusted cut-off.")
 @click.option("--cut_nc", is_flag=True, help="Or its noise cut-off.")
+@options.cutoffs
 @click.option("--all", "all_targets", is_flag=True, help="A row for every target, in the order of the file.")
 @click.option("-Z", "database_size", type=float, help="The targets, or megabases of DNA, that E-values count.")
 @click.option("--domE", "domain_evalue", type=float, default=10, show_default=True, help="Report domains up to this.")
@@ -42,7 +44,8 @@ from hmmtail.search.view import View
 @click.option("--domtblout", metavar="FILE", help="Also write the domains in HMMER's layout.")
 @click.option("--domains", metavar="FILE", help="Also write the domains as TSV.")
 @click.option("--alignments", metavar="FILE", help="Also write each domain's alignment.")
-@click.option("-A", "msa", metavar="FILE", help="Also write the hits as a multiple alignment: .sto, .a2m or .afa.")
+@click.option("-A", "msa", metavar="FILE", help="Also write the hits as one alignment: .sto, .a3m, .a2m or .afa.")
+@options.together(options.alignment_format, options.thinning)
 @click.option("--noali", is_flag=True, help="Write no alignments, which is the default.")
 @click.option("--calibration", metavar="FILE", help="What `hmmtail calibrate -o` saved for these models.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -55,28 +58,32 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     MODELS may also be alignments, a FASTA file of queries for Smith-Waterman, or motifs. Motifs give a row for each
     site, or with --kind, for each target.
     """
-    options.one_standard_input(models, sequences, given["background"], given["calibration"])
-    options.at_most_one("score", "fdr", "cut_ga", "cut_tc", "cut_nc")
+    options.one_standard_input(models, sequences, given["background"], given["calibration"], given["cutoffs"])
+    options.at_most_one("score", "fdr", "cut_ga", "cut_tc", "cut_nc", "cutoffs")
     options.at_most_one("evalue", "score")
-    options.at_most_one("domain_evalue", "domain_score", "cut_ga", "cut_tc", "cut_nc")
+    options.at_most_one("domain_evalue", "domain_score", "cut_ga", "cut_tc", "cut_nc", "cutoffs")
     options.at_most_one("alignments", "noali")
-    options.at_most_one("all_targets", "msa")
+    for hits_only in "msa", "bed", "gff":
+        options.at_most_one("all_targets", hits_only)
     given["threads"] = options.cores(given)
     del given["cpu"]
-    given["cutoff"] = options.pop_cutoff(given)
-    files = {name: given.pop(name) for name in ("output", "tblout", "domtblout", "domains", "alignments", "msa")}
-    for_sites = {name: given.pop(name) for name in SITE_KEYS}
+    del given["pvalue"]
+    files = {name: given.pop(name) for name in ("output", *SIDE_FILES)}
     options.distinct_files(
-        [*files.values(), *map(for_sites.get, SITE_FILES)],
-        [models, sequences, given["calibration"], given["background"], given["matrix"]],
+        files.values(), [models, sequences, *(given[key] for key in ("calibration", "background", "matrix", "cutoffs"))]
     )
+    given["cutoff"] = options.pop_cutoff(given)
+    if not files["msa"]:
+        options.refuse_options(("format", "max_identity", "min_coverage"), "a scan without -A")
     report = Report(
         **files,
+        format=given.pop("format"),
+        thinning=Thinning(given.pop("max_identity"), given.pop("min_coverage")),
         domain_evalue=real_number("--domE", given.pop("domain_evalue"), 5e-324),
         domain_score=given.pop("domain_score"),
         cutoff=given["cutoff"],
         everything=given["all_targets"],
-        targets_chosen=bool(options.typed(("evalue", "score", "fdr"))),
+        targets_chosen=bool(options.typed(("evalue", "score", "fdr", "cutoffs"))),
         domains_chosen=bool(options.typed(("domain_evalue", "domain_score"))),
     )
     library = read_library(models, given)
@@ -86,9 +93,11 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     if isinstance(first, Motif) and given["kind"] is None:
         report_sites(itertools.chain([first], library), sequences, given["background"])
         return
-    options.refuse_options(SITE_KEYS, "a scan for anything but the sites of motifs")
+    options.refuse_options(["pvalue"], "a scan for anything but the sites of motifs")
     if given["translate"] or View.of(first).stranded:
         options.refuse_options(("domain_evalue", "domain_score"), "nucleotides, where each row is one domain")
+    else:
+        options.refuse_options(SITE_FILES, "hits without a place on DNA; annotate --gff writes the domains of proteins")
     if not isinstance(first, Profile):
         options.refuse_options(["msa"], "models other than profiles")
     if not report.needs_domains:

@@ -15,11 +15,10 @@ from hmmtail.search.sites import DEFAULT_PVALUE, Site, Sites, scan_sites
 
 site_options = options.together(
     click.option("--pvalue", type=float, help="For motifs: report sites up to this.  [default: 1e-4]"),
-    click.option("--bed", metavar="FILE", help="For motifs: also write the sites as BED; - writes only that."),
-    click.option("--gff", metavar="FILE", help="For motifs: also write the sites as GFF3."),
+    click.option("--bed", metavar="FILE", help="Also write sites, or hits on DNA, as BED; - writes only that."),
+    click.option("--gff", metavar="FILE", help="Or as GFF3."),
 )
 SITE_FILES = "bed", "gff"
-SITE_KEYS = "pvalue", *SITE_FILES
 _CUTS = {"pvalue": "p <=", "score": "score >=", "fdr": "q <="}
 _SHARED = "models", "sequences", "output", "background", "order", "seed", "threads", "cpu"
 

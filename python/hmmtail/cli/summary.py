@@ -6,7 +6,7 @@ from hmmtail.errors import printable
 from hmmtail.search.run import Summary
 
 
-def echo_summary(summary: Summary, rows: str, cutoff: str | None = None) -> None:
+def echo_summary(summary: Summary, rows: str, cutoff: object = None) -> None:
     """`rows` is what a row is. With `cutoff`, it names the models that lack that line."""
 
     def count(number: int, noun: str) -> str:
@@ -24,9 +24,11 @@ def echo_summary(summary: Summary, rows: str, cutoff: str | None = None) -> None
         f"{' and '.join(sorted(summary.nulls))} null",
         filters,
     ]
+    if summary.proteomes:
+        parts.append(count(summary.proteomes, "proteome") + f", {summary.resumed:,} resumed" * bool(summary.resumed))
     if summary.empty_targets:
         parts.append(f"{count(summary.empty_targets, 'empty target')} skipped")
-    if cutoff and (names := summary.without_cutoff):
+    if isinstance(cutoff, str) and (names := summary.without_cutoff):
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
         parts.append(f"no {cutoff.upper()} line in {listed}, so the E-value decided")
     click.echo(printable("; ".join(parts)), err=True)

@@ -93,7 +93,7 @@ def are_paths(sequences: Any) -> bool:
     first = sequences[0] if isinstance(sequences, list | tuple) and sequences else None
     if not isinstance(first, str):
         return isinstance(first, os.PathLike)
-    return os.path.isfile(first) or bool(FILE_NAME.search(first[-12:]))
+    return first == "-" or os.path.exists(first) or bool(FILE_NAME.search(first[-12:]))
 
 
 def in_chunks(records: Iterable[Record], characters: int = 1 << 24) -> Iterator[list[Record]]:

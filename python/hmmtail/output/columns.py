@@ -79,7 +79,7 @@ ANNOTATIONS = (
     _small("evalue"),
     *_columns("accession clan", "string"),
     *_columns("envelope_start envelope_end model_start model_end model_length length", "int64"),
-    *_columns("description", "string"),
+    *_columns("description source", "string"),
 )
 SITES = (
     *_columns("model target", "string"),

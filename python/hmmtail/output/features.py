@@ -12,7 +12,7 @@ from hmmtail.output.numbers import scientific
 from hmmtail.writing import replacing
 
 if TYPE_CHECKING:
-    from hmmtail.search.annotate import Annotation
+    from hmmtail.annotation.domains import Annotation
     from hmmtail.search.hits import Hit
     from hmmtail.search.sites import Site
 
@@ -74,6 +74,7 @@ def domain_gff(domain: "Annotation", number: int) -> str:
         "accession": domain.accession,
         "clan": domain.clan,
         "bits": f"{domain.score:.1f}",
+        "source": domain.source,
     }
     return _gff_line(
         domain.target,

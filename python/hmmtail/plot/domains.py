@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from hmmtail.annotation.domains import Annotation
 from hmmtail.errors import InputError
 from hmmtail.output.figure import OutputPath, check_path, label, new_figure, save
-from hmmtail.search.annotate import Annotation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

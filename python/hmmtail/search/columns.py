@@ -52,7 +52,7 @@ def table(dtype: np.dtype[Any], source: Table, **columns: Any) -> Table:
     return made
 
 
-def made_of(kind: type[T], source: Table, **columns: Iterable[Any]) -> Iterator[T]:
+def made_of(kind: type[T], source: Table, /, **columns: Iterable[Any]) -> Iterator[T]:
     """A dataclass for each entry, whose fields are these columns, or else those of `source`."""
     each = (columns[name] if name in columns else source[name] for name in vars(kind)["__dataclass_fields__"])
     return map(kind, *(column.tolist() if isinstance(column, np.ndarray) else column for column in each))

@@ -72,21 +72,28 @@ class Search:
 
     def _set_cutoffs(self) -> None:
         wanted, count, hmmer = self.selection, len(self.block), self.hmmer
+        if wanted.table and not self.block.of_profiles:
+            raise InputError(f"a table of thresholds is for profiles, and {self.block.models[0].name} is not one")
         if (
             wanted.cutoff is not None
             and not self.has_usual_scores
             and (self.block.of_profiles or self.scoring.kind != "forward")
         ):
-            raise InputError("a profile's own cut-offs were set on local multihit forward scores, and fit no others")
+            raise InputError("curated cut-offs were set on local multihit forward scores, and fit no others")
         by_evalue = np.full(count, math.log10(wanted.evalue or wanted.default_evalue))
         if wanted.counts_models and wanted.database_size is None:  # their number is not known until the last
             by_evalue -= np.log10(np.arange(count) + self.before + 1)
         else:
             by_evalue -= self.log10_trials
         if_given = by_evalue * (wanted.evalue is not None)
-        self.curated = (
-            self.block.cutoffs(wanted.cutoff) if hmmer.score is None else np.tile([hmmer.score, -np.inf], (count, 1))
-        )
+        if hmmer.score is not None:
+            self.curated = np.tile([hmmer.score, -np.inf], (count, 1))
+        elif wanted.table:
+            self.curated = wanted.table.of(self.block.models)
+            if self.view.window:  # a location is both a row and its only domain
+                self.curated[:, 0] = self.curated.max(axis=1)
+        else:
+            self.curated = self.block.cutoffs(wanted.cutoff)
         self.is_curated: Bools = ~np.isnan(self.curated[:, 0])
         self.score, self.plain = (
             max(_FINITE if wanted.score is None else wanted.score, _FINITE),
@@ -102,7 +109,8 @@ class Search:
             self.log10_p = np.minimum(self.log10_p, HIGHEST_LOCATION_LOG10_P)
         if self.is_curated.any():
             self.log10_p = np.where(self.is_curated, if_given, self.log10_p)
-            self.plain = np.fmax(hmmer.lowest_plain_scores(self.block, self.view, self.curated[:, 0]), _FINITE)
+            bits = np.where(np.isneginf(self.curated[:, 0]), self.curated[:, 1], self.curated[:, 0])
+            self.plain = np.fmax(hmmer.lowest_plain_scores(self.block, self.view, bits), _FINITE)
 
     def significance(self, model: int, strand: int, shipped: Shipped | None = None) -> Significance:
         """Made when it is first needed, which for most models of a library is never."""
@@ -194,5 +202,7 @@ class Search:
         )
 
     def meets_curated(self, rows: Table, domains: Table) -> Bools:
-        """For each located domain, whether its row has HMMER's score for a target, if that decides."""
-        return ~(domains["row_score"] < self.curated[rows["model"][domains["row"]], 0])
+        """For each located domain, whether its row has HMMER's score for a target, if that decides; or where only
+        domains have a cut-off, whether it has that."""
+        target, domain = self.curated[rows["model"][domains["row"]]].T
+        return ~np.where(np.isneginf(target), domains["hmmer_score"] < domain, domains["row_score"] < target)

@@ -1,12 +1,18 @@
 """What a caller asks of a search, checked."""
 
+import os
+import warnings
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from hmmtail.errors import InputError, one_of, real_number
+from hmmtail.errors import InputError, first_and_more, one_of, real_number
 from hmmtail.models.base import Model
 from hmmtail.models.profile.profile import CUTOFFS
 from hmmtail.search.hmmer_options import HmmerOptions
 from hmmtail.search.view import View
+
+if TYPE_CHECKING:
+    from hmmtail.io.cutoffs import Cutoffs
 
 
 @dataclass(kw_only=True)
@@ -15,7 +21,7 @@ class Selection:
 
     evalue: float | None = None
     score: float | None = None
-    cutoff: str | None = None
+    cutoff: Any = None  # the name of the profiles' own line, or a table, which becomes `Cutoffs`
     fdr: float | None = None
     all_targets: bool = False
     database_size: float | None = None
@@ -30,8 +36,25 @@ class Selection:
         for name, limits in ranges.items():
             if getattr(self, name) is not None:
                 setattr(self, name, real_number(name, getattr(self, name), *limits))
-        if self.cutoff is not None:
+        if isinstance(self.cutoff, str) and (self.cutoff in CUTOFFS or not os.path.exists(self.cutoff)):
             one_of("cutoff", self.cutoff, CUTOFFS)
+        elif self.cutoff is not None:
+            from hmmtail.io.cutoffs import as_cutoffs
+
+            self.cutoff = as_cutoffs(self.cutoff)
+
+    @property
+    def table(self) -> "Cutoffs | None":
+        return None if isinstance(self.cutoff, str) else self.cutoff
+
+    def check_listed(self, without: list[str], models: int) -> None:
+        """Once all the models are known. It warns of those `without` the cut-off."""
+        if self.table and len(without) == models:
+            raise InputError(f"the table of thresholds lists none of the library's profiles, such as {without[0]}")
+        if without:
+            lack = "threshold for" if self.table else f"{self.cutoff.upper()} line in"
+            highest = self.evalue or self.default_evalue
+            warnings.warn(f"no {lack} {first_and_more(without)}, so E <= {highest:g} decided", stacklevel=2)
 
 
 @dataclass(kw_only=True)

@@ -34,6 +34,8 @@ class Summary:
     residues: int = 0
     models: int = 0
     hits: int = 0
+    proteomes: int = 0  # of an annotation of several
+    resumed: int = 0  # those of them that were not searched again
     with_domains: int = 0  # rows of the latest model
     filtered: bool = False
     curated: bool = False  # whether HMMER's scores decided for some model, and with them its Forward filter

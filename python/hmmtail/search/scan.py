@@ -2,7 +2,7 @@
 
 import collections
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,7 +58,7 @@ def scan(
     evalue: float | None = None,
     *,
     score: float | None = None,
-    cutoff: str | None = None,
+    cutoff: Source | Mapping[str, Any] | None = None,
     fdr: float | None = None,
     all_targets: bool = False,
     database_size: float | None = None,
@@ -85,7 +85,8 @@ def scan(
 
     A hit needs an E-value of at most `evalue`, by default 10. Instead, or as well if `evalue` is given, it may need a
     score less bias of at least `score`, or a q-value of at most `fdr`, or HMMER's score to reach the profile's own
-    `cutoff` ("ga", "tc" or "nc"). `all_targets` adds the other targets, and gives all in the order of the file.
+    `cutoff` ("ga", "tc" or "nc"). That may also be {name or accession: bits}, or the path of such a table.
+    `all_targets` adds the other targets, and gives all in the order of the file.
     `database_size` replaces the number of targets in E-values, or for nucleotides the megabases.
 
     `translate` searches DNA with protein models in six frames, by NCBI's `genetic_code` (by default 1). `fast` uses a
@@ -124,6 +125,8 @@ def _by_model(request: Request, models: Models, sequences: Any, run: Run) -> Ite
                 run.summary.models, run.summary.with_domains = run.summary.models + 1, 0
                 yield model, (hits := _with_qvalues(search, own, run) if own else iter(()))
                 collections.deque(hits, 0)  # whatever the caller left of this model
+    if request.selection.table:
+        request.selection.check_listed(run.summary.without_cutoff, run.summary.models)
 
 
 def _with_qvalues(search: Search, parts: Iterable[Found], run: Run) -> Iterator[Hit]:
