@@ -91,6 +91,7 @@ void bind_records(py::module_& module) {
       .def_readonly("name", &Record::name)
       .def_readonly("accession", &Record::accession)
       .def_readonly("description", &Record::description)
+      .def_readonly("saved_mode", &Record::saved_mode)
       .def_readonly("structure", &Record::structure)
       .def_readonly("reference", &Record::reference)
       .def_readonly("mask", &Record::mask)

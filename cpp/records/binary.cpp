@@ -87,7 +87,8 @@ FirstRecord read_binary_record(std::string_view bytes) {
     const std::string_view padded = fields.take(flags & flag ? nodes + 2 : 0);
     if (!padded.empty()) *line = padded.substr(1, nodes);
   }
-  fields.text(), fields.take(8);  // the commands, and the number of sequences: plain and effective
+  record->read_commands(fields.text());
+  fields.take(8);  // the number of sequences: plain and effective
   record->max_length = std::max(fields.number<std::int32_t>(), 0);
   fields.text(), fields.take(flags & map ? 4 * (nodes + 1) : 0);  // the date, and the columns
   record->checksum = fields.number<std::uint32_t>();

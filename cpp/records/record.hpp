@@ -19,6 +19,7 @@ struct ProfileRecord {
 
   std::string source;  // the whole record, text or binary
   std::string name, accession, description;
+  std::string saved_mode;                             // such as "glocal unihit", or empty
   std::string consensus, structure, reference, mask;  // each empty, or a character for each node
   int molecule = none, nodes = 0, max_length = 0;
   std::uint32_t checksum = 0;
@@ -28,6 +29,15 @@ struct ProfileRecord {
 
   std::vector<float> matches;  // nodes x symbols
   std::vector<float> moves;    // (nodes + 1) x transitions, from the begin state on
+
+  // HMMER has no field for a mode, but keeps any line among the commands that made a profile, also when pressing it.
+  void read_commands(std::string_view lines) {
+    constexpr std::string_view mark = "hmmtail mode: ";
+    if (const std::size_t at = lines.find(mark); at != lines.npos) {
+      lines.remove_prefix(at + mark.size());
+      saved_mode = lines.substr(0, lines.find_first_not_of("abcdefghijklmnopqrstuvwxyz "));
+    }
+  }
 
   int symbols() const { return molecule == amino ? 20 : 4; }
   const float* move(int node) const { return &moves[std::size_t(node) * transitions]; }

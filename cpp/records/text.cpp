@@ -124,7 +124,7 @@ class Parser {
     if (tag == "CONS") has_consensus_ = yes();
     if (tag == "CS") has_structure_ = yes();
     if (tag == "MAP") yes();
-    if (tag == "COM") word(), word();
+    if (tag == "COM") record_.read_commands(line_), word(), word();
     if (tag == "NSEQ") count();
     if (tag == "EFFN") tidy &= number(word()) > 0;
     if (tag == "CKSUM") record_.checksum = std::uint32_t(std::int64_t(std::clamp(number(word()), -1e15, 1e15)));

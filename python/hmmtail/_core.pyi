@@ -191,6 +191,7 @@ class ProfileRecord:
     name: str
     accession: str
     description: str
+    saved_mode: str
     structure: str
     reference: str
     mask: str

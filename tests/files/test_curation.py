@@ -208,3 +208,35 @@ def test_a_scans_alignment_is_thinned_and_takes_a_format():
     thinned = run("scan m.hmm four.fa -A - --format a3m --max-identity 0.95 --min-coverage 0.7")
     assert re.findall(r">(\w+)", thinned) == ["r0", "r3"]
     assert "without -A" in refusal("scan m.hmm four.fa --min-coverage 0.7")
+
+
+@pytest.mark.parametrize(
+    ("mode", "multihit"), [("glocal", True), ("glocal", False), ("global", False), ("local", False)]
+)
+def test_a_profile_loads_in_the_mode_that_it_was_saved_from(mode, multihit):
+    (model := ht.load("m.hmm", mode=mode, multihit=multihit)).save("saved.hmm")
+    with pyhmmer.plan7.HMMFile("saved.hmm") as file:
+        pyhmmer.hmmpress([hmm := file.read()], "pressed")
+    Path("dos.hmm").write_bytes(Path("saved.hmm").read_bytes().replace(b"\n", b"\r\n"))
+    run("build saved.hmm --ga 25 -o built.hmm")
+    for source in "saved.hmm", "pressed", "dos.hmm", "built.hmm", hmm, ht.Library([model]):
+        again = ht.load(source)
+        assert (again.mode, again.multihit) == (mode, multihit)
+    assert run("score saved.hmm t.fa") == run(f"score m.hmm t.fa --mode {mode} {'--unihit' * (not multihit)}")
+    ht.load("saved.hmm", mode="local", multihit=True).save("local.hmm")
+    assert Path("local.hmm").read_bytes() == ht.load("m.hmm").file_content()
+
+
+def test_hmmers_commands_know_no_saved_mode():
+    ht.load("m.hmm", mode="glocal").save("saved.hmm")
+    ours, local = (re.sub("#.*", "", run(f"hmmsearch {name}.hmm t.fa")) for name in ("saved", "m"))
+    assert ours == local and ">>" in local
+
+
+@pytest.mark.filterwarnings("ignore:.*has gaps")
+@pytest.mark.parametrize(("gap", "models"), [("", ["r0", "r1"]), ("-", ["q"])])
+def test_python_and_the_command_line_agree_on_what_a_file_holds(gap, models):
+    write("q.fa", [QUERY[:40], relatives(QUERY[:39], 1)[0] + gap])
+    write("one.fa", [QUERY])
+    assert [row["model"] for row in table(run("scan q.fa one.fa"))] == models
+    assert [hit.model for hit in ht.scan("q.fa", "one.fa")] == [model.name for model in ht.Library("q.fa")] == models

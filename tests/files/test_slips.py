@@ -44,7 +44,7 @@ def test_a_profile_keeps_its_mode_and_may_come_in_a_list_or_a_folder():
     Path("library").mkdir()
     glocal.save("library/one.hmm")
     assert ht.build("library", ga=3).cutoffs == ht.build(glocal.hmm, ga=3).cutoffs == {"ga": (3, 3)}
-    assert run("iterate library t.fa") == run("iterate m.hmm t.fa")
+    assert run("iterate library t.fa") == run("iterate library/one.hmm t.fa") != run("iterate m.hmm t.fa")
 
 
 def test_all_changes_no_domain():

@@ -3,6 +3,7 @@
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pyhmmer
@@ -93,6 +94,7 @@ def test_threads_blocks_and_spooling_change_no_annotation(path, annotations, mon
 def test_threads_can_share_a_library_and_a_database(path, annotations):
     library, proteins = ht.Library(path), ht.Database(data.PROTEOME)
     assert (len(library), len(proteins)) == (14, 2100)
+    annotations = [replace(each, source="") for each in annotations]  # a Database is no file
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(lambda n: list(ht.annotate(library, proteins, threads=n)), (1, 2, 2))) == [annotations] * 3
     assert list(ht.annotate(*pickle.loads(pickle.dumps((library, proteins))))) == annotations

@@ -136,7 +136,7 @@ def _check_temperature(ctx: click.Context, param: click.Parameter, value: float)
     return value
 
 
-def _check_multihit(ctx: click.Context, param: click.Parameter, value: bool) -> bool:
+def _check_multihit(ctx: click.Context, param: click.Parameter, value: bool | None) -> bool | None:
     if (
         value
         and ctx.params.get("mode") == "global"
@@ -157,17 +157,15 @@ name = click.option("--name", metavar="NAME", help="The name or accession of a m
 mode = click.option(
     "--mode",
     type=choice("local", "glocal", "global"),
-    default="local",
     is_eager=True,  # --multihit looks at it
-    show_default=True,
-    help="For profiles. glocal aligns the whole model, and global the whole sequence too.",
+    help="For profiles. glocal aligns the whole model, and global the whole sequence too.  "
+    "[default: as saved, or local]",
 )
 multihit = click.option(
     "--multihit/--unihit",
     callback=_check_multihit,
-    default=True,
-    show_default=True,
-    help="For profiles: whether a path may have several hits.",
+    default=None,
+    help="For profiles: whether a path may have several hits.  [default: as saved, or --multihit]",
 )
 kind = click.option(
     "--kind",

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from hmmtail.errors import InputError, column_range, one_of, real_number
 from hmmtail.family.thinning import Thinning
 from hmmtail.io.alignments import checked, of_records, profile_hmm, read_alignments, warn_of_fragments
-from hmmtail.io.formats import ALIGNMENTS, MODELS, PROFILES, SEQUENCES, Format
-from hmmtail.io.load import as_model, load_all
+from hmmtail.io.formats import ALIGNMENTS, MODELS, PROFILES, SEQUENCES
+from hmmtail.io.load import as_model, load_all, open_models
 from hmmtail.io.sequences import Record, encode_records, in_chunks, read_records, records_of
-from hmmtail.io.streams import Source, is_folder, model_files, naming, open_as, source_name
+from hmmtail.io.streams import Source, is_folder, model_files, naming, source_name
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 from hmmtail.models.base import Model
 from hmmtail.models.molecule import guess_molecule
@@ -143,15 +143,15 @@ def sequence_profiles(records: Iterator[Record], alphabet: Alphabet | None = Non
 
 def query_profiles(source: Source, *, aligned: bool | None = None, alphabet: str | None = None) -> Iterator[Model]:
     """As `load_all`, but a file of sequences gives a profile of each. `aligned` says whether FASTA is an alignment."""
-    formats = {*MODELS, *SEQUENCES} - ({Format.ALIGNED_FASTA} if aligned is False else set())
-    with open_as(source, formats, "profiles, alignments or sequences") as (opened, kind), naming(source):
+    expected = "profiles, alignments or sequences"
+    with open_models(source, MODELS, expected, as_queries=aligned is False) as (opened, kind), naming(source):
         chosen = _alphabet(alphabet)
         if kind in SEQUENCES and not aligned:
             yield from (profile for _, profile in sequence_profiles(read_records(opened), chosen))
         elif kind in (*SEQUENCES, *ALIGNMENTS):
             yield from (Profile(profile_hmm(msa, chosen, hand=False)) for msa in read_alignments(opened, kind))
         else:
-            yield from load_all(opened)
+            yield from load_all(opened, mode="local", multihit=True)
 
 
 def _alphabet(name: str | None) -> Alphabet | None:
@@ -174,7 +174,7 @@ def _each(source: Any, recipe: Recipe) -> Iterator[Built]:
         files, _ = model_files(source, (*ALIGNMENTS, *PROFILES), _EXPECTED)
         yield from (built for file in files for built in _each(file, recipe))
     else:
-        with open_as(source, (*ALIGNMENTS, *SEQUENCES, *PROFILES), _EXPECTED) as (opened, kind), naming(source):
+        with open_models(source, (*ALIGNMENTS, *PROFILES), _EXPECTED) as (opened, kind), naming(source):
             if kind in PROFILES:
                 yield from map(unchanged, load_all(opened))
             else:

@@ -15,9 +15,9 @@ from hmmtail.family.thinning import Thinning
 from hmmtail.family.widening import next_profile
 from hmmtail.io.alignments import profile_hmm, read_alignments
 from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
-from hmmtail.io.load import as_model, load_all
+from hmmtail.io.load import as_model, load_all, open_models
 from hmmtail.io.sequences import Record, read_records, records_of
-from hmmtail.io.streams import is_folder, naming, open_as
+from hmmtail.io.streams import is_folder, naming
 from hmmtail.models.msa import MultipleAlignment
 from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile.profile import Profile
@@ -167,7 +167,7 @@ def _queries(source: Any) -> Iterator[_Query]:
         yield from (_Query(check_profile(profile), []) for profile in load_all(source))
     else:
         expected = "sequences, an alignment or a profile"
-        with open_as(source, (*SEQUENCES, *ALIGNMENTS, *PROFILES), expected) as (opened, kind), naming(source):
+        with open_models(source, (*ALIGNMENTS, *PROFILES), expected) as (opened, kind), naming(source):
             if kind in SEQUENCES:
                 yield from _of_sequences(read_records(opened))
             elif kind in ALIGNMENTS:

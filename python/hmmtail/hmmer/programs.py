@@ -11,7 +11,7 @@ import numpy as np
 from hmmtail.errors import InputError, one_of
 from hmmtail.family.building import query_profiles
 from hmmtail.hmmer.results import Result, Thresholds
-from hmmtail.io.load import library_path
+from hmmtail.io.load import library_path, load_all
 from hmmtail.io.streams import is_folder
 from hmmtail.search.by_target import Entry, by_target
 from hmmtail.search.hmmer_options import HmmerOptions
@@ -129,4 +129,6 @@ def _checked(profiles: Any, program: str, thresholds: Thresholds, molecule: str 
         if thresholds.cutoff and (lacking := np.isnan(block.cutoffs(thresholds.cutoff)[:, 0])).any():
             raise InputError(f"profile {block.models[lacking.argmax()].name} has no {thresholds.cutoff.upper()} line")
 
+    if isinstance(profiles, str | os.PathLike):  # HMMER knows no other mode
+        profiles = load_all(profiles, mode="local", multihit=True)
     return Models(profiles, only_profiles(program, molecule), has_cutoffs)

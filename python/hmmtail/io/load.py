@@ -2,14 +2,15 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from hmmtail.errors import InputError
-from hmmtail.io.formats import ALIGNMENTS, MODELS, MOTIFS, PROFILES, Format
+from hmmtail.io.formats import ALIGNMENTS, MODELS, MOTIFS, PROFILES, SEQUENCES, Format
 from hmmtail.io.hmmer import Record, Unparsed, binary_records, text_records
-from hmmtail.io.streams import Opened, Source, naming, open_each, source_name
+from hmmtail.io.streams import Opened, Source, is_folder, model_files, naming, open_as, open_each, source_name
 from hmmtail.models.base import Model
 from hmmtail.models.profile.profile import Profile
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from pyhmmer.plan7 import HMM
 
 EXPECTED = "a model, such as a HMMER profile, an alignment with gaps or a JSON model"
+
+Content = Literal["models", "queries", "motifs"]
 
 # Readers are imported when a file needs them. They raise InputError without the file's name, which is added here.
 
@@ -41,11 +44,14 @@ class _Entry(NamedTuple):
 Named = TypeVar("Named", bound=_Entry | Model)
 
 
-def load(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True, name: str | None = None) -> Model:
+def load(
+    source: "Source | HMM[Any]", *, mode: str | None = None, multihit: bool | None = None, name: str | None = None
+) -> Model:
     """One model from a file ("-" is standard input) or from a `pyhmmer.plan7.HMM`. An alignment gives its profile.
 
     `name` picks it from a library, by name or accession. `mode` and `multihit` are for profiles: `local`, `glocal` (the
-    whole model, part of the sequence) or `global` (the whole of both).
+    whole model, part of the sequence) or `global` (the whole of both). By default a profile is local and multihit,
+    unless it was saved otherwise.
     """
     names, chosen = [], None
     where = _prefix(source)
@@ -65,11 +71,46 @@ def load(source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = T
 
 
 def load_all(
-    source: "Source | HMM[Any]", *, mode: str = "local", multihit: bool = True, names: Collection[str] | None = None
+    source: "Source | HMM[Any]",
+    *,
+    mode: str | None = None,
+    multihit: bool | None = None,
+    names: Collection[str] | None = None,
 ) -> Iterator[Model]:
     """Every model in a file or a folder, lazily, with the options of `load`; or only those with these names."""
     for entry in called(names, _entries(source, mode, multihit), source):
         yield entry.build()
+
+
+def search_models(
+    source: Source,
+    names: Collection[str] | None = None,
+    options_for: Callable[[Content], dict[str, Any]] = lambda _: {},
+    *,
+    as_queries: bool = False,
+) -> Iterator[Model]:
+    """As `load_all`, but a file of sequences gives a query of each. This is how a scan reads its first argument.
+
+    `options_for` gives the options of the reader that the file needs. `as_queries` says that FASTA is no alignment.
+    """
+    with contextlib.ExitStack() as stack:
+        if is_folder(opened := library_path(source)):
+            _, kind = model_files(opened, MODELS, EXPECTED, warn=False)
+        else:
+            opened, kind = stack.enter_context(open_models(opened, MODELS, EXPECTED, as_queries=as_queries))
+        if kind in MOTIFS:
+            from hmmtail.io.motifs import load_motifs
+
+            yield from called(names, load_motifs(opened, **options_for("motifs")), opened)
+        elif kind in SEQUENCES:
+            from hmmtail.io.queries import load_queries
+
+            yield from called(names, load_queries(opened, **options_for("queries")), opened)
+        else:
+            if kind is Format.ALIGNED_FASTA:
+                other = "--matrix, or load_queries in Python, makes each row a query"
+                warnings.warn(f"{source_name(source)} has gaps, so it is read as one alignment; {other}", stacklevel=2)
+            yield from load_all(opened, names=names, **options_for("models"))
 
 
 def as_model(model: Any) -> Any:
@@ -93,6 +134,13 @@ def is_called(model: _Entry | Model, name: str) -> bool:
     return name in {model.name, model.accession, model.accession.partition(".")[0]} - {""}
 
 
+def open_models(
+    source: Source, formats: Collection[Format], expected: str, *, as_queries: bool = False
+) -> contextlib.AbstractContextManager[tuple[Opened, Format]]:
+    """`open_as` where sequences may stand for models. FASTA with gaps is one alignment, unless `as_queries`."""
+    return open_as(source, {*formats, *SEQUENCES} - ({Format.ALIGNED_FASTA} if as_queries else set()), expected)
+
+
 def library_path(source: Source) -> Source:
     """A pressed library goes by the name of its text file, which may be gone."""
     absent = isinstance(source, str | os.PathLike) and not os.path.exists(source)
@@ -108,17 +156,21 @@ def _prefix(source: Any) -> str:
     return "" if _in_memory(source) or hasattr(source, "blocks") else f"{source_name(source)}: "
 
 
-def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
+def _entries(source: Any, mode: str | None, multihit: bool | None) -> Iterator[_Entry]:
     def profile(opened: Opened | None, record: Record) -> Model:
         if not isinstance(record, Unparsed):
             return Profile(record, mode=mode, multihit=multihit)
         with naming(opened) if opened else contextlib.nullcontext():
             return Profile(record.parse(), mode=mode, multihit=multihit)
 
+    def as_asked(model: Model) -> Model:
+        if not isinstance(model, Profile):
+            return model
+        hits = (model.multihit or model.mode == "global") if multihit is None else multihit
+        return Profile(model.record, mode=mode or model.mode, multihit=hits)
+
     if hasattr(source, "blocks"):  # a Library
-        for model in source:
-            as_asked = partial(profile, None, model.record) if isinstance(model, Profile) else lambda model=model: model
-            yield _Entry(model.name, model.accession, as_asked)
+        yield from (_Entry(model.name, model.accession, partial(as_asked, model)) for model in source)
         return
     if _in_memory(source):
         from hmmtail.io.alignments import profile_hmm
@@ -133,7 +185,7 @@ def _entries(source: Any, mode: str, multihit: bool) -> Iterator[_Entry]:
                 for record in _profile_records(opened, kind):
                     yield _Entry(record.name, record.accession, partial(profile, opened, record))
                 continue
-            if mode != "local" or not multihit:
+            if mode not in (None, "local") or multihit not in (None, True):
                 raise InputError("mode and multihit are for HMMER profiles only")
             for model in _other_models(opened, kind):
                 yield _Entry(model.name, model.accession, lambda model=model: model)  # type: ignore[misc]

@@ -116,7 +116,7 @@ class Model(Frozen):
         return float(scores[0]) if single else scores
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a file that `load` reads, whole or not at all. A profile's file does not hold its mode."""
+        """Writes a file that `load` reads, whole or not at all."""
         write_bytes(path, self.file_content())
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from hmmtail import _core
 from hmmtail.arrays import Floats
 from hmmtail.errors import InputError
-from hmmtail.io.load import as_model, load_all
+from hmmtail.io.load import as_model, load_all, search_models
 from hmmtail.models.base import Model, check_model
 from hmmtail.models.profile.profile import CUTOFFS, Profile
 
@@ -75,11 +75,12 @@ class Library:
     `source` is as `scan` takes it. `mode` and `multihit` are those of `load`, for a file.
     """
 
-    def __init__(self, source: Any, *, mode: str = "local", multihit: bool = True) -> None:
-        as_given = (mode, multihit) == ("local", True)
-        self._blocks = list(
-            _grouped(each_model(source) if as_given else load_all(source, mode=mode, multihit=multihit))
-        )
+    def __init__(self, source: Any, *, mode: str | None = None, multihit: bool | None = None) -> None:
+        if mode is None and multihit is None:
+            models = each_model(with_queries(source))
+        else:
+            models = load_all(source, mode=mode, multihit=multihit)
+        self._blocks = list(_grouped(models))
         if not self._blocks:
             raise InputError("the library is empty")
 
@@ -116,6 +117,11 @@ class Models:
         for check in self._checks:
             check(block)
         return block
+
+
+def with_queries(models: Any) -> Any:
+    """For a scan, whose file of models may also hold query sequences."""
+    return search_models(models) if isinstance(models, str | os.PathLike) else models
 
 
 def each_model(models: Any) -> Iterator[Model]:

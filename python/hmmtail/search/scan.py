@@ -16,7 +16,7 @@ from hmmtail.search.columns import Found, runs
 from hmmtail.search.database import Database
 from hmmtail.search.hits import Hit, hits_of
 from hmmtail.search.hmmer_options import HmmerOptions
-from hmmtail.search.library import Models
+from hmmtail.search.library import Models, with_queries
 from hmmtail.search.plan import Search
 from hmmtail.search.request import Request, Selection, Statistics
 from hmmtail.search.run import Run
@@ -80,7 +80,8 @@ def scan(
 ) -> Scan:
     """The hits of each model in turn, best first.
 
-    `models` is a model, several, a `Library` or the path of one. `sequences` is a path, a `Database`, a mapping or a
+    `models` is a model, several, a `Library` or the path of one or of queries.
+    `sequences` is a path, a `Database`, a mapping or a
     pandas Series by name, or a list. pyhmmer's HMMs, alignments and sequences serve too.
 
     A hit needs an E-value of at most `evalue`, by default 10. Instead, or as well if `evalue` is given, it may need a
@@ -109,7 +110,7 @@ def scan(
         hmmer=hmmer,
     )
     run = Run(threads, executor, progress, None if calibration is None else shipped_of(calibration))
-    return Scan(request, Models(models), sequences, run)
+    return Scan(request, Models(with_queries(models)), sequences, run)
 
 
 def _by_model(request: Request, models: Models, sequences: Any, run: Run) -> Iterator[tuple[Model, Iterator[Hit]]]:

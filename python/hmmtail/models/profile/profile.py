@@ -23,6 +23,7 @@ from hmmtail.recent import Recent
 
 CUTOFFS = ("ga", "tc", "nc")
 MODES = ("local", "glocal", "global")
+_MODE_MARK = "hmmtail mode: "  # as cpp/records/record.hpp reads it
 _ENGINE_MODES = _core.Mode.__members__
 ENTRY, MM, MI, MD, IM, II, DM, DD = range(8)  # the columns of `transition_scores`, as in cpp/plan7/plan7.hpp
 
@@ -43,9 +44,17 @@ class Profile(GraphModel, HitModel, Positional):
     default_null = "composition"
     unit = LN2
 
-    def __init__(self, hmm: Any, *, mode: str = "local", multihit: bool = True) -> None:
-        """`hmm` is a pyhmmer.plan7.HMM, or a checked record. Most of a library's profiles are never asked for more."""
+    def __init__(self, hmm: Any, *, mode: str | None = None, multihit: bool | None = None) -> None:
+        """`hmm` is a pyhmmer.plan7.HMM, or a checked record. Most of a library's profiles are never asked for more.
+
+        By default it is local and multihit, unless it was saved otherwise.
+        """
         record = hmm if isinstance(hmm, _core.ProfileRecord) else record_of(hmm)
+        saved, _, hits = record.saved_mode.partition(" ")
+        mode, multihit = (
+            (saved or "local") if mode is None else mode,
+            hits != "unihit" if multihit is None else multihit,
+        )
         molecule, nodes = molecule_of(record.molecule), record.nodes
         vars(self).update(
             record=record,
@@ -61,8 +70,12 @@ class Profile(GraphModel, HitModel, Positional):
 
     @property
     def hmm(self) -> Any:
-        """A copy of its `pyhmmer.plan7.HMM`."""
-        return parse_hmm(self.record.source)
+        """A copy of its `pyhmmer.plan7.HMM`, which has no mode."""
+        hmm = parse_hmm(self.record.source)
+        if self.record.saved_mode:
+            commands = [line for line in hmm.command_line.split("\n") if _MODE_MARK not in line]
+            hmm.command_line = "\n".join(commands) or None
+        return hmm
 
     @cached_property
     def cutoffs(self) -> dict[str, tuple[float, float]]:  # type: ignore[override]
@@ -93,9 +106,12 @@ class Profile(GraphModel, HitModel, Positional):
         return f"<Profile {self.name}: {self.nodes} nodes, {self.mode} {'multihit' if self.multihit else 'unihit'}>"
 
     def file_content(self) -> bytes:
-        """HMMER's text format, which does not hold the mode."""
-        text = io.BytesIO()
-        self.hmm.write(text)
+        """HMMER's text format. Any mode but HMMER's own is in a COM line."""
+        text, hmm = io.BytesIO(), self.hmm
+        if (self.mode, self.multihit) != ("local", True):
+            mark = _MODE_MARK + self.mode + " unihit" * (not self.multihit and self.mode != "global")
+            hmm.command_line = "\n".join(filter(None, [hmm.command_line, mark]))
+        hmm.write(text)
         return text.getvalue()
 
     @cached_property
