@@ -29,26 +29,30 @@ template <class S>
 class Stripes {
  public:
   using Vector = typename S::Vector;
-  static constexpr int exit = Move::count;  // a further move, from M or D to E
+  static constexpr int exit = Move::count;                    // a further move, from M or D to E
+  static constexpr int chain = exit + 1, stride = chain + 1;  // the product of tDD over the lane's nodes before
 
   // A move with the log weight w gets S::lift(weigh(w)).
   template <class Weigh>
   Stripes(const Plan7& profile, Weigh weigh)
-      : width((profile.nodes + S::lanes - 1) / S::lanes), moves_(std::size_t(width) * (exit + 1), S::zero()) {
+      : width((profile.nodes + S::lanes - 1) / S::lanes), moves_(std::size_t(width) * stride, S::zero()) {
     for (int k = 0; k < profile.nodes; ++k) {
-      Vector* const t = moves_.data() + std::size_t(k % width) * (exit + 1);
+      Vector* const t = moves_.data() + std::size_t(k % width) * stride;
       for (int move = 0; move < exit; ++move) {
         S::set(t[move], k / width, S::lift(weigh(profile.transitions[std::size_t(k) * Move::count + move])));
       }
       if (profile.wiring.mode == Mode::local || k + 1 == profile.nodes) S::set(t[exit], k / width, S::lift(0));
     }
     through_ = S::spread(S::lift(0));
-    for (int q = 0; q < width; ++q) through_ = tidy(through_ * moves(q)[Move::dd]);
+    for (int q = 0; q < width; ++q) {
+      moves_[std::size_t(q) * stride + chain] = through_;
+      through_ = tidy(through_ * moves(q)[Move::dd]);
+    }
   }
 
   const int width;
 
-  const Vector* moves(int q) const { return moves_.data() + std::size_t(q) * (exit + 1); }
+  const Vector* moves(int q) const { return moves_.data() + std::size_t(q) * stride; }
 
   // Makes `row` from the one above, which may be the same memory, and returns E. `emit(q)` is the match emissions.
   template <class Emit>
@@ -56,7 +60,7 @@ class Stripes {
     const auto onward = [&](int q) {
       return above[q].m * moves(q)[Move::mm] + above[q].i * moves(q)[Move::im] + above[q].d * moves(q)[Move::dm];
     };
-    Vector diagonal = S::template shift<1>(onward(width - 1)), d = S::zero(), e = S::zero();
+    Vector diagonal = S::template shift<1>(onward(width - 1)), d = S::zero();
     for (int q = 0; q < width; ++q) {
       const Vector* const t = moves(q);
       const Vector m = tidy((diagonal + b * t[Move::entry]) * emit(q));
@@ -65,35 +69,26 @@ class Stripes {
       d = tidy(m * t[Move::md] + d * t[Move::dd]);
     }
     d = entering<1>(d, through_);
-    for (int q = 0; q < width; ++q) {
-      row[q].d = tidy(row[q].d + d);
-      e = e + (row[q].m + row[q].d) * moves(q)[exit];
-      d = tidy(d * moves(q)[Move::dd]);
-    }
-    return S::sum(e);
+    return S::sum(sum_over_stripes([&](int q) {
+      row[q].d = tidy(row[q].d + d * moves(q)[chain]);
+      return (row[q].m + row[q].d) * moves(q)[exit];
+    }));
   }
 
   // Multiplies the M and I states of a Backward row by their emissions, with `emit(q, cell)`. Returns B of the row
   // above.
   template <class Emit>
   typename S::Scalar emit_backward(Cell<S>* row, Emit emit) const {
-    Vector b = S::zero();
-    for (int q = 0; q < width; ++q) {
-      emit(q, row[q]);
-      b = b + row[q].m * moves(q)[Move::entry];
-    }
-    return S::sum(b);
+    return S::sum(sum_over_stripes([&](int q) { return emit(q, row[q]), row[q].m * moves(q)[Move::entry]; }));
   }
 
   // Makes `row` from the one below, which has had its emissions and may be the same memory.
   void backward(const Cell<S>* below, Cell<S>* row, Vector e) const {
     const Vector last = S::template shift<-1>(below[0].m);
-    Vector g = last, d = S::zero();
-    for (int q = width - 1; q >= 0; --q) {
-      d = tidy(e * moves(q)[exit] + g * moves(q)[Move::dm] + d * moves(q)[Move::dd]);
-      g = below[q].m;
-    }
-    g = last, d = entering<-1>(d, through_);
+    const Vector leaving = sum_over_stripes([&](int q) {
+      return (e * moves(q)[exit] + (q + 1 < width ? below[q + 1].m : last) * moves(q)[Move::dm]) * moves(q)[chain];
+    });
+    Vector g = last, d = entering<-1>(tidy(leaving), through_);
     for (int q = width - 1; q >= 0; --q) {
       const Vector* const t = moves(q);
       const Vector leave = e * t[exit], insert = below[q].i, next = below[q].m;
@@ -105,6 +100,15 @@ class Stripes {
   }
 
  private:
+  // In two halves, so that no addition waits for the one just before.
+  template <class Term>
+  Vector sum_over_stripes(Term term) const {
+    Vector even = S::zero(), odd = S::zero();
+    int q = 0;
+    for (; q + 1 < width; q += 2) even = even + term(q), odd = odd + term(q + 1);
+    return (q < width ? even + term(q) : even) + odd;
+  }
+
   // From what leaves each lane's own nodes, all that enters each lane. `through` is the weight of crossing |By| lanes.
   template <int By>
   static Vector entering(Vector leaving, Vector through) {
