@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 import timeit
 from pathlib import Path
 
@@ -13,6 +12,14 @@ DATA = Path(pyhmmer.__file__).parent / "tests/data"
 PROFILES = [DATA / f"hmms/txt/{name}.hmm" for name in ("PF02826", "Thioesterase", "KR", "LuxC")]
 PROTEOME = DATA / "seqs/938293.PRJEB85.HG003687.faa"
 HMMTAIL = [sys.executable, "-m", "hmmtail"]
+
+# A child's peak memory starts at its parent's, so a small process starts it.
+_LAUNCHER = """
+import os, sys, time
+start, quiet = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+"""
 
 
 def best_seconds(*works, repeats=3):
@@ -24,15 +31,13 @@ def best_seconds(*works, repeats=3):
 def run(*command, cache=None):
     """Seconds, peak memory in MB, and standard output."""
     environment = os.environ | ({"HMMTAIL_CACHE": str(cache)} if cache else {})
-    start = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    done = subprocess.run(
+        [sys.executable, "-SIc", _LAUNCHER, *map(str, command)], env=environment, capture_output=True, text=True
+    )
+    status, seconds, kilobytes = map(float, done.stderr.split())
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024, output.decode()
+    return seconds, kilobytes / 1024, done.stdout
 
 
 def write_fasta(path, texts):

@@ -5,7 +5,6 @@ import errno
 import io
 import os
 import re
-import secrets
 import shutil
 import stat
 import sys
@@ -56,7 +55,7 @@ def _destination(path: str) -> Iterator[IO[bytes]]:
         if existing and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
         target = Path(os.path.realpath(path))
-        temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.part")
+        temporary = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.part")
         try:
             with _open(temporary, "x", path) as file:
                 if existing:

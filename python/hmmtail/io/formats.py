@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Collection
 from enum import Enum
+from functools import cached_property
 
 from hmmtail.errors import InputError
 
@@ -55,8 +56,11 @@ class Format(Enum):
     BINARY = "a binary file", r"[^\0]*\0"
 
     def __init__(self, description: str, pattern: str | None) -> None:
-        self.description = description
-        self.pattern = re.compile(rf"^[ \t]*(?P<data>{pattern or '(?!)'})", re.MULTILINE)
+        self.description, self._start = description, pattern
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(rf"^[ \t]*(?P<data>{self._start or '(?!)'})", re.MULTILINE)
 
 
 PROFILES = Format.HMMER, Format.PRESSED

@@ -1,6 +1,6 @@
 """Noise that is known only by its probabilities (Eq 32)."""
 
-import secrets
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -32,7 +32,7 @@ class Reweighted(Background):
 
     def __init__(self, custom: CustomBackground, alphabet: Alphabet | None, approximation: Background) -> None:
         self._function, self._alphabet, self._approximation = custom.log_probability, alphabet, approximation
-        self._token = secrets.token_hex(16)
+        self._token = os.urandom(16).hex()
 
     @property
     def approximation(self) -> Background:
