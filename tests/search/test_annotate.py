@@ -128,7 +128,7 @@ def test_kofams_thresholds_are_on_hmmers_scores(kind, step):
     whole, domains = hmmers_scores(LIBRARY[2])[0]
     bits = (whole if kind == "full" else max(domains)) + step
     Path("ko_list").write_text(f"knum\tthreshold\tscore_type\na\t-\t-\npart\t900\tfull\nb\t{bits}\t{kind}\n")
-    with pytest.warns(UserWarning, match="no threshold for a, so no hit"):
+    with pytest.warns(UserWarning, match="no threshold for a; such a profile gets no rows"):
         assert [domain.model for domain in ht.annotate(LIBRARY, PROTEINS, cutoff="ko_list")] == ["b", "b"] * (step < 0)
     assert len(table(run("annotate library.hmm p.fa --cutoffs ko_list"))) == 2 * (step < 0)
     assert len(table(run("scan library.hmm p.fa --cutoffs ko_list --domains d.tsv"))) == (step < 0)
@@ -183,6 +183,8 @@ def test_counts_are_of_proteins(genomes):
     rows = table(run("annotate library.hmm all --counts -"))
     assert [" ".join(row.values()) for row in rows] == ["v 2 1", "w 0 0", "x 2 1", "y 1 0", "z 1 1"]
     assert list(rows[0]) == ["source", "a", "b"]
+    (axes,) = plot.architectures(genomes[1][3:5]).axes
+    assert [text.get_text() for text in axes.get_yticklabels()] == ["v: z;1", "x: z;1"]
     assert "would lose what it holds" in refusal("annotate library.hmm all --counts all/v.faa")
 
 

@@ -19,8 +19,11 @@ from hmmtail.io.streams import Source, head, naming, open_text, source_name
 _EXPECTED = "a table of names and thresholds, such as KOfam's ko_list or BUSCO's scores_cutoff"
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?")
 _NONE = "-", "", "NA"  # KOfam has - for a family that is too small to be given a threshold
+_NO_HEADING = re.compile(r"-|#.*|n/?a|nan|-?inf(inity)?|(.*\W)?\d+\W*", re.IGNORECASE)
 _NAME = re.compile(r"name|knum|model|profile|hmm|family|accession", re.IGNORECASE)
 _THRESHOLD = re.compile(r"threshold|cut_?-?off|bits|score|ga", re.IGNORECASE)
+
+_Row = tuple[int, list[str]]  # a line's number, and its cells
 
 
 class Cutoff(NamedTuple):
@@ -52,7 +55,9 @@ def as_cutoffs(given: Any) -> Cutoffs:
             raise InputError('cutoff must be "ga", "tc", "nc", a {name: bits} mapping that is not empty, or a path')
         given = Cutoffs({str(name): _of_numbers(name, bits) for name, bits in given.items()})
     if bare := [name for name, cutoff in given.items() if cutoff is None]:
-        warnings.warn(f"the table has no threshold for {first_and_more(bare)}, so no hit is listed", stacklevel=2)
+        warnings.warn(
+            f"the table has no threshold for {first_and_more(bare)}; such a profile gets no rows", stacklevel=2
+        )
     return Cutoffs(given)
 
 
@@ -72,30 +77,44 @@ def read_cutoffs(source: Source) -> Cutoffs:
     with open_text(source) as file, naming(source):
         if file_kind(start := head(file)):
             raise wrong_kind(source_name(source), start, _EXPECTED)
-        rows = _rows(file)
-        first = next((i for i, (_, cells) in enumerate(rows) if any(map(_NUMBER.fullmatch, cells[1:]))), None)
-        if first is None:
-            raise InputError(f"has no threshold; expected {_EXPECTED}")
-        while first and rows[first - 1][1][1:2] == ["-"]:
-            first -= 1
-        header = rows[first - 1][1] if first else []
+        header, rows = _below_header(_rows(file))
         named = next((i for i, name in enumerate(header) if _NAME.fullmatch(name)), 0)
         columns = [i for i, name in enumerate(header) if i != named and _THRESHOLD.fullmatch(name)]
         named = named if columns else 0
-        for number, cells in rows[first:]:
-            if cells == header:  # of tables that were joined
+        commas = any(re.fullmatch(r"\d+,\d+", cell) for _, cells in rows for cell in cells)
+        for number, cells in rows:
+            name = "".join(cells[named : named + 1])
+            if cells == header or not (name or any(map(_NUMBER.fullmatch, cells))):  # of joined tables; or units
                 continue
-            if len(cells) <= named:
-                raise InputError(f"line {number}: has no {header[named]}")
+            if not name:
+                raise InputError(f"line {number}: has no name")
             wanted = [cells[i] for i in columns if i < len(cells)] if columns and (named or header[3:]) else cells[1:]
+            if commas and (dotted := next(filter(re.compile(r"[1-9]\d{0,2}\.\d{3}").fullmatch, wanted), None)):
+                raise InputError(f"line {number}: the point in {dotted} may mark thousands; write it without one")
             cutoff = _cutoff(number, wanted, of_domain="domain" in map(str.lower, cells[1:]))
-            if cutoffs.setdefault(cells[named], cutoff) != cutoff:
-                raise InputError(f"line {number}: gives {cells[named]} a second, different threshold")
+            if cutoffs.setdefault(name, cutoff) != cutoff:
+                raise InputError(f"line {number}: gives {name} a second, different threshold")
     return cutoffs
 
 
-def _rows(file: TextIO) -> list[tuple[int, list[str]]]:
-    """With their lines' numbers, and without comments. What follows the last row's name is the separator."""
+def _below_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
+    """The header, if there is one, and the rows of data. A first row with a faulty number is not taken for a header."""
+    numeric = (i for i, (_, cells) in enumerate(rows) if cells[1:] and any(map(_NUMBER.fullmatch, cells)))
+    if (first := next(numeric, None)) is None:
+        raise InputError(f"has no threshold; expected {_EXPECTED}")
+    for i, (_, cells) in reversed(list(enumerate(rows[:first]))):
+        if cells[1:] and any(map(_THRESHOLD.fullmatch, cells)):
+            return cells, rows[i + 1 :]
+    while first and (above := rows[first - 1][1])[1:] and _NO_HEADING.fullmatch(above[1]):
+        first -= 1
+    return rows[first - 1][1] if first else [], rows[first:]
+
+
+def _rows(file: TextIO) -> list[_Row]:
+    """With their lines' numbers, and without comments or empty columns.
+
+    What follows the last row's name is the separator.
+    """
     lines = [line.replace("\ufeff", "").strip(" \n") for line in file]
     lines = ["" if line.startswith("#") else line for line in lines]
     last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
@@ -104,7 +123,9 @@ def _rows(file: TextIO) -> list[tuple[int, list[str]]]:
         table = list(enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1))
     except csv.Error as error:
         raise InputError(f"is not a table: {error}") from None
-    return [(number, [cell.strip() for cell in cells]) for number, cells in table if "".join(cells).strip()]
+    rows = [(number, [cell.strip() for cell in cells]) for number, cells in table if "".join(cells).strip()]
+    used = {i for _, cells in rows for i, cell in enumerate(cells) if cell}
+    return [(number, [cell for i, cell in enumerate(cells) if i in used]) for number, cells in rows]
 
 
 def _cutoff(number: int, cells: list[str], *, of_domain: bool) -> Cutoff | None:

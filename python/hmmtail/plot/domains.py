@@ -48,7 +48,10 @@ def architectures(domains: Iterable[Annotation], path: OutputPath = None) -> "Fi
 
     figure = new_figure(_WIDTH, 0.8 + _ROW * rows[-1] + _LEGEND_ROW * math.ceil(len(listed) / _LEGEND_COLUMNS))
     axes = figure.add_subplot(xlim=(-0.01 * longest, 1.01 * longest), ylim=(rows[-1] - 0.4, -0.7), xlabel="Residue")
-    axes.set_yticks(rows[:-1], [label(own[0].target, 32) for own in proteins])
+    several = len({own[0].source for own in proteins}) > 1
+    axes.set_yticks(
+        rows[:-1], [f"{label(own[0].source, 24)}: " * several + label(own[0].target, 32) for own in proteins]
+    )
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
     for own, lanes, texts, row in zip(proteins, layouts, labels, rows, strict=False):
