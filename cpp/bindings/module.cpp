@@ -9,6 +9,7 @@ void bind_chain(py::module_& module);
 void bind_decode(py::module_& module);
 void bind_grammar(py::module_& module);
 void bind_graph(py::module_& module);
+void bind_hmmer(py::module_& module);
 void bind_proposals(py::module_& module);
 void bind_motif(py::module_& module);
 void bind_null(py::module_& module);
@@ -58,6 +59,7 @@ PYBIND11_MODULE(_core, module) {
   bind_chain(module);
   bind_grammar(module);
   bind_graph(module);
+  bind_hmmer(module);
   bind_motif(module);
   bind_null(module);
   bind_plan7(module);

@@ -1,17 +1,13 @@
 #include "filter/filter.hpp"
 
 #include "core/buffer.hpp"
-#include "core/simd.hpp"
-
-#if defined(__ARM_NEON)
-#include <arm_neon.h>
-#endif
+#include "core/saturating.hpp"
 
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 namespace {
 
-using Scores = std::int8_t __attribute__((vector_size(vector_bytes)));
+using Scores = Int8s;
 using Pairs = std::uint16_t __attribute__((vector_size(vector_bytes)));
 using Codes = Sequences<std::uint8_t>;
 
@@ -20,35 +16,8 @@ constexpr int rows = FilterPiece::rows;
 constexpr std::int64_t stretch = 1 << 16;     // residues between checks for an interrupt
 constexpr std::int64_t worth_summing = 8000;  // residues; a step is then 1.6 times as fast, on a Zen 5
 
-Scores add_saturating(Scores a, Scores b) {
-#if defined(__AVX512F__)
-  return bit_cast<Scores>(_mm512_adds_epi8(bit_cast<__m512i>(a), bit_cast<__m512i>(b)));
-#elif defined(__AVX2__)
-  return bit_cast<Scores>(_mm256_adds_epi8(bit_cast<__m256i>(a), bit_cast<__m256i>(b)));
-#elif defined(__SSE2__)
-  return bit_cast<Scores>(_mm_adds_epi8(bit_cast<__m128i>(a), bit_cast<__m128i>(b)));
-#elif defined(__ARM_NEON)
-  return bit_cast<Scores>(vqaddq_s8(bit_cast<int8x16_t>(a), bit_cast<int8x16_t>(b)));
-#else
-  return from_lanes<Scores>([&](int lane) { return std::int8_t(max(-128, min(127, a[lane] + b[lane]))); });
-#endif
-}
-
 // Moved up by one pair, with `zero` entering.
-Scores next_lane(Scores scores) {
-  const Scores fill = splat<Scores>(zero);
-#if defined(__AVX512F__)
-  const __m512i x = bit_cast<__m512i>(scores);
-  return bit_cast<Scores>(_mm512_alignr_epi8(x, _mm512_maskz_alignr_epi64(0xff, x, bit_cast<__m512i>(fill), 6), 14));
-#elif defined(__AVX2__)
-  const __m256i x = bit_cast<__m256i>(scores);
-  return bit_cast<Scores>(_mm256_alignr_epi8(x, _mm256_permute2x128_si256(x, bit_cast<__m256i>(fill), 2), 14));
-#elif defined(__SSE2__)
-  return bit_cast<Scores>(_mm_slli_si128(bit_cast<__m128i>(scores), 2) | _mm_srli_si128(bit_cast<__m128i>(fill), 14));
-#else
-  return shift_up<2>(scores, fill);
-#endif
-}
+Scores next_lane(Scores scores) { return shift_bytes<2>(scores, splat<Scores>(zero)); }
 
 // The larger of each pair, in both its bytes.
 Scores max_of_pairs(Scores scores) {

@@ -95,11 +95,12 @@ FirstRecord read_binary_record(std::string_view bytes) {
   const auto stated = fields.number<std::array<float, 6>>(), cutoffs = fields.number<std::array<float, 6>>();
   if (flags & statistics) record->statistics = stated;
   for (int i = 0; i < 6; ++i) record->cutoffs[i] = flags & first_cutoff << i / 2 ? cutoffs[i] : NAN;
-  fields.take(flags & composition ? row : 0);
+  const std::string_view mean = fields.take(flags & composition ? row : 0);
   if (fields.damaged || (!fields.cut_short && record->name.empty())) return unreadable;
   if (fields.cut_short) return {};
 
   record->matches = floats_of(matches), record->moves = floats_of(moves);
+  if (!mean.empty()) record->composition = floats_of(mean);
   record->source = bytes.substr(0, bytes.size() - fields.rest.size());
   return {record->source.size(), record};
 }

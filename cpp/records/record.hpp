@@ -27,8 +27,9 @@ struct ProfileRecord {
   std::array<float, 6> statistics{NAN, NAN, NAN, NAN, NAN, NAN};  // location and slope for MSV, Viterbi and Forward
   std::array<float, 6> cutoffs{NAN, NAN, NAN, NAN, NAN, NAN};     // for a target and a domain, of GA, TC and NC
 
-  std::vector<float> matches;  // nodes x symbols
-  std::vector<float> moves;    // (nodes + 1) x transitions, from the begin state on
+  std::vector<float> composition;  // of each symbol, or empty
+  std::vector<float> matches;      // nodes x symbols
+  std::vector<float> moves;        // (nodes + 1) x transitions, from the begin state on
 
   // HMMER has no field for a mode, but keeps any line among the commands that made a profile, also when pressing it.
   void read_commands(std::string_view lines) {

@@ -33,8 +33,10 @@ class Parser {
     tidy &= std::size_t(record_.nodes) <= ProfileRecord::most_nodes;
     if (!tidy) return;
     next_line();  // the names of the transitions
-    float unused[20];
-    if (rest_.substr(0, 8) == "  COMPO ") next_line(), word(), read_last_probabilities(unused, record_.symbols());
+    if (rest_.substr(0, 8) == "  COMPO ") {
+      record_.composition.resize(record_.symbols());
+      next_line(), word(), read_last_probabilities(record_.composition.data(), record_.symbols());
+    }
     read_inserts_and_moves();
   }
 

@@ -152,8 +152,28 @@ void Pipeline::screen(const PreparedPlan7& forward, Candidates& candidates, Job&
   });
 }
 
+// Its Forward filter becomes part of the bar on the exact score.
+void Pipeline::filter_as_hmmer(std::size_t profile, Candidates& candidates, Job& job,
+                               std::vector<Passed>& passed) const {
+  if (options_.hmmer.empty() || !options_.hmmer[profile] || candidates.size() == 0) return;
+  const HmmerFilters filters(*block_.records[profile], tables(profile).scores.view({}), block_.residues,
+                             *options_.hmmer[profile], job.isa());
+  std::vector<HmmerFilters::Verdict> verdicts(candidates.size());
+  job.for_each(verdicts.size(), [&](std::size_t i) {
+    verdicts[i] = filters.judge(candidates.codes + candidates.starts[i], candidates.lengths[i]);
+  });
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    Candidates::State& state = candidates.states[i];
+    state.lowest = std::max(state.lowest, verdicts[i].forward_bits);
+    if (verdicts[i].passed > 0)
+      passed.push_back({std::int64_t(profile), std::int64_t(state.piece), verdicts[i].passed});
+  }
+  candidates = candidates.those([&](std::size_t i) { return verdicts[i].passed == 3; });
+}
+
 std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& database, const Bars& bars,
-                                      const Predictions* predictions, Job& job, Counts& counts) const {
+                                      const Predictions* predictions, Job& job, Counts& counts,
+                                      std::vector<Passed>& passed) const {
   std::vector<std::uint8_t> best(database.given.count);
   float rest = -HUGE_VALF;
   if (bars.margins != nullptr) {
@@ -180,6 +200,7 @@ std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& datab
   } else if (block_.mode == Mode::local && (options_.reduction != Reduction::sum || options_.temperature <= 1)) {
     screen(tables(profile).forward(bars.single_hit), candidates, job);
   }
+  filter_as_hmmer(profile, candidates, job, passed);
   if ((counts.screened = candidates.size()) == 0) return {};
 
   std::vector<double> evaluated(candidates.size());
@@ -207,12 +228,14 @@ std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& datab
 
 Selection Pipeline::select(const Database& database, const Bars& bars, const Predictions* predictions, Job& job) const {
   const std::size_t profiles = block_.records.size();
-  Selection selection{{}, std::vector<Counts>(profiles)};
+  Selection selection{{}, std::vector<Counts>(profiles), {}};
+  std::vector<std::vector<Passed>> passed(profiles);
   std::vector<std::vector<Row>> of_each(profiles);
   job.for_each(profiles, [&](std::size_t i) {
-    of_each[i] = select_for(i, database, bars, predictions, job, selection.counts[i]);
+    of_each[i] = select_for(i, database, bars, predictions, job, selection.counts[i], passed[i]);
   });
   for (const auto& rows : of_each) selection.rows.insert(selection.rows.end(), rows.begin(), rows.end());
+  for (const auto& pairs : passed) selection.passed.insert(selection.passed.end(), pairs.begin(), pairs.end());
   return selection;
 }
 

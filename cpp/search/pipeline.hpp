@@ -1,13 +1,13 @@
 // The stages of a search, for a block of profiles. Each sees only what the one before has left:
 //
-//   select:  the filter without gaps and with them, or else the screen; the exact score; the adjusted score
-//   locate:  posterior decoding
-//   weigh:   each domain's own score and bias
+//   select:  the filter without gaps and with them, or else the screen; any of HMMER's; the exact score; the adjusted
+//   score locate:  posterior decoding weigh:   each domain's own score and bias
 //
 // Python looks up p-values and applies cut-offs between these calls. Scores are in bits, with the null model's term.
 #pragma once
 
 #include "decode/domains.hpp"
+#include "hmmer/filters.hpp"
 #include "null/predictions.hpp"
 #include "search/database.hpp"
 #include "search/library.hpp"
@@ -19,6 +19,7 @@ struct PipelineOptions {
   double temperature;
   std::vector<double> frequencies;  // of the noise, for the adjusted score
   DomainOptions domains;
+  std::vector<std::optional<FilterLevels>> hmmer;  // for each profile, or empty: HMMER's filters, if they apply
 };
 
 // What `select` asks of a sequence.
@@ -44,9 +45,15 @@ struct Counts {
   std::int64_t ungapped, screened, scored;  // `screened` are those that got an exact score
 };
 
+// A pair that passed HMMER's MSV filter, and how many of that one, the bias filter and the Viterbi filter it passed.
+struct Passed {
+  std::int64_t model, piece, filters;
+};
+
 struct Selection {
   std::vector<Row> rows;       // by profile, and then by sequence
   std::vector<Counts> counts;  // of each profile
+  std::vector<Passed> passed;
 };
 
 struct Worth {
@@ -76,8 +83,10 @@ class Pipeline {
 
   const Tables& tables(std::size_t profile) const;
   std::vector<Row> select_for(std::size_t profile, const Database& database, const Bars& bars,
-                              const Predictions* predictions, Job& job, Counts& counts) const;
+                              const Predictions* predictions, Job& job, Counts& counts,
+                              std::vector<Passed>& passed) const;
   void filter_with_gaps(std::size_t profile, double margin, Candidates& candidates, Job& job) const;
+  void filter_as_hmmer(std::size_t profile, Candidates& candidates, Job& job, std::vector<Passed>& passed) const;
   void screen(const PreparedPlan7& forward, Candidates& candidates, Job& job) const;
   double to_bits(double evaluated, std::int64_t length) const;
 

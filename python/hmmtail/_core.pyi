@@ -224,6 +224,21 @@ class Block:
     def filter_scores(self, profile: int, gapped: bool, batch: Batch, engine: Engine, /) -> Floats: ...
     def part(self, first: int, end: int, /) -> Block: ...
 
+class FilterLevels:
+    def __init__(self, msv: float, viterbi: float, forward: float, bias: bool, /) -> None: ...
+
+def filter_statistics(record: ProfileRecord, /) -> list[float]: ...
+def find_windows(
+    record: ProfileRecord,
+    residues: Residues,
+    levels: FilterLevels,
+    hit_length: int,
+    spans: tuple[int, int, int],
+    batch: Batch,
+    engine: Engine,
+    /,
+) -> tuple[NDArray[Any], Ints]: ...
+
 class Pipeline:
     def __init__(
         self,
@@ -235,6 +250,7 @@ class Pipeline:
         alignments: bool,
         longest_target: int,
         hit_length: int,
+        hmmer: list[FilterLevels | None],
         /,
     ) -> None: ...
     def select(
@@ -246,7 +262,7 @@ class Pipeline:
         predictions: Predictions | None,
         engine: Engine,
         /,
-    ) -> tuple[NDArray[Any], NDArray[Any]]: ...
+    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...
     def locate(
         self, database: Database, rows: NDArray[Any], engine: Engine, /
     ) -> tuple[NDArray[Any], list[tuple[str, str, str, str]]]: ...

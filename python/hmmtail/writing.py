@@ -1,4 +1,4 @@
-"""Output files that appear whole or not at all, and whose failures name them."""
+"""Output files that appear whole or not at all, or are written in place, and whose failures name them."""
 
 import contextlib
 import errno
@@ -9,7 +9,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,12 +17,13 @@ import msgspec
 
 
 @contextlib.contextmanager
-def replacing(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[Any]]:
+def replacing(path: str | os.PathLike[str], mode: str = "w", *, in_place: bool = False) -> Iterator[IO[Any]]:
     """Writes beside `path`, and moves the file into place only if the block ends without an exception.
 
     Text is UTF-8 with Unix line ends. A device, a pipe or an open descriptor cannot be replaced, and is written to.
+    So is any file `in_place`, for a reader that already holds it open.
     """
-    with _destination(os.fspath(path)) as binary:
+    with _destination(os.fspath(path), in_place) as binary:
         if "b" in mode:
             yield binary
         else:
@@ -37,24 +38,24 @@ def scratch_file() -> IO[bytes]:
 
 
 @contextlib.contextmanager
-def _destination(path: str) -> Iterator[IO[bytes]]:
+def _destination(path: str, in_place: bool) -> Iterator[IO[bytes]]:
     existing = os.stat(path) if os.path.exists(path) else None
+    target = Path(os.path.realpath(path))
     descriptor = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", path)
     if existing and (standard := _standard_descriptor(existing)):
         # Held back until it is whole, so that its lines do not mingle with what else goes to that stream.
-        with scratch_file() as held:
-            yield held
-            held.seek(0)
+        with _held_back(lambda: _open(os.dup(standard), "w", path)) as file:
+            yield file
             (sys.stdout if standard == 1 else sys.stderr).flush()
-            with _open(os.dup(standard), "w", path) as file:
-                shutil.copyfileobj(held, file)
-    elif existing and (descriptor or not stat.S_ISREG(existing.st_mode)):
+    elif in_place or (existing and (descriptor or not stat.S_ISREG(existing.st_mode))):
         with _open(os.dup(int(descriptor[1])) if descriptor else path, "w", path) as file:
             yield file
+    elif existing and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+    elif existing and not os.access(target.parent, os.W_OK):  # nothing can be made beside it
+        with _held_back(lambda: _open(path, "w", path)) as file:
+            yield file
     else:
-        if existing and not os.access(path, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-        target = Path(os.path.realpath(path))
         temporary = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.part")
         try:
             with _open(temporary, "x", path) as file:
@@ -66,6 +67,16 @@ def _destination(path: str) -> Iterator[IO[bytes]]:
         finally:
             with contextlib.suppress(OSError):
                 temporary.unlink()
+
+
+@contextlib.contextmanager
+def _held_back(destination: Callable[[], IO[bytes]]) -> Iterator[IO[bytes]]:
+    """The destination is opened only if the block ends without an exception."""
+    with scratch_file() as held:
+        yield held
+        held.seek(0)
+        with destination() as file:
+            shutil.copyfileobj(held, file)
 
 
 def _standard_descriptor(file: os.stat_result) -> int | None:

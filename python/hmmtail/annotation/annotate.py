@@ -73,6 +73,7 @@ def annotate(
         selection=Selection(default_evalue=highest, cutoff=cutoff, counts_models=True, by_domain=True),
         statistics=Statistics(null=null),
         fast=fast,
+        max=not fast,
         alignments=clans is None,  # which say what residues are in match states
     )
     annotator, given = Annotator(request, _clans(clans), Run(threads, progress=progress)), proteomes(proteins)

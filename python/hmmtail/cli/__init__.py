@@ -26,8 +26,11 @@ COMMANDS = {
     "annotate": "List each protein's domains, from a library of profiles.",
     "hmmsearch": "Take the command line of HMMER's hmmsearch, and write its output.",
     "hmmscan": "The same for hmmscan.",
+    "phmmer": "The same for phmmer.",
+    "jackhmmer": "The same for jackhmmer.",
     "nhmmer": "The same for nhmmer.",
-    "shims": "Write programs of those three names, for a pipeline's PATH.",
+    "nhmmscan": "The same for nhmmscan.",
+    "shims": "Write programs of those six names, for a pipeline's PATH.",
     "build": "Build a profile from an alignment, or from one sequence.",
     "align": "Align sequences to a profile.",
     "iterate": "Grow a family from one sequence, by searching again with its hits.",
@@ -41,6 +44,7 @@ COMMANDS = {
     "sample": "Draw sequences from an ordinary HMM.",
 }
 
+_USAGE_STATUS = "hmmtail.usage_status"  # in the context: that of a wrong command line, once the command is known
 _EXTRAS = {"matplotlib": "plot", "distributed": "cluster", "dask": "cluster"}
 
 
@@ -56,13 +60,14 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _one_line_failures():
+        with _one_line_failures(ctx):
             return super().parse_args(ctx, args)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
+        ctx.meta[_USAGE_STATUS] = getattr(command, "usage_status", 2)
         if command and not ctx.resilient_parsing:
             refuse_repeats(click.Context(command, ctx, name, **command.context_settings), rest)
         return name, command, rest
@@ -75,7 +80,7 @@ class _Commands(click.Group):
         atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-        with _unwinding_on_signals(), warnings.catch_warnings(), _one_line_failures():
+        with _unwinding_on_signals(), warnings.catch_warnings(), _one_line_failures(ctx):
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             warnings.simplefilter("ignore", DeprecationWarning)  # which is for programmers
             super().invoke(ctx)
@@ -95,7 +100,7 @@ def _unwinding_on_signals() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _one_line_failures() -> Iterator[None]:
+def _one_line_failures(ctx: click.Context) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
@@ -107,7 +112,8 @@ def _one_line_failures() -> Iterator[None]:
         raise
     except click.UsageError as error:
         _fail(
-            f"{error.format_message().rstrip('.')}; see {error.ctx.command_path if error.ctx else 'hmmtail'} --help", 2
+            f"{error.format_message().rstrip('.')}; see {error.ctx.command_path if error.ctx else 'hmmtail'} --help",
+            ctx.meta.get(_USAGE_STATUS, 2),
         )
     except InputError as error:
         _fail(str(error))

@@ -1,102 +1,39 @@
-"""The command lines of hmmsearch, hmmscan and nhmmer, which differ in a few options."""
+"""The commands that stand in for HMMER's programs."""
 
 import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields
-from typing import IO, Any, NamedTuple
+from dataclasses import fields, replace
+from typing import IO, Any
 
 import click
 
 from hmmtail import hmmer
 from hmmtail.cli import options
+from hmmtail.cli.hmmer_flags import (
+    ACCEPTED,
+    ALIGNED,
+    BUILDING,
+    CUTOFFS,
+    EXCLUSIVE,
+    FILE,
+    FLAG,
+    OPTIONS,
+    SCHEMES,
+    Option,
+)
 from hmmtail.hmmer.output import banner
+from hmmtail.hmmer.programs import ITERATED
 from hmmtail.hmmer.tables import TABLES
-from hmmtail.io.alignments import write_alignment
 from hmmtail.output.tables import open_output
 
-_POSITIVE = click.FloatRange(0, min_open=True)
-_FILE, _FLAG = click.STRING, None
-_UNALIGNED = "fasta", "embl", "genbank", "ddbj", "uniprot"
-_ALIGNED = "stockholm", "pfam", "afa", "a2m", "clustal", "clustallike"
-_FORMATS = options.choice(*_UNALIGNED)  # which are recognised by their content
-_ALL, _PROTEIN, _DNA = ("hmmsearch", "hmmscan", "nhmmer"), ("hmmsearch", "hmmscan"), ("nhmmer",)
-_CUTOFFS = "cut_ga", "cut_nc", "cut_tc"
-
-
-class _Option(NamedTuple):
-    flag: str
-    key: str
-    type: Any
-    help: str
-    shown: str = ""  # as "label: value" in the report's header, with {} for the value
-    programs: tuple[str, ...] = _ALL
-
-
-# fmt: off
-_OPTIONS = (
-    _Option("-o", "output", _FILE, "Write the report here.", "output directed to file: {}"),
-    _Option("-A", "msa", _FILE, "Write the included hits, aligned, in Stockholm.", "MSA of all hits saved to file: {}",
-            ("hmmsearch", "nhmmer")),
-    _Option("--tblout", "tblout", _FILE, "Write a table of the hits.", "per-seq hits tabular output: {}"),
-    _Option("--domtblout", "domtblout", _FILE, "And of the domains.", "per-dom hits tabular output: {}", _PROTEIN),
-    _Option("--pfamtblout", "pfamtblout", _FILE, "In Pfam's format.", "pfam-style tabular hit output: {}", _PROTEIN),
-    _Option("--dfamtblout", "dfamtblout", _FILE, "In Dfam's format.", "hits output in Dfam format: {}", _DNA),
-    _Option("--acc", "accessions", _FLAG, "Report accessions for names.", "prefer accessions over names: yes"),
-    _Option("--noali", "noali", _FLAG, "Report no alignments.", "show alignments in output: no"),
-    _Option("--notextw", "notextw", _FLAG, "Let lines be of any length.", "max ASCII text line length: unlimited"),
-    _Option("--textw", "width", click.IntRange(120), "The longest line.  [120]", "max ASCII text line length: {}"),
-    _Option("-E", "evalue", _POSITIVE, "Report hits up to this E-value.  [10]", "reporting threshold: E-value <= {:g}"),
-    _Option("-T", "score", float, "Instead, from this score.", "reporting threshold: score >= {:g}"),
-    _Option("--domE", "domain_evalue", _POSITIVE, "Report domains up to this conditional E-value.  [10]",
-            "domain reporting threshold: E-value <= {:g}", _PROTEIN),
-    _Option("--domT", "domain_score", float, "Instead, from this score.",
-            "domain reporting threshold: score >= {:g}", _PROTEIN),
-    _Option("--incE", "include_evalue", _POSITIVE, "Include hits up to this E-value.  [0.01]",
-            "inclusion threshold: E-value <= {:g}"),
-    _Option("--incT", "include_score", float, "Instead, from this score.", "inclusion threshold: score >= {:g}"),
-    _Option("--incdomE", "include_domain_evalue", _POSITIVE, "Include domains up to this conditional E-value.  [0.01]",
-            "domain inclusion threshold: E-value <= {:g}", _PROTEIN),
-    _Option("--incdomT", "include_domain_score", float, "Instead, from this score.",
-            "domain inclusion threshold: score >= {:g}", _PROTEIN),
-    _Option("--cut_ga", "cut_ga", _FLAG, "For all those, use GA lines.", "model-specific thresholding: GA cutoffs"),
-    _Option("--cut_nc", "cut_nc", _FLAG, "Or NC lines.", "model-specific thresholding: NC cutoffs"),
-    _Option("--cut_tc", "cut_tc", _FLAG, "Or TC lines.", "model-specific thresholding: TC cutoffs"),
-    _Option("--max", "max", _FLAG, "List all that meets the threshold, however weak.", "Max sensitivity mode: on"),
-    _Option("--F3", "filter_p", _POSITIVE, "Or all down to this p-value.", "Fwd filter P threshold: <= {:g}"),
-    _Option("--nonull2", "nonull2", _FLAG, "Leave the bias in the scores.", "null2 bias corrections: off"),
-    _Option("-Z", "database_size", _POSITIVE, "The targets that E-values count; for nhmmer, megabases.",
-            "search space set to: {:g}"),
-    _Option("--domZ", "domain_database_size", _POSITIVE, "The hits that conditional E-values count.",
-            "domain search space set to: {:g}", _PROTEIN),
-    _Option("--watson", "watson", _FLAG, "Search the top strand only.", "search only top strand: on", _DNA),
-    _Option("--crick", "crick", _FLAG, "Search the bottom strand only.", "search only bottom strand: on", _DNA),
-    _Option("--w_length", "longest_hit", click.IntRange(4), "The length that scores refer to.  [MAXL]",
-            "window length: {}", _DNA),
-    _Option("--w_beta", "length_tail", click.FloatRange(0, 1), "Instead, the share of hits that are longer.",
-            "window length beta value: {:g}", _DNA),
-    _Option("--qformat", "query_format", options.choice("hmm", *_UNALIGNED, *_ALIGNED), "The queries' format.",
-            "query format asserted: {}", _DNA),
-    _Option("--dna", "dna", _FLAG, "The queries are DNA.", "input query is asserted as: DNA", _DNA),
-    _Option("--rna", "rna", _FLAG, "The queries are RNA.", "input query is asserted as: RNA", _DNA),
-    _Option("--cpu", "cpu", click.IntRange(0), "Threads.  [HMMER_NCPU, or 2]", "number of worker threads: {}"),
-)
-# These tune HMMER's own work, or name what is recognised anyway.
-_ACCEPTED: dict[tuple[str, ...], dict[str, Any]] = {
-    _ALL: {"--F1": float, "--F2": float, "--nobias": _FLAG, "--seed": int},
-    ("hmmsearch", "nhmmer"): {"--tformat": _FORMATS},
-    ("hmmscan",): {"--qformat": _FORMATS},
-    _DNA: {
-        "--block_length": int, "--seed_max_depth": int, "--seed_sc_thresh": float,
-        "--seed_sc_density": float, "--seed_drop_max_len": int, "--seed_drop_lim": float, "--seed_req_pos": int,
-        "--seed_consens_match": int, "--seed_ssv_length": int,
-    },
-}
-# fmt: on
+_OUTPUTS = "output", "msa", *TABLES, "hmmout"  # in the order in which they reach a stream that they share
 
 
 class _Program(click.Command):
+    usage_status = 1
+
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write("\n".join([*banner(str(self.name)), ""]))
         super().format_help(ctx, formatter)
@@ -104,9 +41,10 @@ class _Program(click.Command):
 
 def program(name: str, help: str) -> click.Command:
     """The command of that name. As in HMMER, a long option may be cut short while it stays unique."""
-    own = [option for option in _OPTIONS if name in option.programs]
-    accepted = {flag: kind for programs, flags in _ACCEPTED.items() if name in programs for flag, kind in flags.items()}
-    params: list[click.Parameter] = [click.Argument(["profiles"]), click.Argument(["sequences"])]
+    own = [option for option in OPTIONS if name in option.programs]
+    accepted = {flag: kind for programs, flags in ACCEPTED.items() if name in programs for flag, kind in flags.items()}
+    first = click.Argument(["profiles"], metavar="QUERIES" if "QUERIES" in help else None)
+    params: list[click.Parameter] = [first, click.Argument(["sequences"])]
     params += [click.Option([each.flag, each.key], help=each.help, **_taking(each.type)) for each in own]
     params += [
         click.Option([flag], hidden=True, expose_value=False, **_taking(kind)) for flag, kind in accepted.items()
@@ -123,9 +61,9 @@ def program(name: str, help: str) -> click.Command:
 
 
 def _taking(kind: Any) -> dict[str, Any]:
-    if kind is _FLAG:
+    if kind is FLAG:
         return {"is_flag": True}
-    return {"type": kind, "metavar": "FILE" if kind is _FILE else "N"}
+    return {"type": kind, "metavar": "FILE" if kind is FILE else "N"}
 
 
 def _completer(flags: list[str]) -> Callable[[str], str]:
@@ -136,74 +74,109 @@ def _completer(flags: list[str]) -> Callable[[str], str]:
     return complete
 
 
-def _run(name: str, own: list[_Option], given: dict[str, Any]) -> None:
-    for pair in ("evalue", "score"), ("domain_evalue", "domain_score"):
-        options.at_most_one(*pair, *_CUTOFFS)
-        options.at_most_one(*(f"include_{key}" for key in pair), *_CUTOFFS)
-    for pair in (
-        ("width", "notextw"),
-        ("max", "filter_p"),
-        ("watson", "crick"),
-        ("longest_hit", "length_tail"),
-        ("dna", "rna"),
-    ):
-        options.at_most_one(*pair)
+def _run(name: str, own: list[Option], given: dict[str, Any]) -> None:
+    """Outputs are written in place, as HMMER writes them: a caller may hold one open already."""
+    for keys in EXCLUSIVE:
+        options.at_most_one(*keys)
     given = {key: value for key, value in given.items() if value is not None and value is not False}
-    files = given["profiles"], given["sequences"]
-    tables = {table: given[table] for table in TABLES if table in given}
-    options.one_standard_input(*files)
-    options.distinct_files([given.get("output"), given.get("msa"), *tables.values()], files)
+    inputs, scans = (given["profiles"], given["sequences"]), name.endswith("scan")
+    options.one_standard_input(*inputs)
+    options.distinct_files(map(given.get, _OUTPUTS), inputs)
 
-    query_file, target_file = reversed(files) if name == "hmmscan" else files
-    shown = (option.shown.partition(": ") for option in own if option.key in given)
-    values = (given[option.key] for option in own if option.key in given)
+    kind = "profile" if scans else "sequence"
+    shown = (each.shown.format(given[each.key], kind=kind).partition(": ") for each in own if each.key in given)
     run = hmmer.Run(
-        query_file=query_file,
-        target_file=target_file,
+        query_file=inputs[scans],
+        target_file=inputs[not scans],
+        msa_file=given.get("msa", "-"),
         command=" ".join([name, *sys.argv[2:]]),
-        settings=tuple((label, form.format(value)) for (label, _, form), value in zip(shown, values, strict=True)),
+        program=name,
+        sampled="sampled" in given,
+        settings=tuple(setting[::2] for setting in shown),
     )
-    reporting = given.get("output") != os.devnull
-    alignments = reporting and "noali" not in given
+    paths = {"output": "-"} | {key: given[key] for key in _OUTPUTS if key in given}
+    if paths["output"] == os.devnull:
+        del paths["output"]
+    alignments = "output" in paths and "noali" not in given
     with contextlib.ExitStack() as stack:
-        opened = {table: stack.enter_context(open_output(path)) for table, path in tables.items()}
+        files = {key: stack.enter_context(open_output(path, in_place=True)) for key, path in reversed(paths.items())}
         results = _search(name, given, alignments or "msa" in given)
-        if "msa" in given:
-            results = _aligning(results, stack.enter_context(open_output(given["msa"])))
+        if "hmmout" in files:
+            results = _saving_profiles(results, files.pop("hmmout"))
+        if given.keys() & {"chkhmm", "chkali"}:
+            results = _with_checkpoints(results, given.get("chkhmm"), given.get("chkali"), stack)
         hmmer.write(
             results,
-            stack.enter_context(open_output(given.get("output"))) if reporting else None,
+            files.pop("output", None),
             run=run,
             width=None if "notextw" in given else given.get("width", 120),
             accessions="accessions" in given,
             alignments=alignments,
-            **opened,
+            **files,
         )
 
 
-def _aligning(results: Iterable[hmmer.Result], file: IO[str]) -> Iterator[hmmer.Result]:
+def _saving_profiles(results: Iterable[hmmer.Result], file: IO[str]) -> Iterator[hmmer.Result]:
     for result in results:
-        if alignment := result.alignment():
-            write_alignment(file, alignment, "stockholm")
+        file.write(_profile_text(result))
         yield result
 
 
+def _with_checkpoints(
+    results: Iterable[hmmer.Result], profiles: str | None, alignments: str | None, stack: contextlib.ExitStack
+) -> Iterator[hmmer.Result]:
+    """A file for each round, which holds that round of every query."""
+    from hmmtail.hmmer.stockholm import easel_alignment, stockholm_text
+
+    files: dict[str, IO[str]] = {}
+
+    def save(path: str, text: str) -> None:
+        if path not in files:
+            files[path] = stack.enter_context(open_output(path, in_place=True))
+        files[path].write(text)
+        files[path].flush()
+
+    for result in results:
+        assert result.round
+        if profiles:
+            save(f"{profiles}-{result.round.number}.hmm", _profile_text(result))
+        if alignments:
+            text = stockholm_text(easel_alignment(result, digital=True), wrapped=False)
+            save(f"{alignments}-{result.round.number}.sto", text)
+        yield result
+
+
+def _profile_text(result: hmmer.Result) -> str:
+    assert result.profile
+    return result.profile.file_content().decode(errors="replace")
+
+
 def _search(name: str, given: dict[str, Any], alignments: bool) -> Any:
-    limits = {field.name: given[field.name] for field in fields(hmmer.Thresholds) if field.name in given}
-    cutoff = next((key.removeprefix("cut_") for key in _CUTOFFS if key in given), None)
+    def known_to(kind: Any) -> dict[str, Any]:
+        return {field.name: given[field.name] for field in fields(kind) if field.name in given}
+
+    cutoff = next((key.removeprefix("cut_") for key in CUTOFFS if key in given), None)
+    usual = ITERATED if name == "jackhmmer" else hmmer.Thresholds()
+    spans: Any = tuple(given.get(f"span{i}", span) for i, span in enumerate(hmmer.HmmerOptions.bias_spans, 1))
     how = hmmer.HmmerOptions(
+        **known_to(hmmer.HmmerOptions),
+        bias_filter="nobias" not in given,
         null2="nonull2" not in given,
-        filter_p=1.0 if "max" in given else given.get("filter_p"),
-        longest_hit=given.get("longest_hit"),
-        length_tail=given.get("length_tail") or None,
+        bias_spans=spans,
     )
-    more: dict[str, Any] = {"strand": "+" if "watson" in given else "-"} if given.keys() & {"watson", "crick"} else {}
+    more: dict[str, Any] = {key: given[key] for key in ("rounds", "sampled") if key in given}
+    more |= {"strand": "+" if "watson" in given else "-"} if given.keys() & {"watson", "crick"} else {}
     more |= {"alphabet": "dna" if "dna" in given else "rna"} if given.keys() & {"dna", "rna"} else {}
-    more |= {"aligned": given["query_format"] in _ALIGNED} if "query_format" in given else {}
+    more |= {"aligned": given["query_format"] in ALIGNED} if "query_format" in given else {}
+    more |= {"aligned": False} if "qsingle_seqs" in given else {}
+    if name in ("phmmer", "jackhmmer", "nhmmer"):
+        more["building"] = {each.key: given[each.key] for each in BUILDING if each.key in given} | {
+            scheme: value for scheme, values in SCHEMES.items() for flag, value in values.items() if flag in given
+        }
     return getattr(hmmer, name)(
         given["profiles"],
         given["sequences"],
-        hmmer.Thresholds(**limits, cutoff=cutoff),
+        replace(usual, **known_to(hmmer.Thresholds), cutoff=cutoff),
         how,
         alignments=alignments,
         threads=max(given.get("cpu", 2), 1),

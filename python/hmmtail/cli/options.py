@@ -127,7 +127,8 @@ def distinct_files(outputs: Iterable[str | None], inputs: Iterable[str | None]) 
         if path and path != "-" and (os.path.isfile(path) or not os.path.exists(path)):
             if os.path.realpath(path) in seen:
                 raise click.UsageError(f"{path} is given twice, and writing it would lose what it holds")
-            seen.add(os.path.realpath(path))
+            if not path.startswith(("/dev/std", "/dev/fd/")):  # a stream takes each in turn
+                seen.add(os.path.realpath(path))
 
 
 def _check_temperature(ctx: click.Context, param: click.Parameter, value: float) -> float:
@@ -146,10 +147,12 @@ def _check_multihit(ctx: click.Context, param: click.Parameter, value: bool | No
     return value
 
 
-def fast(default: bool) -> Callable[[F], F]:
-    usual = "--fast" if default else "--max"
+def fast(default: bool | None) -> Callable[[F], F]:
+    usual = "--fast" if default else "neither"
     return click.option(
-        "--fast/--max", default=default, help=f"Filter first, which may lose a weak hit; or not.  [default: {usual}]"
+        "--fast/--max",
+        default=default,
+        help=f"Filter first, which may lose a weak hit; or not even as part of a cut-off.  [default: {usual}]",
     )
 
 

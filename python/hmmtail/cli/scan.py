@@ -38,7 +38,7 @@ from hmmtail.search.view import View
 @click.option("--translate", is_flag=True, help="Search DNA with protein models, in all six reading frames.")
 @click.option("--genetic-code", type=int, help="For --translate: the number of NCBI's table.  [default: 1]")
 @options.together(library_options, site_options, options.scoring, options.null, options.background)
-@options.fast(default=False)
+@options.fast(default=None)
 @options.output
 @click.option("--tblout", metavar="FILE", help="Also write the hits in HMMER's layout.")
 @click.option("--domtblout", metavar="FILE", help="Also write the domains in HMMER's layout.")

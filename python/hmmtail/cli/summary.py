@@ -15,9 +15,7 @@ def echo_summary(summary: Summary, rows: str, cutoff: object = None) -> None:
     if summary.filtered:
         filters = "filtered, which may lose a weak hit (--max does not)"
     else:
-        filters = (
-            "no filter but HMMER's for Forward scores, which is part of the cut-off" if summary.curated else "no filter"
-        )
+        filters = "no filter but HMMER's, as part of the cut-off" if summary.curated else "no filter"
     parts = [
         f"{count(summary.hits, rows)} from {count(summary.models, 'model')} and {count(summary.targets, 'target')} "
         f"({count(summary.residues, 'residue')})",

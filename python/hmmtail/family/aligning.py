@@ -104,8 +104,15 @@ def sequence_rows(profile: Profile, sequences: Any, *, trim: bool, threads: int 
         paths = align_paths(profile, batch, threads=threads)
         for record, codes, states, confidence in zip(records, batch, paths.states, paths.confidence, strict=True):
             kept = states != 0 if trim else slice(None)
-            texts = _along_nodes(profile.alphabet, profile.nodes, codes[kept], states[kept], confidence[kept])
+            letters = np.frombuffer(residues_of(profile.alphabet, record.text, codes).encode(), np.uint8)
+            texts = _along_nodes(profile.nodes, letters[kept], states[kept], confidence[kept])
             yield Row(record.name, record.description, *texts)
+
+
+def residues_of(alphabet: Alphabet, text: str, codes: NDArray[Any]) -> str:
+    """A capital for each of the text's codes. An inner stop has no lower case, so it becomes an unknown residue."""
+    letters = (alphabet.spelling(text) or "".join(alphabet.decode(codes)))[: len(codes)]
+    return letters.replace("*", alphabet.all_symbols[len(alphabet)])
 
 
 def of_rows(name: str, rows: Sequence[Row], thinning: Thinning | None = None) -> MultipleAlignment | None:
@@ -119,17 +126,12 @@ def of_rows(name: str, rows: Sequence[Row], thinning: Thinning | None = None) ->
     return MultipleAlignment.of_paths(name, names, paths, descriptions, confidences)
 
 
-def _along_nodes(
-    alphabet: Alphabet, nodes: int, codes: NDArray[Any], states: NDArray[Any], confidence: NDArray[Any]
-) -> tuple[str, str]:
+def _along_nodes(nodes: int, letters: NDArray[Any], states: NDArray[Any], confidence: NDArray[Any]) -> tuple[str, str]:
     """A `Row`'s path and confidence, from the states of `Paths`. A residue outside the hit is inserted at that end."""
     inserted, after_hit = states <= 0, (states == 0) & (np.cumsum(states != 0) > 0)
     node = np.where(after_hit, nodes, np.abs(states))
     columns = node + np.cumsum(inserted) - 1
-    letters = np.frombuffer("".join(alphabet.all_symbols).encode(), np.uint8)[codes]
     rows = np.repeat(np.frombuffer(b"-.", np.uint8)[:, None], nodes + inserted.sum(), axis=1)
-    # An inner stop has no lower case, so it is written as an unknown residue.
-    letters = np.where(letters == ord("*"), ord(alphabet.all_symbols[len(alphabet)]), letters)
     rows[0, columns] = letters + inserted * (ord("a") - ord("A"))
     rows[1, columns] = np.frombuffer(confidence_marks(confidence).encode(), np.uint8)
     return rows[0].tobytes().decode(), rows[1].tobytes().decode()

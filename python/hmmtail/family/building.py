@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from hmmtail.errors import InputError, column_range, one_of, real_number
+from hmmtail.family.aligning import residues_of
 from hmmtail.family.thinning import Thinning
 from hmmtail.io.alignments import checked, of_records, profile_hmm, read_alignments, warn_of_fragments
-from hmmtail.io.formats import ALIGNMENTS, MODELS, PROFILES, SEQUENCES
+from hmmtail.io.formats import ALIGNMENTS, PROFILES
 from hmmtail.io.load import as_model, load_all, open_models
-from hmmtail.io.sequences import Record, encode_records, in_chunks, read_records, records_of
-from hmmtail.io.streams import Source, is_folder, model_files, naming, source_name
+from hmmtail.io.sequences import Record, encode_records, in_chunks, records_of
+from hmmtail.io.streams import is_folder, model_files, naming, source_name
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
-from hmmtail.models.base import Model
 from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.msa import CUTOFF_LINES, FRAGTHRESH, build_hmm, count_fragments, marked, match_columns
 from hmmtail.models.objects import is_alignment
@@ -137,21 +137,8 @@ def sequence_profiles(records: Iterator[Record], alphabet: Alphabet | None = Non
     for record in itertools.chain(first, records):
         if not len(codes := encode_records([record], alphabet, "queries")[0]):
             raise InputError(f"record {record.name} is empty")
-        record = record._replace(text="".join(alphabet.decode(codes)).replace("*", "X"))
+        record = record._replace(text=residues_of(alphabet, record.text, codes))
         yield record, Profile(profile_hmm(of_records(record.name, [record]), alphabet))
-
-
-def query_profiles(source: Source, *, aligned: bool | None = None, alphabet: str | None = None) -> Iterator[Model]:
-    """As `load_all`, but a file of sequences gives a profile of each. `aligned` says whether FASTA is an alignment."""
-    expected = "profiles, alignments or sequences"
-    with open_models(source, MODELS, expected, as_queries=aligned is False) as (opened, kind), naming(source):
-        chosen = _alphabet(alphabet)
-        if kind in SEQUENCES and not aligned:
-            yield from (profile for _, profile in sequence_profiles(read_records(opened), chosen))
-        elif kind in (*SEQUENCES, *ALIGNMENTS):
-            yield from (Profile(profile_hmm(msa, chosen, hand=False)) for msa in read_alignments(opened, kind))
-        else:
-            yield from load_all(opened, mode="local", multihit=True)
 
 
 def _alphabet(name: str | None) -> Alphabet | None:

@@ -1,134 +1,159 @@
-"""The three searches. Each takes models and sequences as `scan` does, and gives a result for each query in turn."""
+"""HMMER's searches. Each takes models and sequences as `scan` does, and gives a result for each query in turn.
 
-import math
+With `sampled`, the E-values are hmmtail's own. `building` holds options of `pyhmmer.plan7.Builder`.
+"""
+
+import contextlib
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
-import numpy as np
-
-from hmmtail.errors import InputError, one_of
-from hmmtail.family.building import query_profiles
-from hmmtail.hmmer.results import Result, Thresholds
-from hmmtail.io.load import library_path, load_all
+from hmmtail.engine import thread_count
+from hmmtail.errors import one_of, whole_number
+from hmmtail.hmmer.options import HmmerOptions
+from hmmtail.hmmer.plan import Plan
+from hmmtail.hmmer.queries import Builder, nucleotide_profiles, sequence_profiles
+from hmmtail.hmmer.results import Result, Round, Thresholds
+from hmmtail.hmmer.run import by_profile, by_sequence, marking_last, search_stream
+from hmmtail.hmmer.stream import Stream
+from hmmtail.io.load import library_path
 from hmmtail.io.streams import is_folder
-from hmmtail.search.by_target import Entry, by_target
-from hmmtail.search.hmmer_options import HmmerOptions
-from hmmtail.search.library import Block, Models, only_profiles
-from hmmtail.search.request import Request, Selection
-from hmmtail.search.run import Run
-from hmmtail.search.scan import Scan
+from hmmtail.models.alphabet import PROTEIN
+from hmmtail.search.library import Models
 
-_USUAL, _DEFAULT_OPTIONS = Thresholds(), HmmerOptions()
-_SHORTEST_LOCATION = 8  # bases; nhmmer drops shorter alignments
+_USUAL, _DEFAULTS = Thresholds(), HmmerOptions()
+ITERATED = Thresholds(include_evalue=1e-3, include_domain_evalue=1e-3)  # jackhmmer's
+
+
+class Common(TypedDict, total=False):
+    sampled: bool
+    alignments: bool
+    threads: int | None
 
 
 def hmmsearch(
     profiles: Any,
     sequences: Any,
     thresholds: Thresholds = _USUAL,
-    options: HmmerOptions = _DEFAULT_OPTIONS,
-    *,
-    alignments: bool = True,
-    threads: int | None = None,
+    options: HmmerOptions = _DEFAULTS,
+    **common: Unpack[Common],
 ) -> Iterator[Result]:
     """Each profile against the sequences."""
-    request = _request(thresholds, replace(options, whole=True), alignments)
-    found = Scan(request, _checked(profiles, "hmmsearch", thresholds), sequences, Run(threads))
-    for model, hits in found.by_model():
-        query = Entry.of(model)
-        yield Result(
-            program="hmmsearch",
-            query=query,
-            matches=thresholds.select((query, hit) for hit in hits),
-            targets=found.summary.targets,
-            size=found.summary.residues,
-            database_size=thresholds.database_size,
-            domain_database_size=thresholds.domain_database_size,
-        )
+    return by_profile(_plan("hmmsearch", thresholds, options, None, **common), profiles, sequences)
 
 
 def hmmscan(
     profiles: Any,
     sequences: Any,
     thresholds: Thresholds = _USUAL,
-    options: HmmerOptions = _DEFAULT_OPTIONS,
-    *,
-    alignments: bool = True,
-    threads: int | None = None,
+    options: HmmerOptions = _DEFAULTS,
+    **common: Unpack[Common],
 ) -> Iterator[Result]:
     """Each sequence against the profiles. E-values count the profiles."""
-    request = _request(thresholds, replace(options, whole=True), alignments, counts_models=True)
-    for section in by_target(request, _checked(profiles, "hmmscan", thresholds), sequences, Run(threads)):
-        for target, hits in section.each_target():
-            yield Result(
-                program="hmmscan",
-                query=target,
-                matches=thresholds.select(hits),
-                targets=section.library.models,
-                size=section.library.nodes,
-                database_size=thresholds.database_size,
-                domain_database_size=thresholds.domain_database_size,
-            )
+    return by_sequence(_plan("hmmscan", thresholds, options, None, **common), library_path(profiles), sequences)
+
+
+def phmmer(
+    queries: Any,
+    sequences: Any,
+    thresholds: Thresholds = _USUAL,
+    options: HmmerOptions = _DEFAULTS,
+    *,
+    building: Mapping[str, Any] | None = None,
+    **common: Unpack[Common],
+) -> Iterator[Result]:
+    """Each protein of the queries against the sequences."""
+    plan, profiles = _plan("phmmer", thresholds, options, None, **common), sequence_profiles(queries, PROTEIN, building)
+    if (first := next(profiles, None)) is not None:
+        yield from by_profile(plan, itertools.chain([first], profiles), sequences)
+
+
+def jackhmmer(
+    queries: Any,
+    sequences: Any,
+    thresholds: Thresholds = ITERATED,
+    options: HmmerOptions = _DEFAULTS,
+    *,
+    rounds: int = 5,
+    building: Mapping[str, Any] | None = None,
+    **common: Unpack[Common],
+) -> Iterator[Result]:
+    """As phmmer, and then again with a profile of the included hits. Each round has a result, with its `round`."""
+    from hmmtail.hmmer.stockholm import easel_alignment
+
+    plan = replace(_plan("jackhmmer", thresholds, options, None, **common), alignments=True)
+    rounds, builder = whole_number("rounds", rounds, 1), Builder(PROTEIN, building)
+    with contextlib.closing(Stream(sequences, PROTEIN, plan.threads)) as stream:
+        for record, is_last in marking_last(builder.records(queries)):
+            profile, before, rows_before = builder.of_sequence(record), frozenset[str](), 1
+            for number in range(1, rounds + 1):
+                (result,) = search_stream(plan, Models([profile]), stream, last=is_last and number == rounds)
+                included = [match.hit.target for match in result.matches if match.included]
+                gained = sum(name not in before for name in included)
+                rows = 1 + sum(len(match.aligned) for match in result.matches)
+                converged = gained == 0 and rows <= rows_before
+                last = converged or number == rounds
+                history = Round(record.text, number, before, gained, rows_before, rows, converged, last)
+                query = result.query._replace(name=record.name, description=record.description)
+                yield (result := replace(result, query=query, round=history))
+                if last:
+                    break
+                profile = builder.of_alignment(easel_alignment(result, digital=True))
+                before, rows_before = frozenset(included), rows
 
 
 def nhmmer(
     profiles: Any,
     sequences: Any,
     thresholds: Thresholds = _USUAL,
-    options: HmmerOptions = _DEFAULT_OPTIONS,
+    options: HmmerOptions = _DEFAULTS,
     *,
     strand: str | None = None,
     aligned: bool | None = None,
     alphabet: str | None = None,
-    alignments: bool = True,
-    threads: int | None = None,
+    building: Mapping[str, Any] | None = None,
+    **common: Unpack[Common],
 ) -> Iterator[Result]:
     """Each nucleotide profile or sequence against both strands, or one `strand`. `database_size` is in megabases.
 
-    For a FASTA file of queries, `aligned` says whether it is one alignment, and `alphabet` is "dna" or "rna".
+    For a file of queries, `aligned` says whether it is one alignment, and `alphabet` is "dna" or "rna".
     """
-    strands = 2 if strand is None else len(one_of("strand", strand, ("+", "-")))
-    request = _request(replace(thresholds, evalue=thresholds.evalue * (2 / strands)), options, alignments)
     if isinstance(profiles, str | os.PathLike) and not is_folder(profiles):
-        profiles = query_profiles(library_path(profiles), aligned=aligned, alphabet=alphabet)
-    found = Scan(request, _checked(profiles, "nhmmer", thresholds, "nucleotide"), sequences, Run(threads))
-    for model, hits in found.by_model():
-        query = Entry.of(model)
-        wanted = (
-            (query, hit.among(hit.log10_evalue - hit.log10_p + math.log10(strands / 2)))
-            for hit in hits
-            if strand in (None, hit.strand) and hit.domains[0].end - hit.domains[0].start + 1 >= _SHORTEST_LOCATION
-        )
-        yield Result(
-            program="nhmmer",
-            query=query,
-            matches=thresholds.select(wanted),
-            targets=found.summary.targets,
-            size=found.summary.residues * strands,
-            database_size=thresholds.database_size,
-        )
+        profiles = nucleotide_profiles(library_path(profiles), aligned, alphabet, building)
+    return by_profile(_plan("nhmmer", thresholds, options, strand, **common), profiles, sequences)
 
 
-def _request(thresholds: Thresholds, options: HmmerOptions, alignments: bool, counts_models: bool = False) -> Request:
-    if options.score is not None:
-        raise InputError("a cut-off on the score goes in the thresholds, not in the options")
-    selection = Selection(
-        evalue=thresholds.evalue if thresholds.by_evalue else None,
-        cutoff=thresholds.cutoff,
-        database_size=thresholds.database_size,
-        counts_models=counts_models,
+def nhmmscan(
+    profiles: Any,
+    sequences: Any,
+    thresholds: Thresholds = _USUAL,
+    options: HmmerOptions = _DEFAULTS,
+    *,
+    strand: str | None = None,
+    **common: Unpack[Common],
+) -> Iterator[Result]:
+    """Each nucleotide sequence against the profiles. E-values count the profiles, and that sequence's bases."""
+    return by_sequence(_plan("nhmmscan", thresholds, options, strand, **common), library_path(profiles), sequences)
+
+
+def _plan(
+    program: str,
+    thresholds: Thresholds,
+    options: HmmerOptions,
+    strand: str | None,
+    *,
+    sampled: bool = False,
+    alignments: bool = True,
+    threads: int | None = None,
+) -> Plan:
+    return Plan(
+        program=program,
+        thresholds=thresholds,
+        options=options,
+        sampled=sampled,
+        alignments=alignments,
+        threads=thread_count(threads),
+        strand=strand and one_of("strand", strand, ("+", "-")),
     )
-    hmmer = replace(options, score=thresholds.score)
-    return Request(selection=selection, fast=options.filter_p != 1, alignments=alignments, hmmer=hmmer)
-
-
-def _checked(profiles: Any, program: str, thresholds: Thresholds, molecule: str | None = None) -> Models:
-    def has_cutoffs(block: Block) -> None:
-        if thresholds.cutoff and (lacking := np.isnan(block.cutoffs(thresholds.cutoff)[:, 0])).any():
-            raise InputError(f"profile {block.models[lacking.argmax()].name} has no {thresholds.cutoff.upper()} line")
-
-    if isinstance(profiles, str | os.PathLike):  # HMMER knows no other mode
-        profiles = load_all(profiles, mode="local", multihit=True)
-    return Models(profiles, only_profiles(program, molecule), has_cutoffs)

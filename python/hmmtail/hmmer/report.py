@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hmmtail.errors import InputError
 from hmmtail.hmmer.cells import bits, numbers, statistics, text, word
-from hmmtail.hmmer.results import Match, Result, score_of
+from hmmtail.hmmer.results import Match, Result, Round, score_of
 from hmmtail.search.by_target import Entry
 from hmmtail.search.hits import Domain
 
@@ -19,21 +19,47 @@ class Report:
     accessions: bool  # whether they replace names
     alignments: bool
 
-    def lines(self, cpu_seconds: float, seconds: float) -> Iterator[str]:
-        result, query = self.result, self.result.query
-        yield f"Query:       {word(query.name)}  [{'L' if result.program == 'hmmscan' else 'M'}={query.length}]"
-        if query.accession:
-            yield f"Accession:   {word(query.accession)}"
-        if query.description:
-            yield f"Description: {text(query.description)}"
+    def lines(self, cpu_seconds: float, seconds: float, note: str | None = None) -> Iterator[str]:
+        """`note` is a line on the alignment that was saved."""
+        result, history = self.result, self.result.round
+        yield from self._round(history) if history and history.number > 1 else self._query()
         yield from self._scores()
         yield from ("", "")
         yield from self._annotation()
         yield from ("", "", "Internal pipeline statistics summary:", "-" * 37)
         yield from self._summary()
         yield f"# CPU time: {cpu_seconds:.2f}u 0.00s {_clock(cpu_seconds)} Elapsed: {_clock(seconds)}"
-        yield f"# Mc/sec: {query.length * result.size / max(seconds, 1e-6) / 1e6:.2f}"
-        yield "//"
+        yield f"# Mc/sec: {result.query.length * result.size / max(seconds, 1e-6) / 1e6:.2f}"
+        if not history:
+            yield from ("//", note) if note else ["//"]
+            return
+        yield from ("", f"@@ New targets included:   {history.gained}")
+        yield f"@@ New alignment includes: {history.rows} subseqs (was {history.rows_before}), including original query"
+        if history.converged:
+            yield from ("@@", f"@@ CONVERGED (in {history.number} rounds). ", "@@", "")
+        yield from filter(None, (note, "//")) if history.last else ("@@ Continuing to next round.", "")
+
+    def _query(self) -> Iterator[str]:
+        query, is_profile = self.result.query, self.result.program in ("hmmsearch", "nhmmer")
+        yield f"Query:       {word(query.name)}  [{'M' if is_profile else 'L'}={query.length}]"
+        if query.accession:
+            yield f"Accession:   {word(query.accession)}"
+        if query.description:
+            yield f"Description: {text(query.description)}"
+        if self.result.round:
+            yield ""
+
+    def _round(self, history: Round) -> Iterator[str]:
+        rows = history.rows_before
+        sources = f"query + {rows - 1} subseqs from {len(history.before)} targets"
+        yield from ("@@", f"@@ Round:                  {history.number}")
+        yield f"@@ Included in MSA:        {rows} subsequences ({sources})"
+        yield from (f"@@ Model size:             {self.result.query.length} positions", "@@", "")
+
+    def _change(self, match: Match) -> str:
+        """Whether a round of jackhmmer's has gained the target, or lost it."""
+        history = self.result.round
+        return " " if not history or match.included == (match.hit.target in history.before) else "-+"[match.included]
 
     def _name(self, entry: Entry) -> str:
         return word((self.accessions and entry.accession) or entry.name)
@@ -45,12 +71,12 @@ class Report:
         result, matches = self.result, self.result.matches
         width = max([8, *(len(self._name(result.target(match))) for match in matches)])
         digits = max([6, *(len(str(match.hit.end)) for match in matches)])
-        if result.program == "nhmmer":
-            yield "Scores for complete hits:"
-            yield f"    E-value  score  bias  {'Sequence':{width}} {'start':>{digits}} {'end':>{digits}}  Description"
+        plural, kind = ("", "Model") if result.scans else ("s", "Sequence")
+        if result.locations:
+            yield f"Scores for complete hit{plural}:"
+            yield f"    E-value  score  bias  {kind:{width}} {'start':>{digits}} {'end':>{digits}}  Description"
             yield f"    ------- ------ -----  {'-' * 8:{width}} {'-----':>{digits}} {'-----':>{digits}}  -----------"
         else:
-            plural, kind = ("", "Model") if result.program == "hmmscan" else ("s", "Sequence")
             yield f"Scores for complete sequence{plural} (score includes all domains):"
             yield "   --- full sequence ---   --- best 1 domain ---    -#dom-"
             yield f"    E-value  score  bias    E-value  score  bias    exp  N  {kind:{width}} Description"
@@ -59,9 +85,9 @@ class Report:
         for match in matches:
             if match is first_outside:
                 yield "  ------ inclusion threshold ------"
-            target, start = result.target(match), f"  {statistics(match.hit)}"
+            target, start = result.target(match), f"{self._change(match)} {statistics(match.hit)}"
             name = self._name(target).ljust(width)
-            if result.program == "nhmmer":
+            if result.locations:
                 places = numbers(match.places(match.domains[0][0])[2:4], digits)
                 yield f"{start}  {name} {places} {self._description(target, width + 2 * digits + 32)}"
             else:
@@ -72,10 +98,10 @@ class Report:
 
     def _annotation(self) -> Iterator[str]:
         result, more = self.result, " (and alignments)" * self.alignments
-        if result.program == "nhmmer":
+        if result.locations:
             yield f"Annotation for each hit {more}:"
         else:
-            yield f"Domain annotation for each {'model' if result.program == 'hmmscan' else 'sequence'}{more}:"
+            yield f"Domain annotation for each {'model' if result.scans else 'sequence'}{more}:"
         for match in result.matches:
             name = self._name(target := result.target(match))
             yield f">> {name}  {self._description(target, len(name) + 5)}"
@@ -83,7 +109,7 @@ class Report:
                 yield "   [No individual domains that satisfy reporting thresholds (although complete target did)]"
                 yield ""
             else:
-                yield from self._location(match) if result.program == "nhmmer" else self._domains(match)
+                yield from self._location(match) if result.locations else self._domains(match)
                 yield from self._alignments(match) if self.alignments else [""]
         if not result.matches:
             yield from ("", "   [No targets detected that satisfy reporting thresholds]")
@@ -98,16 +124,17 @@ class Report:
 
     def _location(self, match: Match) -> Iterator[str]:
         ((domain, included),) = match.domains
-        titles = "hmmfrom    hmm to     alifrom    ali to      envfrom    env to       sq len      acc"
+        length = "mod len" if self.result.scans else " sq len"
+        titles = f"hmmfrom    hmm to     alifrom    ali to      envfrom    env to      {length}      acc"
         rules = "-------   -------    --------- ---------    --------- ---------    ---------    ----"
         yield f"    score  bias    Evalue   {titles}"
         yield f"   ------ ----- ---------   {rules}"
         start = f" {'!' if included else '?'} {bits(domain)} {match.hit.evalue:9.2g}"
-        yield f"{start} {_ranges(match, domain, 9)} {match.hit.length:9}    {domain.accuracy:4.2f}"
+        yield f"{start} {_ranges(match, domain, 9)} {self.result.target(match).length:9}    {domain.accuracy:4.2f}"
 
     def _alignments(self, match: Match) -> Iterator[str]:
         yield ""
-        yield "  Alignment:" if self.result.program == "nhmmer" else "  Alignments for each domain:"
+        yield "  Alignment:" if self.result.locations else "  Alignments for each domain:"
         for number, (domain, _) in enumerate(match.domains, 1):
             score, evalue = f"  score: {score_of(domain):.1f} bits", self.result.conditional_evalue(domain)
             yield score if match.hit.strand else f"  == domain {number}{score};  conditional E-value: {evalue:.2g}"
@@ -116,22 +143,25 @@ class Report:
             yield from alignment_lines(match, domain, self._name(match.model), self._name(match.sequence), self.width)
 
     def _summary(self) -> Iterator[str]:
-        """No target is dropped by these filters here, so their lines are those of HMMER's --max."""
         result, found = self.result, len(self.result.matches)
-        if result.program == "hmmscan":
-            yield _line("Query sequence(s):", 1, f"({result.query.length} residues searched)")
+        if result.scans:
+            yield _line("Query sequence(s):", 1, f"({result.query.length * result.strands} residues searched)")
             yield _line("Target model(s):", result.targets, f"({result.size} nodes)")
         else:
             yield _line("Query model(s):", 1, f"({result.query.length} nodes)")
             yield _line("Target sequences:", result.targets, f"({result.size} residues searched)")
-        if result.program == "nhmmer":
-            for stage in "SSV", "bias", "Vit", "Fwd":
-                yield _line(f"Residues passing {stage} filter:", result.size, "(1); expected (1)")
+        first = "SSV" if result.locations else "MSV"
+        stages = zip((first, "bias", "Vit", "Fwd"), result.passed, (result.levels[0], *result.levels), strict=True)
+        if result.locations:
+            total = max(result.query.length * result.strands * result.targets if result.scans else result.size, 1)
+            for stage, count, p in stages:
+                yield _line(f"Residues passing {stage} filter:", count, f"({count / total:.3g}); expected ({p:.3g})")
             bases = sum(domain.end - domain.start + 1 for match in result.matches for domain, _ in match.domains)
-            yield _line("Total number of hits:", found, f"({bases / result.size:.3g})")
+            yield _line("Total number of hits:", found, f"({bases / total:.3g})")
             return
-        for stage in "MSV", "bias", "Vit", "Fwd":
-            yield _line(f"Passed {stage} filter:", result.targets, f"(1); expected {result.targets:.1f} (1)")
+        for stage, count, p in stages:
+            note = f"({count / result.targets:.6g}); expected {p * result.targets:.1f} ({p:.6g})"
+            yield _line(f"Passed {stage} filter:", count, note)
         size, note = result.database_size, "[as set by --Z on cmdline]"
         yield _line("Initial search space (Z):", size or result.targets, note if size else "[actual number of targets]")
         size, note = result.domain_database_size, "[as set by --domZ on cmdline]"
@@ -178,7 +208,7 @@ def _spread(marks: str, model_row: str) -> str:
 
 
 def _line(label: str, count: float, note: str) -> str:
-    return f"{label:<28} {count:15.0f}  {note}"
+    return f"{label:<29}{count:15.0f}  {note}"
 
 
 def _clock(seconds: float) -> str:

@@ -40,7 +40,7 @@ class _Names:
 
 def target_table(result: Result, header: bool) -> Iterator[str]:
     """--tblout."""
-    if result.program == "nhmmer":
+    if result.locations:
         yield from _location_table(result, header)
         return
     names = _Names(result)
@@ -53,7 +53,7 @@ def target_table(result: Result, header: bool) -> Iterator[str]:
         yield " ".join([*names.rules, rules])
     for match in result.matches:
         expected, *found = match.counts
-        counts = numbers((*found, len(match.domains), sum(included for _, included in match.domains)), 3)
+        counts = numbers((*found, len(match.domains), len(match.aligned)), 3)
         cells = statistics(match.hit), statistics(match.best), f"{expected:5.1f}", counts, names.description(match)
         yield " ".join([*names.of(match), *cells])
 
@@ -61,7 +61,8 @@ def target_table(result: Result, header: bool) -> Iterator[str]:
 def _location_table(result: Result, header: bool) -> Iterator[str]:
     names = _Names(result)
     if header:
-        places = [title.rjust(names.digits) for title in ("alifrom", "ali to", "envfrom", "env to", "sq len")]
+        length = "modlen" if result.scans else "sq len"
+        places = [title.rjust(names.digits) for title in ("alifrom", "ali to", "envfrom", "env to", length)]
         yield " ".join(
             [*names.titles, "hmmfrom hmm to", *places, "strand   E-value  score  bias  description of target"]
         )
@@ -70,14 +71,18 @@ def _location_table(result: Result, header: bool) -> Iterator[str]:
             [*names.rules, "------- -------", *places, "------ --------- ------ ----- ---------------------"]
         )
     for match in result.matches:
-        cells = _location(match, names.digits)
+        cells = _location(result, match, names.digits)
         yield " ".join([*names.of(match), *cells, statistics(match.hit), "", names.description(match)])
 
 
-def _location(match: Match, digits: int) -> tuple[str, str, str]:
-    """Its place on the model, its place on the sequence with that one's length, and its strand."""
+def _location(result: Result, match: Match, digits: int) -> tuple[str, str, str]:
+    """Its place on the model, its place on the sequence with the target's length, and its strand."""
     places = match.places(match.domains[0][0]) if match.domains else (0,) * 6
-    return numbers(places[:2], 7), numbers((*places[2:], match.hit.length), digits), f"   {match.hit.strand or '+'}  "
+    return (
+        numbers(places[:2], 7),
+        numbers((*places[2:], result.target(match).length), digits),
+        f"   {match.hit.strand or '+'}  ",
+    )
 
 
 def domain_table(result: Result, header: bool) -> Iterator[str]:
@@ -118,7 +123,9 @@ def pfam_table(result: Result, header: bool) -> Iterator[str]:
     yield f"# {' name':{width}}   bits   E-value   hit  bias env-st env-en ali-st ali-en hmm-st hmm-en     description"
     yield f"# {'-' * 19:>{width}} ------ --------- ----- -----{' ------' * 6}      ---------------------"
     domains = [(each, n, match) for match in result.matches for n, (each, _) in enumerate(match.domains, 1)]
-    for domain, number, match in sorted(domains, key=lambda row: (row[0].log10_p, -score_of(row[0]))):
+    for domain, number, match in sorted(
+        domains, key=lambda row: (row[0].log10_p, result.target(row[2]).name, row[0].start)
+    ):
         places = match.places(domain)
         yield (
             f"{names.of(match)[0]}  {score_of(domain):6.1f} {domain.evalue:9.2g} {number:5} {bias_of(domain):5.1f} "
@@ -130,7 +137,8 @@ def dfam_table(result: Result, header: bool) -> Iterator[str]:
     """--dfamtblout, in which each query has headers of its own."""
     names = _Names(result)
     target, query, digits = names.widths[0] - 1, names.widths[2], names.digits
-    places = " ".join(title.rjust(digits) for title in ("ali-st", "ali-en", "env-st", "env-en", "sq-len"))
+    length = "modlen" if result.scans else "sq-len"
+    places = " ".join(title.rjust(digits) for title in ("ali-st", "ali-en", "env-st", "env-en", length))
     yield from ("# hit scores", "# ----------", "#")
     yield (
         f"# {'target name':{target}} {'acc':20} {'query name':{query}}   bits   e-value  bias  hmm-st  hmm-en strand "
@@ -141,11 +149,11 @@ def dfam_table(result: Result, header: bool) -> Iterator[str]:
         f"{' '.join(['-------'.rjust(digits)] * 5)}   ---------------------"
     )
     for match in result.matches:
-        (name, _, model, _), hit = names.of(match), match.hit
-        nodes, bases, strand = _location(match, digits)
+        (name, own, model, _), hit = names.of(match), match.hit
+        nodes, bases, strand = _location(result, match, digits)
         yield (
-            f"{name}  {names.query[1]:20} {model} {score_of(hit):6.1f} {hit.evalue:9.2g} {bias_of(hit):5.1f} {nodes} "
-            f"{strand} {bases}   {names.description(match)}"
+            f"{name}  {own if result.scans else names.query[1]:20} {model} {score_of(hit):6.1f} {hit.evalue:9.2g} "
+            f"{bias_of(hit):5.1f} {nodes} {strand} {bases}   {names.description(match)}"
         )
 
 

@@ -81,6 +81,8 @@ def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Re
         raise InputError(f"sequences is a list of files, such as {sequences[0]}; give one path, or the sequences")
 
     def record(name: object, item: Any) -> Record:
+        if isinstance(item, Record):
+            return item
         if (text := text_of(item)) is None:
             raise InputError(f"sequence {name} must be a string or a (name, string), not {type(item).__name__}")
         return Record(" ".join(str(name).split()), " ".join(description_of(item).split()), text)

@@ -43,11 +43,11 @@ class Alphabet(Sequence[str]):
 
     The four bases and the twenty amino acids, in any order, make a biological alphabet. It has further codes for
     ambiguous residues and for an inner stop, and drops gaps, digits and a final stop. Any alphabet drops white space
-    and ignores letter case, unless its own symbols need them.
+    and ignores letter case, unless its own symbols need them. With `keeps_stops`, a final stop stays, as in HMMER.
     """
 
-    def __init__(self, symbols: Iterable[str]) -> None:
-        self.symbols = tuple(symbols)
+    def __init__(self, symbols: Iterable[str], *, keeps_stops: bool = False) -> None:
+        self.symbols, self.keeps_stops = tuple(symbols), keeps_stops
         if not self.symbols or not all(isinstance(symbol, str) and symbol for symbol in self.symbols):
             raise InputError("alphabet must be a list of non-empty strings")
         self._codes = {symbol: code for code, symbol in enumerate(self.symbols)}
@@ -143,14 +143,19 @@ class Alphabet(Sequence[str]):
         symbols: list[str] = np.array(self.all_symbols, object)[codes].tolist()
         return symbols if self.has_words else "".join(symbols)
 
+    def spelling(self, text: str) -> str | None:
+        """A protein's residues in capitals, if it has a U or an O, whose codes are those of C and K."""
+        if self.molecule == "protein" and ("U" in text or "O" in text or "u" in text or "o" in text):
+            return text.upper().translate(dict.fromkeys(map(ord, self._dropped)))
+        return None
+
     def encode(self, sequences: object, threads: int | None = 1) -> tuple[Batch, bool]:
         """The codes, and whether `sequences` was one sequence rather than a list of them."""
         items, single = self._itemize(sequences)
         if self._table is not None and all(type(item) is str for item in items):
             try:
-                batch = Batch(
-                    *_core.encode_text(items, self._table, self._codes[_STOP] if self.molecule else -1, engine(threads))
-                )
+                trailing = self._codes[_STOP] if self.molecule and not self.keeps_stops else -1
+                batch = Batch(*_core.encode_text(items, self._table, trailing, engine(threads)))
                 items = [] if (batch.lengths >= 0).all() else items
             except UnicodeEncodeError:
                 pass  # the slow path below names the symbol
@@ -192,7 +197,7 @@ class Alphabet(Sequence[str]):
     def _encode_one(self, index: int, item: Any) -> NDArray[Any]:
         if (text := text_of(item)) is not None:
             item = text.split() if self.has_words else [symbol for symbol in text if symbol not in self._dropped]
-            while self.molecule and item and item[-1] == _STOP:
+            while self.molecule and not self.keeps_stops and item and item[-1] == _STOP:
                 item.pop()
         if not isinstance(item, np.ndarray | Sequence):
             raise UnknownSymbolError(index, f"{type(item).__name__} is not a string or a list of symbols")

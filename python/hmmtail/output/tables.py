@@ -17,14 +17,14 @@ _unfinished: list[str] = []  # the output files that are being written
 
 
 @contextlib.contextmanager
-def open_output(path: str | None) -> Iterator[IO[str]]:
-    """Standard output for None or "-", or else a file that appears whole or not at all."""
+def open_output(path: str | None, in_place: bool = False) -> Iterator[IO[str]]:
+    """Standard output for None or "-", or else a file that appears whole or not at all, unless it is `in_place`."""
     if path is None or path == "-":
         yield cast(IO[str], _StandardOutput())
         return
     _unfinished.append(path)
     try:
-        with replacing(path) as file:
+        with replacing(path, in_place=in_place) as file:
             yield file
     finally:
         _unfinished.remove(path)

@@ -35,10 +35,19 @@ class Slab:
     batch: Batch
     headers: Batch  # UTF-8: each record's name, a tab and its description
     first: int  # the records before it
+    spellings: dict[int, str] = field(default_factory=dict)  # of the records whose codes do not say their letters
     _derived: dict[Hashable, Any] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Slab, (self.batch, self.headers, self.first)
+        return Slab, (self.batch, self.headers, self.first, self.spellings)
+
+    @classmethod
+    def of(cls, records: list[Record], batch: Batch, alphabet: Alphabet, first: int) -> Self:
+        texts = [f"{record.name}\t{record.description}".encode(errors="replace") for record in records]
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        headers = Batch(np.frombuffer(b"".join(texts), np.uint8), np.cumsum(lengths) - lengths, lengths)
+        spellings = {i: text for i, record in enumerate(records) if (text := alphabet.spelling(record.text))}
+        return cls(batch, headers, first, spellings)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """What every model would otherwise make of it again, such as its other strand."""
@@ -86,8 +95,8 @@ class Database:
 
     def records(self) -> Iterator[Record]:
         for slab in self.slabs:
-            for names, codes in zip(slab.names(), slab.batch, strict=True):
-                text = self.alphabet.decode(codes)
+            for i, (names, codes) in enumerate(zip(slab.names(), slab.batch, strict=True)):
+                text = slab.spellings.get(i) or self.alphabet.decode(codes)
                 yield Record(*names, text if isinstance(text, str) else " ".join(text))
 
     @property
@@ -108,10 +117,7 @@ class Database:
             self._add(chunk, batch)
 
     def _add(self, records: list[Record], batch: Batch) -> None:
-        texts = [f"{record.name}\t{record.description}".encode(errors="replace") for record in records]
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        headers = Batch(np.frombuffer(b"".join(texts), np.uint8), np.cumsum(lengths) - lengths, lengths)
-        self.slabs.append(Slab(batch, headers, self.count))
+        self.slabs.append(Slab.of(records, batch, self.alphabet, self.count))
         self.count += len(batch)
         self.empty += int(np.sum(batch.lengths == 0))
         self.residues += int(batch.lengths.sum())
@@ -121,6 +127,14 @@ class Database:
             self._known.update((batch.lengths - (before[1] - before[0])).tolist())
 
 
+def read_slabs(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[Slab]:
+    """One pass, which keeps none. Every record may be empty."""
+    (source, records), first = records_of(sequences), 0
+    for chunk, batch in _encoded(in_chunks(records, _SLAB), alphabet, source, threads, may_be_empty=True):
+        yield Slab.of(chunk, batch, alphabet, first)
+        first += len(batch)
+
+
 def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[list[Record], Batch]]:
     """A chunk at a time. `sequences` is whatever `records_of` takes."""
     source, records = records_of(sequences, plain=alphabet.molecule is None)
@@ -128,7 +142,7 @@ def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Ite
 
 
 def _encoded(
-    chunks: Iterable[list[Record]], alphabet: Alphabet, source: str, threads: int | None
+    chunks: Iterable[list[Record]], alphabet: Alphabet, source: str, threads: int | None, may_be_empty: bool = False
 ) -> Iterator[tuple[list[Record], Batch]]:
     empty = True
     for chunk in chunks:
@@ -137,5 +151,5 @@ def _encoded(
         batch = encode_records(chunk, alphabet, source, threads)
         empty = empty and not batch.lengths.any()
         yield chunk, batch
-    if empty:
+    if empty and not may_be_empty:
         raise InputError(f"{source}: holds no residues")

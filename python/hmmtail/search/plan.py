@@ -12,10 +12,11 @@ from hmmtail.calibration.calibration import Calibration
 from hmmtail.calibration.files import Shipped
 from hmmtail.errors import InputError, check_seed
 from hmmtail.models.batch import Batch
+from hmmtail.models.profile.decoding import longest_hit
 from hmmtail.search import filter
 from hmmtail.search.columns import Table, runs
 from hmmtail.search.database import Database
-from hmmtail.search.hmmer_options import SLACK, HmmerOptions
+from hmmtail.search.hmmer_filters import SLACK, TARGET_LEVELS, lowest_plain_scores
 from hmmtail.search.library import Block
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.request import Request
@@ -42,7 +43,7 @@ class Search:
     ) -> None:
         """`before` is the number of models in earlier blocks."""
         self.request, self.block, self.before, self.threads = request, block, before, threads
-        self.selection, self.hmmer = request.selection, request.hmmer or HmmerOptions()
+        self.selection = request.selection
         first, statistics = block.models[0], request.statistics
         self.view = view = request.view(first)
         if not view.target_alphabet.has_codes_of(database.alphabet):
@@ -71,7 +72,7 @@ class Search:
         return vars(self) | {"_significances": dict(self._significances)}
 
     def _set_cutoffs(self) -> None:
-        wanted, count, hmmer = self.selection, len(self.block), self.hmmer
+        wanted, count = self.selection, len(self.block)
         if wanted.table and not self.block.of_profiles:
             raise InputError(f"a table of thresholds is for profiles, and {self.block.models[0].name} is not one")
         if (
@@ -86,9 +87,7 @@ class Search:
         else:
             by_evalue -= self.log10_trials
         if_given = by_evalue * (wanted.evalue is not None)
-        if hmmer.score is not None:
-            self.curated = np.tile([hmmer.score, -np.inf], (count, 1))
-        elif wanted.table:
+        if wanted.table:
             self.curated = wanted.table.of(self.block.models)
             if self.view.window:  # a location is both a row and its only domain
                 self.curated[:, 0] = self.curated.max(axis=1)
@@ -104,13 +103,13 @@ class Search:
         elif wanted.score is not None:
             self.log10_p = if_given
         else:
-            self.log10_p = np.minimum(by_evalue, hmmer.weakest_log10_p) if self.request.hmmer else by_evalue
+            self.log10_p = by_evalue
         if self.view.window:
             self.log10_p = np.minimum(self.log10_p, HIGHEST_LOCATION_LOG10_P)
         if self.is_curated.any():
             self.log10_p = np.where(self.is_curated, if_given, self.log10_p)
             bits = np.where(np.isneginf(self.curated[:, 0]), self.curated[:, 1], self.curated[:, 0])
-            self.plain = np.fmax(hmmer.lowest_plain_scores(self.block, self.view, bits), _FINITE)
+            self.plain = np.fmax(lowest_plain_scores(self.block, self.view, bits, not self.request.max), _FINITE)
 
     def significance(self, model: int, strand: int, shipped: Shipped | None = None) -> Significance:
         """Made when it is first needed, which for most models of a library is never."""
@@ -122,14 +121,17 @@ class Search:
             self._significances.setdefault(key, Significance(calibration, self.null, self.threads))
         return self._significances[key]
 
-    def stages(self, strand: int) -> Stages:
+    def stages(self, strand: int, curated_filters: bool = False) -> Stages:
+        """With `curated_filters`, `select` applies HMMER's filters wherever they are part of the cut-off."""
         if not self.block.of_profiles:
             return GeneralStages(self.significance(0, strand), self.request.alignments)
         view, scoring, frequencies = self.view, self.scoring, noise_frequencies(self.backgrounds[strand])
-        hit_length = self.hmmer.hit_length(self.block.models[0]) if view.window and view.genetic_code is None else 0
-        decoding = self.hmmer.null2, self.request.alignments, view.window or 2**62, hit_length
+        hit_length = longest_hit(self.block.models[0]) if view.window and view.genetic_code is None else 0
+        decoding = True, self.request.alignments, view.window or 2**62, hit_length
+        filtered = curated_filters and not self.request.max and self.is_curated.any()
+        filters = np.where(self.is_curated, np.array(TARGET_LEVELS.native), np.array(None)).tolist() if filtered else []
         pipeline = _core.Pipeline(
-            self.block.native, scoring.reduction, scoring.temperature, frequencies.tolist(), *decoding
+            self.block.native, scoring.reduction, scoring.temperature, frequencies.tolist(), *decoding, filters
         )
         return NativeStages(self.block, pipeline, frequencies if self.null == "composition" else None, self.threads)
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from hmmtail.errors import InputError, first_and_more, one_of, real_number
 from hmmtail.models.base import Model
 from hmmtail.models.profile.profile import CUTOFFS
-from hmmtail.search.hmmer_options import HmmerOptions
 from hmmtail.search.view import View
 
 if TYPE_CHECKING:
@@ -76,12 +75,11 @@ class Request:
     domains: bool = True
     alignments: bool = False
     genetic_code: int | None = None  # if the targets are translated
-    hmmer: HmmerOptions | None = None
+    max: bool = False  # whether HMMER's filters are lifted from curated cut-offs
 
     def __post_init__(self) -> None:
         if self.selection.all_targets and (self.fast or self.selection.fdr is not None):
             raise InputError(f"a scan with {'fast' if self.fast else 'fdr'} drops targets, so it cannot list them all")
 
     def view(self, model: Model) -> View:
-        view = View.of(model, self.genetic_code)
-        return View(view.alphabet) if self.hmmer and self.hmmer.whole else view
+        return View.of(model, self.genetic_code)

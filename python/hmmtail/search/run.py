@@ -38,7 +38,7 @@ class Summary:
     resumed: int = 0  # those of them that were not searched again
     with_domains: int = 0  # rows of the latest model
     filtered: bool = False
-    curated: bool = False  # whether HMMER's scores decided for some model, and with them its Forward filter
+    curated: bool = False  # whether HMMER's filters were part of some model's cut-off
     nulls: set[str] = field(default_factory=set)
     without_cutoff: list[str] = field(default_factory=list)  # models for which the E-value decided instead
 
@@ -72,7 +72,7 @@ class Run:
             for (search, _), found in done:
                 summary.nulls.add(search.null)
                 summary.filtered |= search.fast
-                summary.curated |= bool(search.is_curated.any())
+                summary.curated |= bool(search.is_curated.any()) and not request.max
                 if request.selection.cutoff and not search.is_curated.all():
                     summary.without_cutoff += (
                         model.name for model in itertools.compress(search.block.models, ~search.is_curated)

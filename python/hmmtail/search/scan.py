@@ -15,7 +15,6 @@ from hmmtail.output.columns import to_pandas
 from hmmtail.search.columns import Found, runs
 from hmmtail.search.database import Database
 from hmmtail.search.hits import Hit, hits_of
-from hmmtail.search.hmmer_options import HmmerOptions
 from hmmtail.search.library import Models, with_queries
 from hmmtail.search.plan import Search
 from hmmtail.search.request import Request, Selection, Statistics
@@ -68,10 +67,9 @@ def scan(
     temperature: float = 1.0,
     null: str | None = None,
     background: object = None,
-    fast: bool = False,
+    fast: bool | None = None,
     domains: bool = True,
     alignments: bool = False,
-    hmmer: HmmerOptions | None = None,
     calibration: Calibration | Source | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -92,7 +90,7 @@ def scan(
 
     `translate` searches DNA with protein models in six frames, by NCBI's `genetic_code` (by default 1). `fast` uses a
     filter that may lose weak hits. `calibration` is one, or a saved one's path. An `executor` changes no hit.
-    `hmmer` is for the calls of `hmmtail.hmmer`.
+    HMMER's filters are part of a `cutoff`, unless `fast=False` is given.
     """
     if genetic_code is not None and not translate:
         raise InputError("a genetic code is for a scan that translates its targets")
@@ -103,11 +101,11 @@ def scan(
             evalue=evalue, score=score, cutoff=cutoff, fdr=fdr, all_targets=all_targets, database_size=database_size
         ),
         statistics=Statistics(kind=kind, temperature=temperature, null=null, background=background, seed=seed),
-        fast=fast,
+        fast=bool(fast),
+        max=fast is not None and not fast,
         domains=domains,
         alignments=alignments,
         genetic_code=genetic_code,
-        hmmer=hmmer,
     )
     run = Run(threads, executor, progress, None if calibration is None else shipped_of(calibration))
     return Scan(request, Models(with_queries(models)), sequences, run)

@@ -68,6 +68,8 @@ class Stages(Protocol):
 class NativeStages:
     """Without `frequencies`, no score is adjusted."""
 
+    passed: Table  # of the latest `select`, as in cpp/search/pipeline.hpp
+
     def __init__(self, block: Block, pipeline: _core.Pipeline, frequencies: Floats | None, threads: int) -> None:
         self._block, self._pipeline, self._frequencies, self._threads = block, pipeline, frequencies, threads
 
@@ -82,7 +84,10 @@ class NativeStages:
     ) -> Table:
         bars = np.broadcast_to(lowest, (len(self._block), len(targets.distinct_lengths)))
         predictions = self._predictions(targets) if adjust else None
-        return self._pipeline.select(targets.native, bars, margins, single_hit, predictions, engine(self._threads))[0]
+        rows, _, self.passed = self._pipeline.select(
+            targets.native, bars, margins, single_hit, predictions, engine(self._threads)
+        )
+        return rows
 
     def locate(self, targets: Targets, rows: Table) -> Table:
         lengths = targets.batch.lengths[rows["piece"]]

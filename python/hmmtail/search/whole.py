@@ -38,7 +38,7 @@ def with_stand_ins(parts: list[tuple[Found, Bools]]) -> Found:
 
 def _select(search: Search, slab: Slab, pieces: Pieces, targets: Targets) -> Found:
     """Each step takes only what the one before has left."""
-    stages, strand = search.stages(pieces.strand), pieces.strand
+    stages, strand = search.stages(pieces.strand, curated_filters=True), pieces.strand
     rows = stages.select(targets, search.lowest_scores(strand, targets), margins=search.margins)
     if not len(rows := rows[search.may_pass(rows)]):
         return NOTHING
@@ -67,7 +67,11 @@ def _judge_all(search: Search, slab: Slab, pieces: Pieces, targets: Targets) -> 
     stages = search.stages(pieces.strand)
     rows = table(ROW, stages.select(targets, np.array(-np.inf)))
     search.look_up(pieces.strand, rows["model"], targets.batch, rows)
-    which = np.flatnonzero(passing := search.passes(rows))
+    passing = search.passes(rows)
+    if search.is_curated[0]:
+        filtered = search.stages(pieces.strand, curated_filters=True).select(targets, search.plain, adjust=False)
+        passing &= np.isin(rows["piece"], filtered["piece"])
+    which = np.flatnonzero(passing)
     domains = stages.locate(targets, rows[which])
     domains["row"] = which[domains["row"]]
     domains = domains[search.meets_curated(rows, domains)]
