@@ -8,23 +8,33 @@
 namespace hmmtail::bindings {
 namespace {
 
-// `table` has a row for each expert: its period, fade, pseudocounts and prior weight. `rows` is the identity table, and
-// then the spread.
-ExpertArrays experts_of(const Array<float>& table, int compositions, const Array<float>& background,
-                        const Array<float>& rows, float reset) {
+using ExpertFields = std::tuple<float, float, float>;
+using RepeatFields = std::tuple<int, int, int, int, ExpertFields, int, bool>;
+
+Expert expert_of(const ExpertFields& fields) { return {std::get<0>(fields), std::get<1>(fields), std::get<2>(fields)}; }
+
+// `rows` is the identity table, and then the spread.
+ExpertArrays experts_of(const std::array<ExpertFields, Experts::composition_count>& compositions,
+                        const std::vector<RepeatFields>& repeats, const Array<float>& background,
+                        const Array<float>& rows, const Array<std::uint8_t>& similarity, int unknown, float reset) {
   require(rows.ndim() == 3 && rows.shape(0) == 2 && rows.shape(2) == background.size(), "bad predictor shape");
-  const int symbols = rows.shape(1), stride = rows.shape(2), count = table.size() / 4;
+  const int symbols = rows.shape(1), stride = rows.shape(2), rounds = repeats.size();
   require(symbols <= stride && stride <= Experts::max_symbols && stride % 4 == 0, "bad predictor shape");
-  require(compositions >= 1 && compositions <= count && count <= Experts::capacity, "bad number of experts");
-  Experts experts{symbols, stride, count, compositions, background.data(), rows.data(0), rows.data(1), reset, {},
-                  {},      {},     {}};
-  for (int e = 0; e < Experts::capacity; ++e) {
-    const float idle[] = {1, 0, 1, 0}, *const row = e < count ? table.data() + 4 * e : idle;
-    require(row[0] >= 1 && row[0] <= (e < compositions ? 1 : 1000), "bad period");
-    experts.period[e] = int(row[0]), experts.fade[e] = row[1], experts.pseudocounts[e] = row[2],
-    experts.prior[e] = row[3];
+  require(similarity.size() == symbols * symbols && all_within(similarity.data(), similarity.size(), 0, 16) &&
+              unknown >= 0 && unknown < 16 && rounds <= Experts::most_rounds,
+          "bad repeats");
+  Experts experts{
+      symbols, stride, background.data(), rows.data(0), rows.data(1), {similarity.data(), symbols, unknown}, reset, {},
+      rounds,  {}};
+  std::transform(compositions.begin(), compositions.end(), experts.compositions, expert_of);
+  for (int i = 0; i < rounds; ++i) {
+    const auto& [shortest, longest, toll, lowest, expert, longest_sharp, halved] = repeats[i];
+    require(shortest >= 1 && longest >= shortest && longest <= PeriodSearch::longest_sequence / 4 && toll >= 0 &&
+                toll < 256 && lowest > 0,
+            "bad periods");
+    experts.repeats[i] = {{shortest, longest, toll, lowest}, expert_of(expert), longest_sharp, halved};
   }
-  return {background, rows, experts};
+  return {background, rows, similarity, experts};
 }
 
 // The sequences' codes end to end, and a row of predictions for each code.
@@ -41,8 +51,7 @@ py::tuple predict(const ExpertArrays& arrays, const py::object& batch, const Eng
   run(engine, [&](Job& job) {
     job.for_each(sequences.count, [&](std::size_t i) {
       std::copy_n(sequences.codes + sequences.starts[i], sequences.lengths[i], codes + starts[i]);
-      HMMTAIL_DISPATCH(job.isa(), predict_residues)
-      (experts, codes + starts[i], sequences.lengths[i], job, q + starts[i] * experts.stride);
+      predict_residues(experts, codes + starts[i], sequences.lengths[i], job, q + starts[i] * experts.stride);
     });
   });
   return py::make_tuple(packed, predictions);

@@ -8,6 +8,7 @@ namespace hmmtail::bindings {
 // hmmtail._core.Experts: a predictor, with the arrays that its view points into.
 struct ExpertArrays {
   Array<float> background, rows;
+  Array<std::uint8_t> similarity;
   Experts view;
 };
 

@@ -43,11 +43,12 @@ Array<T> array_of(const std::vector<T>& values) {
 class BlockPipeline {
  public:
   BlockPipeline(std::shared_ptr<Block> block, Reduction reduction, double temperature, std::vector<double> frequencies,
-                bool null2, bool alignments, std::int64_t longest_target, std::int64_t hit_length,
+                bool null2, bool alignments, std::int64_t longest_target, std::int64_t hit_length, bool covering,
                 const std::vector<std::optional<FilterLevels>>& hmmer)
       : block_(std::move(block)),
-        pipeline_(*block_,
-                  {reduction, temperature, frequencies, {null2, alignments, longest_target, hit_length}, hmmer}) {
+        pipeline_(
+            *block_,
+            {reduction, temperature, frequencies, {null2, alignments, longest_target, hit_length, covering}, hmmer}) {
     require(hmmer.empty() || hmmer.size() == block_->records.size(), "bad number of filters");
     require(int(frequencies.size()) == block_->residues.symbols(), "bad number of frequencies");
   }
@@ -138,7 +139,7 @@ void bind_search(py::module_& module) {
       });
   py::class_<BlockPipeline>(module, "Pipeline")
       .def(py::init<std::shared_ptr<Block>, Reduction, double, std::vector<double>, bool, bool, std::int64_t,
-                    std::int64_t, const std::vector<std::optional<FilterLevels>>&>())
+                    std::int64_t, bool, const std::vector<std::optional<FilterLevels>>&>())
       .def("select", &BlockPipeline::select)
       .def("locate", &BlockPipeline::locate)
       .def("weigh", &BlockPipeline::weigh);

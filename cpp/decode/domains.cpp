@@ -81,10 +81,30 @@ void DomainFinder::align(Candidate& candidate, const std::uint8_t* codes, std::i
                                         job);
 }
 
+// In a run, a hit fits about as well in many places, so that no residue is likely to be in any one state and the most
+// accurate alignment leaves nearly all of them out. If its matches earn under half of what the envelope does, it takes
+// the rest of the envelope as inserts.
+void DomainFinder::cover(Candidate& candidate, const std::uint8_t* codes, std::int64_t target_length) const {
+  const Plan7& profile = posteriors_.profile();
+  if (profile.wiring.mode != Mode::local) return;
+  double earned = 0;
+  for (std::int64_t i = candidate.aligned.start; i < candidate.aligned.end; ++i) {
+    const int node = candidate.states[i] - 1;
+    if (node >= 0) earned += profile.emissions[node * profile.symbols + codes[candidate.envelope.start + i]];
+  }
+  const Flanks flanks = flanks_of({Mode::local, false, 1}, target_length);
+  if (2 * earned >= candidate.aligned.forward - 2 * flanks.leave - candidate.size() * flanks.loop) return;
+  candidate.aligned.start = 0, candidate.aligned.end = candidate.size();
+  std::replace(candidate.states.begin(), candidate.states.end(), 0, -1);
+}
+
 void DomainFinder::score_as_hmmsearch(std::vector<Candidate>& candidates, const Survey& survey,
                                       const std::uint8_t* codes, std::int64_t length, Job& job) const {
   const std::int64_t scored = std::min(length, options_.longest_target);
-  job.for_each(candidates.size(), [&](std::size_t i) { align(candidates[i], codes, scored, job); });
+  job.for_each(candidates.size(), [&](std::size_t i) {
+    align(candidates[i], codes, scored, job);
+    if (options_.covering) cover(candidates[i], codes, scored);
+  });
 
   // Residues outside an envelope are emitted by N, J or C, at the multihit model's rate.
   const Wiring& wiring = posteriors_.profile().wiring;
@@ -118,6 +138,7 @@ void DomainFinder::score_as_hmmsearch(std::vector<Candidate>& candidates, const 
 void DomainFinder::score_as_nhmmer(Candidate& candidate, const std::uint8_t* codes, std::int64_t length,
                                    Job& job) const {
   Envelope& envelope = candidate.envelope;
+  const Envelope found = envelope;
   const auto align_in_envelope = [&] {
     if (options_.null2)
       candidate.shifts = composition_shifts(residues_, codes + envelope.start, candidate.size(), length);
@@ -138,6 +159,9 @@ void DomainFinder::score_as_nhmmer(Candidate& candidate, const std::uint8_t* cod
                     (span - matched) * std::log1p(2 / window) - null_length_score(span);
   candidate.bias = corrected > impossible ? plain - corrected : 0;
   candidate.row_score = candidate.score, candidate.row_bias = candidate.bias;
+  if (!options_.covering) return;
+  envelope = found, candidate.shifts.clear();
+  align(candidate, codes, candidate.size(), job), cover(candidate, codes, candidate.size());
 }
 
 Readable DomainFinder::readable(const Candidate& candidate, const std::uint8_t* codes) const {

@@ -14,6 +14,8 @@ struct DomainOptions {
   // If positive, the scores are nhmmer's: each domain is aligned against a background that leans to its own
   // composition, which takes the place of null2, and is scored as if in a sequence of this length.
   std::int64_t hit_length;
+  // Whether a domain's range must cover what earned its plain score. HMMER's can shrink to one residue of a long run.
+  bool covering;
 };
 
 // Ranges count from 0 and exclude their end. HMMER's scores are in bits, and have had their bias taken off.
@@ -56,6 +58,7 @@ class DomainFinder {
   void score_as_hmmsearch(std::vector<Candidate>& candidates, const Survey& survey, const std::uint8_t* codes,
                           std::int64_t length, Job& job) const;
   void score_as_nhmmer(Candidate& candidate, const std::uint8_t* codes, std::int64_t length, Job& job) const;
+  void cover(Candidate& candidate, const std::uint8_t* codes, std::int64_t target_length) const;
   Readable readable(const Candidate& candidate, const std::uint8_t* codes) const;
 
   const Residues& residues_;

@@ -5,11 +5,15 @@
 #include <memory>
 #include <vector>
 
+#include "core/views.hpp"
 #include "null/predictor.hpp"
 
 namespace hmmtail {
 
 constexpr int padded_symbols(int symbols) { return (symbols + 3) / 4 * 4; }
+
+// Fills length x stride probabilities: from the composition, and then from each round of repeats.
+void predict_residues(const Experts&, const std::uint8_t* codes, std::int64_t length, Job&, float* predictions);
 
 // A row of `padded_symbols` probabilities for each residue.
 using PredictedRows = std::shared_ptr<const float[]>;
@@ -27,6 +31,8 @@ class Predictions {
   ~Predictions();
 
   PredictedRows of(std::size_t sequence, Job& job) const;
+  // Without the repeats, unless the rows were given. These are not kept.
+  PredictedRows of_composition(std::size_t sequence, Job& job) const;
   int stride() const { return stride_; }
 
  private:

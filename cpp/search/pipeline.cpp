@@ -296,7 +296,7 @@ std::vector<Worth> Pipeline::weigh(const Sequences<std::uint8_t>& sequences, con
       count, [&](std::size_t i) { return domains[i].row; }, job,
       [&](std::size_t first, std::size_t end) {
         const Tables& own = tables(model_of(first));
-        const PredictedRows whole = predictions->of(rows[domains[first].row].piece, job);
+        const PredictedRows whole = predictions->of_composition(rows[domains[first].row].piece, job);
         const auto predict = [&](std::size_t i) {
           return borrowed(whole.get() + domains[first + i].envelope_start * predictions->stride());
         };

@@ -73,7 +73,8 @@ class Pipeline {
   Domains locate(const Sequences<std::uint8_t>& sequences, const Row* rows, std::size_t count, Job& job) const;
 
   // The score that each domain's sequence would have if that were its only hit, and the bias of its own residues, as
-  // the whole sequence predicts them.
+  // the sequence's composition predicts them. Once the sequence is a hit, a copy does not pay for resembling the
+  // others.
   std::vector<Worth> weigh(const Sequences<std::uint8_t>& sequences, const Row* rows, const Domain* domains,
                            std::size_t count, const Predictions* predictions, Job& job) const;
 

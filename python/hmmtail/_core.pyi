@@ -147,7 +147,15 @@ LARGEST_RISE: float
 
 class Experts:
     def __init__(
-        self, experts: Floats, compositions: int, background: Floats, spread: Floats, reset: float, /
+        self,
+        compositions: tuple[tuple[float, float, float], ...],
+        repeats: tuple[tuple[int, int, int, int, tuple[float, float, float], int, bool], ...],
+        background: Floats,
+        rows: Floats,
+        similarity: NDArray[np.uint8],
+        unknown: int,
+        reset: float,
+        /,
     ) -> None: ...
     def predict(self, batch: Batch, engine: Engine, /) -> tuple[NDArray[np.uint8], NDArray[np.float32]]: ...
 
@@ -250,6 +258,7 @@ class Pipeline:
         alignments: bool,
         longest_target: int,
         hit_length: int,
+        covering: bool,
         hmmer: list[FilterLevels | None],
         /,
     ) -> None: ...

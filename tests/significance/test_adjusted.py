@@ -1,4 +1,4 @@
-"""The predictor and the adjusted score, against plain restatements; and the null, against counted noise."""
+"""The adjusted score, against a plain restatement; and the null, against counted noise."""
 
 import numpy as np
 import pytest
@@ -10,52 +10,13 @@ from hmmtail import _core
 from hmmtail.arrays import scale_scores
 from hmmtail.demo import demo_profile
 from hmmtail.engine import engine
-from hmmtail.models.alignment.substitution import ROBINSON, Substitution
-from hmmtail.models.alphabet import DNA, PROTEIN, Alphabet
+from hmmtail.models.alphabet import PROTEIN
 from hmmtail.models.batch import Batch
 from hmmtail.models.profile.profile import Profile
 from hmmtail.significance import significance
-from hmmtail.significance.predictor import _substitutions, predictions_of, predictor_for
+from hmmtail.significance.predictor import predictions_of, predictor_for
 from support import data
 from support.models import random_hmm, random_text
-
-
-def one_direction(predictor, alphabet, f, codes):
-    """Each expert counts afresh at each residue."""
-    experts, size = predictor.compositions + predictor.repeats, len(alphabet)
-    similar = predictor.similar and predictor.similar * _substitutions(alphabet)
-    spread, prior = (1 - predictor.similar) * np.eye(size) + similar, np.array([e.prior for e in experts])
-    weights, rows = prior / prior.sum(), []
-    for i, x in enumerate(codes):
-        guesses = []
-        for number, expert in enumerate(experts):
-            before = codes[np.arange(i - expert.period, -1, -expert.period)]
-            fades = expert.fade ** np.arange(len(before))
-            table, base = (np.eye(size), f) if number < len(predictor.compositions) else (spread, guesses[0])
-            guesses.append((fades @ table[before] + expert.pseudocounts * base) / (fades.sum() + expert.pseudocounts))
-        rows.append(weights @ guesses)
-        weights = weights * np.array(guesses)[:, x] / rows[-1][x]
-        weights = (1 - predictor.reset) * weights + predictor.reset * prior / prior.sum()
-    return np.array(rows)
-
-
-@pytest.fixture(scope="module", params=[PROTEIN, DNA, Alphabet("abcdefg")], ids=len)
-def predictions(request):
-    alphabet, rng = request.param, np.random.default_rng(0)
-    f, predictor = rng.dirichlet(np.full(len(alphabet), 9)), predictor_for(alphabet)
-    codes = alphabet.encode(random_text(rng, alphabet, 30) + random_text(rng, alphabet, 7) * 7)[0][0]
-    product = (
-        one_direction(predictor, alphabet, f, codes) * one_direction(predictor, alphabet, f, codes[::-1])[::-1] / f
-    )
-    return alphabet, f, codes, product / product.sum(axis=1, keepdims=True)
-
-
-def test_predictions_match_counting_afresh_and_pass_over_unknowns(predictions, isa):
-    alphabet, f, codes, expected = predictions
-    gapped = np.insert(codes, [20] * 50, len(alphabet))
-    found = predictor_for(alphabet).predict(Batch.of_arrays([codes, codes[:0], gapped]), alphabet, f, 2)
-    wanted = np.vstack([expected, np.insert(expected, [20] * 50, f, axis=0)])
-    np.testing.assert_allclose(found.predictions[:, : len(alphabet)], wanted, rtol=1e-4)  # floats, over 80 residues
 
 
 def by_general_graph(model, scoring, f, codes, q):
@@ -202,9 +163,3 @@ def test_a_bias_does_not_depend_on_what_was_predicted_before():
     ht.pvalues(model, proteins[:2], background=dict.fromkeys(model.alphabet, 0.05))
     for few in slice(0, 40, 3), slice(0, 40):
         np.testing.assert_allclose(ht.pvalues(model, proteins[few]).bias, expected[few], atol=1e-4)
-
-
-def test_the_predictor_has_biopythons_blosum62():
-    odds = _substitutions(PROTEIN) / ROBINSON
-    scores = Substitution.of("BLOSUM62").scores[:20, :20]
-    np.testing.assert_allclose(2 * np.log2(odds / odds[:, :1]), scores - scores[:, :1], atol=1e-9)

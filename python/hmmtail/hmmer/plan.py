@@ -82,7 +82,7 @@ class Job:
         plan, block = self.plan, self.block
         frequencies = noise_frequencies(block.models[0].background)
         filters = [] if plan.locations else [plan.levels.native] * len(block)
-        decoding = plan.options.null2, plan.alignments, 2**62, self.hit_length if plan.locations else 0
+        decoding = plan.options.null2, plan.alignments, 2**62, self.hit_length if plan.locations else 0, False
         pipeline = _core.Pipeline(block.native, _core.Reduction.sum, 1, frequencies.tolist(), *decoding, [*filters])
         adjusts = self.is_sampled.any() and not plan.locations
         return NativeStages(block, pipeline, frequencies if adjusts else None, plan.threads)

@@ -127,7 +127,7 @@ class Search:
             return GeneralStages(self.significance(0, strand), self.request.alignments)
         view, scoring, frequencies = self.view, self.scoring, noise_frequencies(self.backgrounds[strand])
         hit_length = longest_hit(self.block.models[0]) if view.window and view.genetic_code is None else 0
-        decoding = True, self.request.alignments, view.window or 2**62, hit_length
+        decoding = True, self.request.alignments, view.window or 2**62, hit_length, self.null == "background"
         filtered = curated_filters and not self.request.max and self.is_curated.any()
         filters = np.where(self.is_curated, np.array(TARGET_LEVELS.native), np.array(None)).tolist() if filtered else []
         pipeline = _core.Pipeline(

@@ -156,6 +156,6 @@ class GeneralStages:
         scores, bias = own.score(batch.cut(slice(None), starts, sizes)), np.zeros(len(batch))
         if own.null == "background" or isinstance(batch, Predicted):
             return scores, own.bias(batch.cut(slice(None), starts, sizes), scores)
-        for part, wholes in predicted(batch, targets.alphabet, own.calibration.background, own.threads):
+        for part, wholes in predicted(batch, targets.alphabet, own.calibration.background, own.threads, repeats=False):
             bias[part] = own.bias(wholes.cut(slice(None), starts[part], sizes[part]), scores[part])
         return scores, bias

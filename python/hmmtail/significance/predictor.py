@@ -1,8 +1,8 @@
 """Predicts each residue from the composition and the repeats around it. cpp/null/predictor.hpp has the recurrence."""
 
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,20 +20,36 @@ _NEGLIGIBLE = 1e-12  # in place of zero, since a count that faded to a subnormal
 class Expert(NamedTuple):
     """Counts the residues that lie 1, 2, ... periods back. Each counts `fade` times as much as the one after it."""
 
-    period: int
     fade: float
     pseudocounts: float
     prior: float
 
 
+class Repeats(NamedTuple):
+    """A round of experts, for the best four periods that the target has in a range. See cpp/null/periods.hpp."""
+
+    shortest: int
+    longest: int
+    toll: int  # of similarity, for every 16 residues of a repeat
+    lowest: int  # the least similarity, beyond the toll, that makes a period
+    expert: Expert
+    # An exact repeat of amino acids foretells the very residue up to this period, and less of it beyond. A short unit
+    # can suit a model by chance, and a long one cannot.
+    longest_sharp: int = 0
+    halved: bool = True  # whether the two directions' predictions are averaged, in logs, or else added
+
+
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A mixture of experts, reweighted by Bayes' rule after each residue."""
+    """Mixtures of experts, reweighted by Bayes' rule after each residue."""
 
-    compositions: tuple[Expert, ...]  # of period 1. The repeats take their pseudocounts from the first.
-    repeats: tuple[Expert, ...]
+    compositions: tuple[Expert, ...]  # five, of period 1
+    repeats: tuple[Repeats, ...]
     reset: float  # the share of the weights that returns to the prior at each residue
-    similar: float = 0.0  # the share of a repeated amino acid's count that goes to those like it
+
+    @cached_property
+    def without_repeats(self) -> Self:
+        return replace(self, repeats=())
 
     def predict(self, batch: Batch, alphabet: Alphabet, frequencies: Floats, threads: int | None) -> "Predicted":
         codes, predictions = self.experts(alphabet, tuple(frequencies)).predict(batch, engine(threads))
@@ -42,13 +58,12 @@ class Predictor:
     @lru_cache(8)  # noqa: B019  # the predictors are constants
     def experts(self, alphabet: Alphabet, frequencies: tuple[float, ...]) -> _core.Experts:
         """`frequencies` are the background's, and positive."""
-        experts = np.array(self.compositions + self.repeats)
-        experts[:, -1] /= experts[:, -1].sum()
+        total = sum(each.prior for each in self.compositions)
+        compositions = tuple(each._replace(prior=each.prior / total) for each in self.compositions)
         identity, padding = np.eye(len(alphabet)), -len(alphabet) % 4
-        spread = (1 - self.similar) * identity + self.similar * _substitutions(alphabet) if self.similar else identity
-        rows = np.pad([identity, spread], [(0, 0), (0, 0), (0, padding)]) + _NEGLIGIBLE
+        rows = np.pad([identity, _substitutions(alphabet)], [(0, 0), (0, 0), (0, padding)]) + _NEGLIGIBLE
         background = np.append(frequencies, [_NEGLIGIBLE] * padding)
-        return _core.Experts(experts, len(self.compositions), background, rows, self.reset)
+        return _core.Experts(compositions, self.repeats, background, rows, *_similarity(alphabet), self.reset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +74,22 @@ class Predicted(Batch):
 
 
 # Chosen on half of the families and profiles of bench/remote.py and bench/decoys.py. The optimum is broad: some twenty
-# settings found the same number of remote homologs to within 4%. With 32 experts they fill whole vectors.
+# settings found the same number of remote homologs to within 4%.
 _COMPOSITIONS = (
-    Expert(period=1, fade=0.98, pseudocounts=40, prior=0.4),
-    Expert(period=1, fade=0.9999, pseudocounts=200, prior=0.5),
-    Expert(period=1, fade=0.94, pseudocounts=15, prior=0.15),
-    Expert(period=1, fade=0.85, pseudocounts=3, prior=0.015),
-    Expert(period=1, fade=0.995, pseudocounts=10, prior=0.1),
+    Expert(fade=0.98, pseudocounts=40, prior=0.4),
+    Expert(fade=0.9999, pseudocounts=200, prior=0.5),
+    Expert(fade=0.94, pseudocounts=15, prior=0.15),
+    Expert(fade=0.85, pseudocounts=3, prior=0.015),
+    Expert(fade=0.995, pseudocounts=10, prior=0.1),
 )
-_REPEATS = tuple(Expert(d, fade=0.9, pseudocounts=4, prior=0.005 * 0.95 ** (d - 1)) for d in range(1, 28))
-FOR_PROTEINS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.03, similar=0.8)
-FOR_OTHERS = Predictor(_COMPOSITIONS, _REPEATS, reset=0.03)
+# Chosen on sets like those of bench/repeats.py. With fewer pseudocounts or a higher `longest_sharp`, true families lose
+# weak members, or score less for more copies. The other way, exact repeats of four to eight residues become hits.
+_PERIODIC = Expert(fade=0.9, pseudocounts=3, prior=0.005)
+FOR_PROTEINS = Predictor(_COMPOSITIONS, (Repeats(2, 512, 8, 50, _PERIODIC, longest_sharp=6),), reset=0.03)
+# A microsatellite loses all its score. With 12 pseudocounts, a satellite of a long unit keeps about half.
+_MICROSATELLITES = Repeats(2, 32, 20, 20, _PERIODIC, halved=False)
+_SATELLITES = Repeats(33, 512, 20, 60, _PERIODIC._replace(pseudocounts=12))
+FOR_OTHERS = Predictor(_COMPOSITIONS, (_MICROSATELLITES, _SATELLITES), reset=0.03)
 
 
 def predictor_for(alphabet: Alphabet) -> Predictor:
@@ -110,9 +130,24 @@ _BLOSUM62 = """
 
 
 @cache
-def _substitutions(alphabet: Alphabet) -> Floats:
-    """Pr(column | row) by BLOSUM62."""
+def _blosum62(alphabet: Alphabet) -> Floats:
     scores = np.zeros((20, 20))
     scores[np.tril_indices(20)] = scores.T[np.tril_indices(20)] = list(map(int, _BLOSUM62.split()))
-    order = [PROTEIN.plain_code("alphabet", symbol) for symbol in alphabet]
-    return normalized(np.exp(scores[np.ix_(order, order)] * LN2 / 2) * np.take(ROBINSON, order), 0)
+    return scores[np.ix_(_order(alphabet), _order(alphabet))]
+
+
+def _substitutions(alphabet: Alphabet) -> Floats:
+    """Pr(column | row) in the next copy of a diverged repeat."""
+    if alphabet.molecule != "protein":
+        return np.eye(len(alphabet))
+    return normalized(np.exp(_blosum62(alphabet) * LN2 / 2) * np.take(ROBINSON, _order(alphabet)), 0)
+
+
+def _similarity(alphabet: Alphabet) -> tuple[NDArray[np.uint8], int]:
+    """By which periods are found: from 0 to 15 for each pair of symbols, and their mean for an unknown one."""
+    scores = _blosum62(alphabet) + 4 if alphabet.molecule == "protein" else 8 * np.eye(len(alphabet))
+    return scores.astype(np.uint8), round(scores.mean())
+
+
+def _order(alphabet: Alphabet) -> list[int]:
+    return [PROTEIN.plain_code("alphabet", symbol) for symbol in alphabet]

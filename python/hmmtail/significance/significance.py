@@ -65,12 +65,13 @@ def noise_frequencies(background: Background) -> Floats:
 
 
 def predicted(
-    batch: Batch, alphabet: Alphabet, background: Background, threads: int | None
+    batch: Batch, alphabet: Alphabet, background: Background, threads: int | None, *, repeats: bool = True
 ) -> Iterator[tuple[Ints, Predicted]]:
     """So many sequences at a time that memory is bounded: their indexes, and a batch of them with their predictions."""
     slabs, frequencies = np.cumsum(batch.lengths) * len(alphabet) // _PREDICTED_AT_ONCE, noise_frequencies(background)
+    predictor = predictor_for(alphabet) if repeats else predictor_for(alphabet).without_repeats
     for part in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(slabs)) + 1) if len(batch) else ():
-        yield part, predictor_for(alphabet).predict(batch.take(part), alphabet, frequencies, threads)
+        yield part, predictor.predict(batch.take(part), alphabet, frequencies, threads)
 
 
 @dataclass(frozen=True)
