@@ -7,6 +7,7 @@ Run: python bench/training.py [--seeds 12]
 
 import argparse
 import logging
+from functools import partial
 
 import numpy as np
 from hmmlearn import hmm as hmmlearn
@@ -36,12 +37,22 @@ MODELS = {
     "Gaussian, alternating": model(ring(2), ht.Gaussian([0, 1], [1, 1])),
     "Gaussian, spreads alone differ": model(0.96 * np.eye(2) + 0.02, ht.Gaussian([0, 0], [1, 4])),
     "Gaussian, slow ring of 5": model(ring(5, 0.7), ht.Gaussian([0, 2, 4, 2, 7], np.ones(5))),
+    "Gaussian, 4 mixtures of 2": model(
+        0.88 * np.eye(4) + 0.03,
+        ht.GaussianMixture(np.full((4, 2), 0.5), np.random.default_rng(0).normal(0, 4, (4, 2, 3)), np.ones((4, 2, 3))),
+    ),
 }
+
+
+def components(truth):
+    return truth.emissions.weights.shape[1] if isinstance(truth.emissions, ht.GaussianMixture) else None
 
 
 def theirs(truth, data, seed):
     kind = hmmlearn.CategoricalHMM if truth.alphabet else hmmlearn.GaussianHMM
-    joined, lengths = np.concatenate(data)[:, None], [len(sequence) for sequence in data]
+    kind = partial(hmmlearn.GMMHMM, n_mix=components(truth)) if components(truth) else kind
+    lengths = [len(sequence) for sequence in data]
+    joined = np.concatenate(data).reshape(sum(lengths), -1)
     peer = kind(len(truth.states), n_iter=500, tol=1e-3, random_state=seed, implementation="scaling")
     return peer.fit(joined, lengths).score(joined, lengths)
 
@@ -59,7 +70,10 @@ def main():
             data = truth.sample(500, count=10, seed=seed)
             enough = truth.log_likelihood(data).sum() - 5
             found += (
-                ht.fit(len(truth.states), data, order=truth.order, seed=seed, threads=1).log_likelihoods[-1] > enough
+                ht.fit(
+                    len(truth.states), data, order=truth.order, components=components(truth), seed=seed, threads=1
+                ).log_likelihoods[-1]
+                > enough
             )
             if peer is not None:
                 peer += theirs(truth, data, seed) > enough

@@ -13,6 +13,15 @@ std::size_t count_missing(const double* x, std::size_t features) {
   return std::count_if(x, x + features, [](double value) { return std::isnan(value); });
 }
 
+// Calls work(features), with a constant if they are few: a short loop is mostly overhead.
+template <class Work>
+void with_features(std::size_t features, Work work) {
+  if (features == 1) return work(std::integral_constant<std::size_t, 1>{});
+  if (features == 2) return work(std::integral_constant<std::size_t, 2>{});
+  if (features == 3) return work(std::integral_constant<std::size_t, 3>{});
+  work(features);
+}
+
 // A correlated Gaussian given the features that are present. With M the columns of W for the missing ones, their
 // precision is M'M = R'R, and their mean is the one that makes |W (x - mean)| least. Gram-Schmidt gives R.
 class Conditional {
@@ -98,6 +107,22 @@ double log_factorial(double n) {
 void Numbers::tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
                     double* statistics) const {
   const std::size_t size = 1 + 2 * features_ + second_moments();
+  if (!full_ && count_missing(row(position), count * features_) == 0) {  // the sums then stay in registers
+    for (int k = 0; k < states_; ++k) {
+      double* const sums = statistics + k * size;
+      for (std::size_t f = 0; f < features_; ++f) {
+        const double *const x = row(position) + f, mean = means_[k * features_ + f];
+        double weight = 0, first = 0, second = 0;
+        for (std::int64_t i = 0; i < count; ++i) {
+          const double posterior = posteriors[i * stride + k], offset = x[i * features_] - mean;
+          weight += posterior, first += posterior * offset, second += posterior * offset * offset;
+        }
+        sums[0] += f == 0 ? weight : 0;
+        sums[1 + f] += weight, sums[1 + features_ + f] += first, sums[1 + 2 * features_ + f] += second;
+      }
+    }
+    return;
+  }
   for (std::int64_t i = 0; i < count; ++i, posteriors += stride) {
     for (int k = 0; k < states_; ++k) {
       if (posteriors[k] == 0) continue;
@@ -141,14 +166,22 @@ void Gaussians::add_moments(const double* x, int k, double posterior, double* su
 }
 
 void Gaussians::weigh_all(std::int64_t position, std::int64_t count, double* weights) const {
-  if (features_ > 1) return Observations::weigh_all(position, count, weights);
-  for (std::int64_t i = 0; i < count; ++i, weights += states_) {
-    const double x = values_[position + i];
-    for (int k = 0; k < states_; ++k) {
-      const double z = whiteners_[k] * (x - means_[k]);
-      weights[k] = std::isnan(x) ? 0 : peaks_[k] - z * z / 2;
+  if (full_) return Observations::weigh_all(position, count, weights);
+  with_features(features_, [&](auto features) {
+    const double* x = row(position);
+    for (std::int64_t i = 0; i < count; ++i, x += features) {
+      double* __restrict const own = weights + i * states_;
+      for (int k = 0; k < states_; ++k) {
+        double squares = 0;
+        for (std::size_t f = 0; f < features; ++f) {
+          const double z = whiteners_[k * features + f] * (x[f] - means_[k * features + f]);
+          squares += z * z;
+        }
+        own[k] = peaks_[k] - squares / 2;
+      }
+      if (std::isnan(own[0])) weigh(position + i, own);
     }
-  }
+  });
 }
 
 void Gaussians::weigh(std::int64_t position, double* weights) const {
@@ -190,37 +223,56 @@ void Poissons::weigh(std::int64_t position, double* weights) const {
   }
 }
 
-double* Mixtures::split(std::int64_t position, double* weights) const {
+double* Mixtures::split(std::int64_t position, std::int64_t count, double* weights) const {
   thread_local std::vector<double> space;
-  space.resize(components_.states());
-  components_.weigh(position, space.data());
+  space.resize(count * components_.states());
+  components_.weigh_all(position, count, space.data());
   const int each = components_.states() / states_;
-  for (int k = 0; k < states_; ++k) {
-    double* const parts = &space[k * each];
-    for (int c = 0; c < each; ++c) {
-      const double share = log_shares_[k * each + c];
-      parts[c] = std::isinf(share) ? share : power_ * (share + parts[c]);
+  double* parts = space.data();
+  for (std::int64_t i = 0; i < count; ++i) {
+    for (int k = 0; k < states_; ++k, parts += each) {
+      for (int c = 0; c < each; ++c) {
+        const double share = log_shares_[k * each + c];
+        parts[c] = std::isinf(share) ? share : power_ * (share + parts[c]);
+      }
+      const int best = std::max_element(parts, parts + each) - parts;
+      const double top = parts[best];
+      double sum = 1;
+      for (int c = 1; c < each; ++c) {  // all but the best; the floor raises no range flag
+        double& part = parts[best + c - (best + c >= each ? each : 0)];
+        sum += part = std::exp(std::max(part - top, -700.0));
+      }
+      parts[best] = 1;
+      if (weights) {
+        *weights++ = top + std::log(sum);
+      } else {
+        for (int c = 0; c < each; ++c) parts[c] = parts[c] > 1e-300 ? parts[c] / sum : 0;
+      }
     }
-    const double top = *std::max_element(parts, parts + each);
-    double sum = 0;
-    for (int c = 0; c < each; ++c)
-      sum += parts[c] = std::exp(std::max(parts[c] - top, -700.0));  // raises no range flag
-    for (int c = 0; c < each; ++c) parts[c] = parts[c] > 1e-300 ? parts[c] / sum : 0;
-    weights[k] = top + std::log(sum);
   }
   return space.data();
 }
 
-void Mixtures::weigh(std::int64_t position, double* weights) const { split(position, weights); }
+void Mixtures::weigh(std::int64_t position, double* weights) const { split(position, 1, weights); }
+
+void Mixtures::weigh_all(std::int64_t position, std::int64_t count, double* weights) const {
+  for (std::int64_t i = 0; i < count; i += together) {
+    split(position + i, std::min(together, count - i), weights + i * states_);
+  }
+}
 
 void Mixtures::tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
                      double* statistics) const {
-  std::vector<double> weights(states_);
   const int each = components_.states() / states_;
-  for (std::int64_t i = 0; i < count; ++i, posteriors += stride) {
-    double* const parts = split(position + i, weights.data());
-    for (int c = 0; c < components_.states(); ++c) parts[c] *= posteriors[c / each];
-    components_.tally(position + i, 1, parts, 0, statistics);
+  for (std::int64_t done = 0; done < count; done += together) {
+    const std::int64_t rows = std::min(together, count - done);
+    double *const parts = split(position + done, rows, nullptr), *part = parts;
+    for (std::int64_t i = 0; i < rows; ++i, posteriors += stride) {
+      for (int k = 0; k < states_; ++k) {
+        for (int c = 0; c < each; ++c) *part++ *= posteriors[k];
+      }
+    }
+    components_.tally(position + done, rows, parts, components_.states(), statistics);
   }
 }
 

@@ -148,13 +148,17 @@ class Mixtures final : public Observations {
       : Observations(states), components_(components), log_shares_(log_shares), power_(power) {}
 
   void weigh(std::int64_t position, double* weights) const override;
+  void weigh_all(std::int64_t position, std::int64_t count, double* weights) const override;
   void tally(std::int64_t position, std::int64_t count, const double* posteriors, std::size_t stride,
              double* statistics) const override;
   std::size_t statistics() const override { return components_.statistics(); }
 
  private:
-  // Also gives each component's fraction of its state's weight, until the thread's next call.
-  double* split(std::int64_t position, double* weights) const;
+  static constexpr std::int64_t together = 64;  // values, whose components' weights are held
+
+  // Writes the states' log weights; or without `weights`, gives each component's fraction of its state's weight, until
+  // the thread's next call.
+  double* split(std::int64_t position, std::int64_t count, double* weights) const;
 
   const Observations& components_;
   const double* log_shares_;

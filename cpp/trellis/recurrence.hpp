@@ -59,7 +59,9 @@ class Recurrence {
  private:
   std::int64_t stretch_length() const {
     if (sweep_.table) return 1;
-    const std::int64_t affordable = (keeps_ ? 1 << 17 : 1 << 11) / (blocks_ * lanes) + 1;
+    // Up to a megabyte of the matrix is kept whole. Stretches that are computed twice anyway stay in the cache.
+    if (keeps_ && sweep_.length * blocks_ * lanes <= 1 << 17) return sweep_.length;
+    const std::int64_t affordable = (1 << 11) / (blocks_ * lanes) + 1;
     return min(sweep_.length, max<std::int64_t>(affordable, keeps_ ? __builtin_sqrt(sweep_.length) : 0));
   }
 

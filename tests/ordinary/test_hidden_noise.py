@@ -105,6 +105,13 @@ def test_rates_thresholds_and_p_values_match_the_signals_own_draws(family, other
     assert ht.pvalues(model, sequences[middle]).log10_p == pytest.approx(truth, abs=0.2, rel=0.02)
 
 
+def test_the_noises_own_sequences_have_uniform_p_values_between_sampled_lengths():
+    model, noise = pair(8, "poisson")
+    log10_p = ht.pvalues(model, noise.sample(35, count=20_000)).log10_p
+    for level in (0.3, 0.01):  # 7% from these draws, and 5% from the calibration's
+        assert np.mean(log10_p <= np.log10(level)) == pytest.approx(level, rel=0.25)
+
+
 def test_a_p_value_with_gaps_matches_every_filling():
     model, noise = pair(6, "categorical")
     every = np.full((3**9, 12), np.nan)

@@ -82,7 +82,7 @@ def read(folder, text):
     return read_numbers(folder / "table", Layout())
 
 
-@pytest.mark.parametrize("units", ["s,V,°C", "[s],[-],[m/s]", ",V,", "hh:mm,-,-", "(UTC),kPa,litres"])
+@pytest.mark.parametrize("units", ["s,V,°C", "[s],[-],[m/s]", ",V,", "hh:mm,-,-", ",-,-", "(UTC),kPa,litres"])
 @pytest.mark.parametrize("times", [("9:00", "9:01"), ("0", "1")])
 def test_a_row_of_units_is_neither_a_step_nor_the_header(folder, units, times):
     found = read(folder, f"Pump 7\ntime,x,y\n{units}\n{times[0]},1,2\n{times[1]},3,4\n")

@@ -8,6 +8,7 @@ from hmmtail.arrays import Floats, Ints
 from hmmtail.calibration.cumulants import SHORTEST
 from hmmtail.calibration.tables import Rule
 from hmmtail.models.base import Tilt
+from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.sampling.experiment import Experiment
 
@@ -26,6 +27,8 @@ def choose_rule(experiment_at: Callable[[int], Experiment], low: int, high: int)
     model, scoring = experiment.model, experiment.scoring
     if isinstance(model, Likelihood) and low >= max(SHORTEST, 2 * model.mixing.horizon):
         return "linear"  # as its cumulants are
+    if isinstance(model, HMM) and not model.has_tilts(experiment.natural.background):
+        return "linear" if model.is_smooth(low, experiment.natural.background) else "split"
 
     def log_z(beta: float) -> Floats:
         logs = model.log_normalizers(Tilt(beta, beta), probes, experiment.natural.background, experiment.threads)

@@ -62,7 +62,16 @@ def without_units(rows: list[Row], features: Sequence[str]) -> list[Row]:
             and not re.match(r"[+-]?\.?\d", cell)
             for key, cell, under in zip(keys, row.cells, below.cells, strict=False)
         )
-        if not misplaced or any(map(is_number, texts)) or known & {text.casefold() for text in texts}:
+        # Dashes for quantities without a unit, on a row that lacks the time or the name which the next one has.
+        unplaced = any(
+            key in (*TIMING, *NAMING) and not cell and under
+            for key, cell, under in zip(keys, row.cells, below.cells, strict=False)
+        )
+        if (
+            not (misplaced or (unplaced and not texts and "-" in row.cells))
+            or any(map(is_number, texts))
+            or known & {text.casefold() for text in texts}
+        ):
             continue
         units = [
             bool(_BRACKETED.match(text) or ((len(keys) > 1 or keys[0] in known) and _UNIT.match(text)))

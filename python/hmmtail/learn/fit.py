@@ -200,7 +200,8 @@ def _check_fixed(model: HMM, fixed: list[str], blank: bool) -> frozenset[str]:
 
 def _count_observations(model: HMM, batch: Batch, *, labelled: bool) -> int:
     missing = model.emissions.missing(batch.values)
-    count = int(batch.lengths.sum() - np.count_nonzero(missing if missing.ndim == 1 else missing.all(axis=1)))
+    blank = missing.all(axis=1) if missing.ndim > 1 and missing.any() else missing
+    count = int(batch.lengths.sum() - np.count_nonzero(blank))
     if count <= 0:
         raise InputError("sequences hold nothing to train on")
     if len(batch) > 1 and batch.lengths.max() == 1 and len(model.states) > 1 and not labelled:

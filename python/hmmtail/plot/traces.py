@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 BINS = 2000  # at most, along one recording
-_FEATURES = 6
+_COLORS = "0.2", "C4", "C9", "C8", "C6", "C5"  # of the features that are drawn; the first states have others
 _SYMBOLS = 12  # that get a row each
 
 
@@ -41,9 +41,11 @@ def draw_values(axes: "Axes", model: HMM, values: NDArray[Any]) -> None:
         )
         return
     lines = []
-    for column in values.T[:_FEATURES]:  # each bin's lowest and highest value, so that no spike is lost
+    for column, color in zip(
+        values.T, _COLORS, strict=False
+    ):  # each bin's lowest and highest value, so that no spike is lost
         extremes = np.column_stack([np.fmin.reduceat(column, bins), np.fmax.reduceat(column, bins)])
-        lines += axes.plot(np.repeat(bins + 0.5, 2), extremes.ravel(), linewidth=0.6)
+        lines += axes.plot(np.repeat(bins + 0.5, 2), extremes.ravel(), linewidth=0.6, color=color)
     names = [label(name, 30) for name in model.columns or (f"feature {f + 1}" for f in range(values.shape[1]))]
     if len(lines) > 1:
         legend_above(axes, lines, names[: len(lines)])
@@ -63,7 +65,10 @@ def mark_steps(axes: "Axes", length: int, times: Times | None) -> None:
     """Steps are evenly spaced. With times, each tick has that of its step, as the data gives it."""
     axes.set(xlabel="position" if times is None else "time", xlim=(0, max(length, 1)))
     if times is not None and length:
-        steps = np.unique(np.linspace(0, length - 1, 6).round().astype(int))
+        from matplotlib.ticker import MaxNLocator
+
+        ticks = MaxNLocator(7, steps=[1, 1.2, 2, 2.4, 3, 6, 10], integer=True).tick_values(0, length)
+        steps = np.unique(np.array([tick for tick in ticks if 0 <= tick < length], int))
         axes.set_xticks(steps + 0.5, [label(text, 32).replace(" ", "\n", 1) for text in _texts(times[steps])])
 
 

@@ -35,6 +35,15 @@ def present_lengths(model: Model, batch: Batch) -> Ints | None:
 
 def look_up(calibration: Calibration, batch: Batch, scores: Floats, threads: int | None) -> Tail:
     """As `Calibration.look_up`, for these scores of the batch's sequences. An ambiguous residue counts as missing."""
+    tail, model = _look_up(calibration, batch, scores, threads), calibration.model
+    are_odds = isinstance(model, HMM) and calibration.scoring.kind in ("forward", "max")
+    if not are_odds or calibration.background.fingerprint != model.background.fingerprint:
+        return tail
+    # Odds have a mean of at most 1 in their own background, so Markov's inequality lowers an upper limit.
+    return tail._replace(log10_p=np.where(tail.converged, tail.log10_p, np.minimum(tail.log10_p, -scores / LN10)))
+
+
+def _look_up(calibration: Calibration, batch: Batch, scores: Floats, threads: int | None) -> Tail:
     model = calibration.model
     assert isinstance(model, HMM | Likelihood)
     emissions = (model if isinstance(model, HMM) else model.hmm).emissions

@@ -22,6 +22,7 @@ from hmmtail.models.ordinary.dynamics import Dynamics
 from hmmtail.models.ordinary.emissions import Emissions, counted
 from hmmtail.models.ordinary.gaps import Gaps
 from hmmtail.models.ordinary.hidden import HiddenNoise, check_covers, in_terms_of
+from hmmtail.models.ordinary.mixing import has_no_rhythm
 from hmmtail.models.ordinary.mixture import ByComponent, GaussianMixture
 from hmmtail.models.ordinary.numeric import Independent, Numeric
 from hmmtail.models.ordinary.printing import state_table
@@ -31,6 +32,7 @@ from hmmtail.models.ordinary.trellis import Indexes
 
 FORMAT = "hmmtail-hmm/1"
 DECODERS = ("viterbi", "posterior")
+_FEW_STEPS = 16  # below this, each further step changes a tail's shape
 
 
 class HMM(Model):
@@ -307,6 +309,11 @@ class HMM(Model):
     def has_tilts(self, noise: Background) -> bool:
         """Whether `sampler` can draw under any tilt. Otherwise it draws only the foreground."""
         return not (self.emissions.lags or isinstance(noise, HiddenNoise) or isinstance(self.background, HiddenNoise))
+
+    def is_smooth(self, length: int, noise: Background) -> bool:
+        """Whether a score's tail changes evenly with the length from there on, as a sum's does."""
+        others = (each.hmm for each in (self.background, noise) if isinstance(each, HiddenNoise))
+        return length >= _FEW_STEPS and all(has_no_rhythm(each.dynamics.trellis, length) for each in (self, *others))
 
     def extremes(self, length: Length, reduction: Reduction, tilt: Tilt, background: Background) -> tuple[float, float]:
         assert isinstance(length, int)

@@ -44,3 +44,9 @@ def mixing_of(trellis: Trellis) -> Mixing:
     tilted = np.sqrt(shares / len(states)) / entries
     relaxation = max(1 / (1 - sizes[-2] / sizes[-1]), *tilted[shares < 1 / len(states)], 4)
     return Mixing(math.ceil(8 * relaxation), float(entries.min()))
+
+
+def has_no_rhythm(trellis: Trellis, length: int) -> bool:
+    """Whether no stretch of this length keeps a beat or a count: each node tends to stay, or the start is forgotten."""
+    loops = trellis.weights[trellis.source == trellis.target]
+    return np.count_nonzero(loops > math.log(0.25)) == len(trellis.state) or mixing_of(trellis).horizon <= 2 * length

@@ -81,9 +81,8 @@ class Numeric(Emissions):
 
     def encode(self, sequences: Any, threads: int | None) -> tuple[Batch, bool]:
         batch, single = encode_numbers(sequences, self.features)
-        wrong = np.argwhere(~(self.allows(batch.values) | np.isnan(batch.values)))
-        if wrong.size:
-            row, feature = wrong[0]
+        if not (fine := self.allows(batch.values) | np.isnan(batch.values)).all():
+            row, feature = np.argwhere(~fine)[0]
             index = int(np.searchsorted(batch.starts, row, "right")) - 1
             value, position = batch.values[row, feature], row - batch.starts[index] + 1
             raise SequenceError(index, f"{value:g} at position {position} is not {self.expected}")
