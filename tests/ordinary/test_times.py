@@ -39,6 +39,11 @@ def test_dicts_and_frames_are_read_as_their_sequences(data):
     assert ht.fit(1, data).model.emissions.describe() == ht.fit(1, plain).model.emissions.describe()
 
 
+def test_a_frames_names_reach_its_p_values_unless_they_only_count_the_rows():
+    assert ht.pvalues(MODEL, FRAME).target.tolist() == ["a", "b"]
+    assert MODEL.log_likelihood(FRAME.assign(id=range(6))) == MODEL.log_likelihood(FRAME.x)
+
+
 def test_labels_follow_a_frames_rows_and_a_dicts_keys():
     for data, labels in (FRAME, FRAME.x > 5), (TRACES, {"b": [1, 1, 0], "a": [0, 0, 1]}):
         assert ht.fit(2, data, labels=labels).model.emissions.means.ravel() == pytest.approx([0.4 / 3, 26.5 / 3])

@@ -13,6 +13,9 @@ from hmmtail.io.load import as_model
 from hmmtail.io.streams import Source
 from hmmtail.models.base import Model
 from hmmtail.models.objects import named, text_of
+from hmmtail.models.ordinary.hmm import HMM
+from hmmtail.models.ordinary.recordings import Recordings
+from hmmtail.models.ordinary.symbols import is_table
 from hmmtail.significance.significance import PValues, Significance, check_null
 
 
@@ -51,6 +54,8 @@ def pvalues(
     pipeline = Significance(calibration, check_null(model, null), threads)
     sequences = list(sequences) if isinstance(sequences, Iterator) else sequences
     batch, single = model.encode(sequences, threads)
+    if isinstance(model, HMM) and is_table(sequences) and not single:
+        sequences = dict.fromkeys(Recordings.of(sequences, model.columns).names)
     found = replace(
         pipeline.run(batch),
         target=_names(sequences, len(batch), single or bool(model.length_shape)),

@@ -87,12 +87,8 @@ class Recordings:
             if is_missing(name):
                 raise SequenceError(index, f"row {row + 1} does not name its sequence in column {by!r}")
             groups.setdefault(name, []).append(row)
-        if len(groups) < 2:
-            return cls(table, list(groups), [times], named)
-        if len(groups) == len(table):
-            raise SequenceError(
-                index, f"column {by!r} makes each row a sequence of its own; drop it if it counts steps"
-            )
+        if len(groups) in (0, 1, len(table)):  # a name for each row only counts the steps
+            return cls(table, list(groups) if len(groups) == 1 else [], [times], named)
         rows, values = [np.array(each) for each in groups.values()], np.asarray(table)
         values = values[:, 0] if len(features) == 1 else values
         return cls(
