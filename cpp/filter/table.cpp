@@ -3,41 +3,41 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/semiring.hpp"
+
 namespace hmmtail {
 namespace {
 
 constexpr int overlap = 64;  // nodes; longer than the ungapped stretch that a weak hit rests on
 constexpr int rows = FilterPiece::rows, stride = FilterPiece::most_nodes - overlap;
-constexpr int fine = 16;  // steps of a unit
 
 // A gap opens for this many nats more than in the profile, and each step costs as much as so many residues. On a
 // quarter of Pfam against UniProt, the share of noise that passes changes little from 0.5 to 1.5 nats, or from 0.8 to 2
 // residues.
-constexpr double further_opening = 1, extension = 1.2;
+constexpr float further_opening = 1, extension = 1.2;
 constexpr std::int8_t ambiguous = -4, stop = -63;  // units; the first is a typical node's mean
 
-// The log in fine steps, by a float's exponent and the top seven bits of its mantissa.
-class Logs {
- public:
-  Logs() {
-    for (int i = 0; i < size; ++i) {
-      const double middle = std::ldexp(1 + (i % 128 + 0.5) / 128, i / 128 + least_exponent);
-      steps_[i] = std::lround(std::log(middle) * FilterPiece::units_a_nat * fine);
-    }
-  }
+using Quad = float __attribute__((vector_size(16)));
+using Whole = std::int32_t __attribute__((vector_size(16)));
 
-  int operator()(float x) const {
-    std::int32_t bits;
-    std::memcpy(&bits, &x, sizeof bits);
-    return steps_[std::clamp((bits >> 16) - (127 + least_exponent) * 128, 0, size - 1)];
-  }
+// To 0.03 units: the bits of a float are its log2 but for a bulge within each octave, which a parabola mends.
+Quad log_units(Quad x) {
+  const Whole bits = bit_cast<Whole>(x);
+  const Quad within = __builtin_convertvector(bits & 0x7fffff, Quad) * 0x1p-23f;
+  const Quad log2 = __builtin_convertvector(bits - (127 << 23), Quad) * 0x1p-23f + 0.3466f * within * (1 - within);
+  return log2 * float(ln2 * FilterPiece::units_a_nat);
+}
 
- private:
-  static constexpr int least_exponent = -30, size = 32 * 128;
-  std::int16_t steps_[size];
-};
+// The nearest whole numbers within these limits, as bytes.
+Whole rounded(Quad units, float least, float most) {
+  return bit_cast<Whole>(min(max(units, splat<Quad>(least)), splat<Quad>(most)) + 0x1.8p23f) & 255;
+}
 
-std::int8_t units(int steps, int least, int most) { return std::clamp((steps + fine / 2) >> 4, least, most); }
+// Two nodes' bytes, in their 16-bit lane.
+void store_pair(std::int8_t* lane, int both) {
+  const std::uint16_t pair = both;
+  std::memcpy(lane, &pair, sizeof pair);
+}
 
 }  // namespace
 
@@ -47,13 +47,12 @@ FilterTable::FilterTable(const ProfileRecord& record, const Residues& residues, 
       stripes_(std::max((piece_nodes_ + width - 1) / width, 2)),
       piece_bytes_(std::size_t(2 * rows + 2) * stripes_ * width),
       bytes_(pieces_ * piece_bytes_) {
-  static const Logs log;
+  using Record = ProfileRecord;
   const int symbols = residues.symbols(), row = stripes_ * width;
-  int background[Plan7::max_symbols], places[FilterPiece::most_nodes];
-  for (int a = 0; a < symbols; ++a) background[a] = log(residues.frequencies[a]);
-  for (int k = 0, q = 0, lane = 0; k < piece_nodes_; k += 2) {
-    places[k] = q * width + 2 * lane, places[k + 1] = places[k] + 1;
-    if (++q == stripes_) q = 0, ++lane;
+  Quad background[Plan7::max_symbols / 4];
+  for (int a = 0; a < symbols; a += 4) {
+    const double* const f = &residues.frequencies[a];
+    background[a / 4] = log_units(Quad{float(f[0]), float(f[1]), float(f[2]), float(f[3])});
   }
 
   // What lies beyond the last node scores nothing, and so changes no result.
@@ -65,17 +64,32 @@ FilterTable::FilterTable(const ProfileRecord& record, const Residues& residues, 
       std::memset(first + code * row, score, row), std::memset(second + code * row, score, row);
     }
     const int start = std::min(piece * (piece_nodes_ - overlap), record.nodes - piece_nodes_);
-    for (int k = 0; k < piece_nodes_; ++k) {
+    const auto gaps_after = [&](int k) {
+      const float *const t = record.move(std::min(k + 1, record.nodes)), *const next =
+                                                                             record.move(std::min(k + 2, record.nodes));
+      return std::pair(t[Record::mi] * t[Record::im] + t[Record::md] * next[Record::dm],
+                       std::max(t[Record::ii], t[Record::dd]));
+    };
+    Whole before[Plan7::max_symbols / 4] = {};
+    for (int k = 0, q = 0, lane = 0; k < piece_nodes_; k += 2) {
+      const int place = q * width + 2 * lane, has_odd = k + 1 < piece_nodes_, odd_mask = has_odd ? 0xffff : 0xff;
       const float* const matches = &record.matches[(start + k) * symbols];
-      std::int8_t *const here = second + places[k], *const next = k + 1 < piece_nodes_ ? first + places[k + 1] : here;
-      for (int a = 0; a < symbols; ++a) here[a * row] = next[a * row] = units(log(matches[a]) - background[a], -63, 63);
-
-      using Record = ProfileRecord;
-      const float *const t = record.move(start + k + 1), *const after =
-                                                             record.move(std::min(start + k + 2, record.nodes));
-      const float gap = t[Record::mi] * t[Record::im] + t[Record::md] * after[Record::dm];
-      open[places[k]] = units(log(gap) - int(further_opening * FilterPiece::units_a_nat * fine), -128, -1);
-      extend[places[k]] = units(int(log(std::max(t[Record::ii], t[Record::dd])) * extension), -128, -1);
+      for (int a = 0; a < symbols; a += 4) {
+        const auto scores = [&](int node) {
+          return rounded(log_units(load<Quad>(matches + node * symbols + a)) - background[a / 4], -63, 63);
+        };
+        const Whole even = scores(0), odd = scores(has_odd);
+        const Whole firsts = (before[a / 4] | even << 8) & odd_mask, seconds = (even | odd << 8) & odd_mask;
+        for (int j = 0; j < 4; ++j)
+          store_pair(first + (a + j) * row + place, firsts[j]), store_pair(second + (a + j) * row + place, seconds[j]);
+        before[a / 4] = odd;
+      }
+      const auto even = gaps_after(start + k), odd = gaps_after(start + k + 1);
+      constexpr float further = further_opening * FilterPiece::units_a_nat;
+      const Quad logs = log_units(Quad{even.first, odd.first, even.second, odd.second});
+      const Whole costs = rounded(logs * Quad{1, 1, extension, extension} - Quad{further, further, 0, 0}, -128, -1);
+      store_pair(open + place, costs[0] | costs[1] << 8), store_pair(extend + place, costs[2] | costs[3] << 8);
+      if (++q == stripes_) q = 0, ++lane;
     }
   }
 }
