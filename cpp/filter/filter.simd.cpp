@@ -145,7 +145,10 @@ void dispatch(const FilterPiece& piece, bool gapped, const Codes& sequences, Job
   if (gapped) return sweep_all<Gapped<Stripes>, Stripes <= 2 ? 2 : 1>(apart, gaps, sequences, job, best);
   std::int64_t residues = 0;
   for (std::size_t i = 0; i < sequences.count && residues < worth_summing; ++i) residues += sequences.lengths[i];
-  if (residues < worth_summing) return sweep_all<Ungapped<Stripes>, 1>(apart, gaps, sequences, job, best);
+  if (residues < worth_summing) {  // A library's tables are then in main memory, and residues ask for rows in no order.
+    for (int byte = 0; byte < 2 * rows * Stripes * vector_bytes; byte += 64) __builtin_prefetch(piece.table + byte);
+    return sweep_all<Ungapped<Stripes>, 1>(apart, gaps, sequences, job, best);
+  }
   const Buffer<Scores> sums(rows * rows * Stripes, Uninitialized{});
   for (int pair = 0; pair < rows * rows; ++pair) {
     for (int q = 0; q < Stripes; ++q) sums[pair * Stripes + q] = apart(pair / rows, pair % rows)(q);
