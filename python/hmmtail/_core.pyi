@@ -329,6 +329,12 @@ class TailTable:
 
 # cpp/bindings/text.cpp
 
+def split_fasta(
+    text: str, keep_lines: bool, /
+) -> tuple[tuple[NDArray[np.uint8], Ints], tuple[NDArray[np.uint8], Ints]]: ...
+def encode_bytes(
+    texts: Batch, table: NDArray[np.uint8], trailing: int, engine: Engine, /
+) -> tuple[NDArray[np.uint8], Ints, Ints]: ...
 def encode_text(
     strings: list[str], table: NDArray[np.uint8], trailing: int, engine: Engine, /
 ) -> tuple[NDArray[np.uint8], Ints, Ints]: ...

@@ -12,7 +12,8 @@ from hmmtail.family.thinning import Thinning
 from hmmtail.io.alignments import checked, of_records, profile_hmm, read_alignments, warn_of_fragments
 from hmmtail.io.formats import ALIGNMENTS, PROFILES
 from hmmtail.io.load import as_model, load_all, open_models
-from hmmtail.io.sequences import Record, encode_records, in_chunks, records_of
+from hmmtail.io.records import Record
+from hmmtail.io.sequences import encode_records, in_chunks, records_of
 from hmmtail.io.streams import is_folder, model_files, naming, source_name
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 from hmmtail.models.molecule import guess_molecule

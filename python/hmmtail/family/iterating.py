@@ -16,7 +16,8 @@ from hmmtail.family.widening import next_profile
 from hmmtail.io.alignments import profile_hmm, read_alignments
 from hmmtail.io.formats import ALIGNMENTS, PROFILES, SEQUENCES
 from hmmtail.io.load import as_model, load_all, open_models
-from hmmtail.io.sequences import Record, read_records, records_of
+from hmmtail.io.records import Record
+from hmmtail.io.sequences import read_records, records_of
 from hmmtail.io.streams import is_folder, naming
 from hmmtail.models.msa import MultipleAlignment
 from hmmtail.models.objects import is_alignment

@@ -9,7 +9,8 @@ from hmmtail.errors import InputError, one_of, whole_number
 from hmmtail.hmmer.stream import each_record, first_header
 from hmmtail.io.formats import ALIGNMENTS, MODELS, SEQUENCES
 from hmmtail.io.load import load_all, open_models
-from hmmtail.io.sequences import Record, check_molecule, encode_records
+from hmmtail.io.records import Record
+from hmmtail.io.sequences import check_molecule, encode_records
 from hmmtail.io.streams import Source, naming, source_name
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 from hmmtail.models.base import Model

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from hmmtail.io.formats import ALIGNMENTS, SEQUENCES, Format
-from hmmtail.io.sequences import Record, read_records, records_of
+from hmmtail.io.records import Record
+from hmmtail.io.sequences import read_records, records_of
 from hmmtail.io.streams import naming, open_as
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.search.database import Database, Slab, read_slabs

@@ -14,7 +14,8 @@ from hmmtail.errors import InputError, SequenceError
 from hmmtail.io.formats import HEAD_BYTES
 from hmmtail.io.headers import Layout
 from hmmtail.io.numbers import Table, follow_numbers, read_numbers
-from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, read_records
+from hmmtail.io.records import Record
+from hmmtail.io.sequences import check_molecule, encode_records, in_chunks, read_records
 from hmmtail.io.streams import Opened, Source, head, lines_by_block, open_text, source_name
 from hmmtail.models.base import Model
 from hmmtail.models.batch import Batch

@@ -5,30 +5,22 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from hmmtail.errors import InputError
 from hmmtail.io.formats import SEQUENCES, Format, is_pasted, without_separators, wrong_kind
+from hmmtail.io.records import Record, Records, record_of
 from hmmtail.io.streams import PASTED, Source, head, kind_of, open_text, source_name
 from hmmtail.models.alphabet import FILE_NAME, Alphabet, UnknownSymbolError
 from hmmtail.models.batch import Batch
-from hmmtail.models.molecule import guess_molecule
+from hmmtail.models.molecule import SAMPLE, guess_molecule
 from hmmtail.models.objects import description_of, named, text_of
 
 _BLOCK = 1 << 18  # characters read at once
 _RESIDUES = re.compile(r"^[A-Za-z*-]{20,}\s*$", re.MULTILINE)
 _NARROWEST = 40  # residues in a line of a wrapped sequence; databases print 50 to 80
-_COMMENT = re.compile(r"^[;#].*", re.MULTILINE)
-
-
-class Record(NamedTuple):
-    """`name` is the header up to its first space. `text` is as written, with any gaps and digits, in one line."""
-
-    name: str
-    description: str
-    text: str
 
 
 def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
@@ -37,19 +29,23 @@ def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
     With `plain`, a file in none of the formats holds one sequence a line, named by its line number. Such sequences may
     be words, so the line breaks within a FASTA record are then kept.
     """
+    for part in _parts(source, plain, _BLOCK):
+        yield from part
+
+
+def _parts(source: Source, plain: bool, characters: int) -> Iterator[Iterable[Record]]:
+    """A FASTA file comes as `Records` of about so many characters, and any other as one part."""
     name = source_name(source)
     with open_text(source) as file:
         start = head(file)
         kind = kind_of(source, start, SEQUENCES)
         if kind in (None, Format.PASTED) and plain and start.strip():
-            yield from (
-                Record(str(number), "", line.strip("\n")) for number, line in enumerate(file, 1) if line.strip()
-            )
+            yield (Record(str(number), "", line.strip("\n")) for number, line in enumerate(file, 1) if line.strip())
             return
         if kind is None or kind not in SEQUENCES:
             raise wrong_kind(name, start, "sequences in FASTA, FASTQ, GenBank or EMBL format")
         if kind is Format.PASTED:
-            yield _read_pasted(file, name)
+            yield [_read_pasted(file, name)]
             return
         data = re.search(r"(?m)(?:^[ \t]*|\0)(?P<data>>)" if kind is Format.FASTA else kind.pattern, start)
         title = start[: data.start("data") if data else 0]
@@ -57,9 +53,9 @@ def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
             raise InputError(f"{name}: has residues before its first header, so its start may be missing")
         file.read(len(title))
         if kind is Format.FASTA:
-            yield from _read_fasta(file, "\n" if plain else "")
+            yield from _read_fasta(file, plain, characters)
         else:
-            yield from {Format.FASTQ: _read_fastq, Format.FLAT: _read_flat}[kind](file, name)
+            yield {Format.FASTQ: _read_fastq, Format.FLAT: _read_flat}[kind](file, name)
 
 
 def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Record]]:
@@ -90,6 +86,14 @@ def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Re
     return "sequences", itertools.starmap(record, named(sequences))
 
 
+def chunks_of(sequences: Any, characters: int, *, plain: bool = False) -> tuple[str, Iterator[Records]]:
+    """As `records_of`, but in chunks of about so many characters."""
+    name, records = records_of(sequences, plain=plain)
+    parts = _parts(sequences, plain, characters) if isinstance(sequences, str | os.PathLike) else [records]
+    each = ([part] if isinstance(part, Records) else map(Records.of, in_chunks(part, characters)) for part in parts)
+    return name, itertools.chain.from_iterable(each)
+
+
 def are_paths(sequences: Any) -> bool:
     """Whether it is a list of files' names, whose letters may all be residues."""
     first = sequences[0] if isinstance(sequences, list | tuple) and sequences else None
@@ -113,6 +117,8 @@ def in_chunks(records: Iterable[Record], characters: int = 1 << 24) -> Iterator[
 
 def encode_records(records: Sequence[Record], alphabet: Alphabet, source: str, threads: int | None = 1) -> Batch:
     """The records' codes. An error names the record, and the file as `source`."""
+    if isinstance(records, Records) and (batch := alphabet.encode_bytes(records.texts, threads)) is not None:
+        return batch
     texts = [record.text.split() if alphabet.has_words else record.text for record in records]
     try:
         return alphabet.encode(texts, threads)[0]
@@ -124,7 +130,9 @@ def check_molecule(records: Sequence[Record], alphabet: Alphabet, source: str) -
     """Refuses DNA for a protein model, and protein for a DNA model, where the records as a whole leave no doubt."""
     if alphabet.molecule is None:
         return
-    guess = guess_molecule([record.text for record in records])
+    guess = guess_molecule(
+        [records.sample(SAMPLE)] if isinstance(records, Records) else [record.text for record in records]
+    )
     if not guess.certain or guess.alphabet.molecule == alphabet.molecule:
         return
     if alphabet.molecule == "nucleotide":
@@ -134,29 +142,18 @@ def check_molecule(records: Sequence[Record], alphabet: Alphabet, source: str) -
     )
 
 
-def _record(header: str, text: str) -> Record:
-    words = header.split(None, 1)
-    return Record(words[0] if words else "unnamed", words[1].rstrip() if len(words) > 1 else "", text)
-
-
-def _read_fasta(file: TextIO, line_break: str) -> Iterator[Record]:
-    """Splits whole blocks, which takes less time for a proteome than importing Biopython's reader does."""
-    header, pieces = None, []
-
-    def residues(lines: str) -> str:
-        return (_COMMENT.sub("", lines) if ";" in lines or "#" in lines else lines).replace("\n", line_break)
-
-    while block := file.read(_BLOCK):
+def _read_fasta(file: TextIO, keep_lines: bool, characters: int) -> Iterator[Records]:
+    """The engine splits whole blocks, which takes less time for a proteome than importing Biopython's reader does."""
+    pieces, size = list[str](), 0
+    while block := file.read(min(_BLOCK, characters)):
         block = f"\n{block}{file.readline()}".replace("\ufeff", "")  # files joined end to end keep these marks
-        continued, *entries = (without_separators(block) if "\0" in block else block).split("\n>")
-        pieces.append(residues(continued))
-        for entry in entries:
-            if header is not None:
-                yield _record(header, _drain(pieces))
-            header, _, lines = entry.partition("\n")
-            pieces.append(residues(lines))
-    assert header is not None
-    yield _record(header, _drain(pieces))
+        block = (without_separators(block) if "\0" in block else block).removesuffix("\n")
+        if (size := size + len(block)) >= characters and pieces and (last := block.rfind("\n>")) >= 0:
+            pieces.append(block[:last])
+            yield Records.of_fasta(_drain(pieces), keep_lines)
+            size = len(block := block[last:])
+        pieces.append(block)
+    yield Records.of_fasta(_drain(pieces), keep_lines)
 
 
 def _drain(pieces: list[str]) -> str:
@@ -185,7 +182,7 @@ def _read_fastq(file: TextIO, name: str) -> Iterator[Record]:
     try:
         for header, text, _ in FastqGeneralIterator(file):
             number += 1
-            yield _record(header, text.replace(".", "N").replace("-", "N"))  # an uncalled base, with its quality
+            yield record_of(header, text.replace(".", "N").replace("-", "N"))  # an uncalled base, with its quality
     except InputError:
         raise
     except ValueError as error:

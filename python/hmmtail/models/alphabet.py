@@ -154,8 +154,7 @@ class Alphabet(Sequence[str]):
         items, single = self._itemize(sequences)
         if self._table is not None and all(type(item) is str for item in items):
             try:
-                trailing = self._codes[_STOP] if self.molecule and not self.keeps_stops else -1
-                batch = Batch(*_core.encode_text(items, self._table, trailing, engine(threads)))
+                batch = Batch(*_core.encode_text(items, self._table, self._trailing, engine(threads)))
                 items = [] if (batch.lengths >= 0).all() else items
             except UnicodeEncodeError:
                 pass  # the slow path below names the symbol
@@ -166,6 +165,18 @@ class Alphabet(Sequence[str]):
             if batch.values.min(initial=0) >= 0 and batch.values.max(initial=0) < len(self):
                 return Batch(batch.values.astype(self.dtype), batch.starts, batch.lengths), single
         return Batch.of_arrays([self._encode_one(index, item) for index, item in enumerate(items)]), single
+
+    def encode_bytes(self, texts: Batch, threads: int | None) -> Batch | None:
+        """The codes of texts in UTF-8; None where it takes `encode` to read them, or to say what is wrong."""
+        if self._table is None:
+            return None
+        batch = Batch(*_core.encode_bytes(texts, self._table, self._trailing, engine(threads)))
+        return batch if (batch.lengths >= 0).all() else None
+
+    @property
+    def _trailing(self) -> int:
+        """The code that is dropped from the end of a sequence, if any."""
+        return self._codes[_STOP] if self.molecule and not self.keeps_stops else -1
 
     @cached_property
     def _table(self) -> NDArray[np.uint8] | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 
-_SAMPLE = 100_000  # characters, spread evenly
+SAMPLE = 100_000  # characters, spread evenly
 
 
 class Guess(NamedTuple):
@@ -18,7 +18,7 @@ class Guess(NamedTuple):
 
 def guess_molecule(texts: Sequence[str]) -> Guess:
     """Judges by the share of A, C, G, T and U, and of the letters that only proteins have. N and X say nothing."""
-    step = sum(map(len, texts)) // _SAMPLE + 1
+    step = sum(map(len, texts)) // SAMPLE + 1
     sample = "".join([text[::step] for text in texts]).upper().encode("ascii", "ignore")
     counts = np.bincount(np.frombuffer(sample, np.uint8), minlength=128)
 

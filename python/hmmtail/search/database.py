@@ -15,10 +15,11 @@ import numpy as np
 
 from hmmtail.arrays import Ints
 from hmmtail.errors import InputError, one_of
-from hmmtail.io.sequences import Record, check_molecule, encode_records, in_chunks, records_of
+from hmmtail.io.records import Record, Records, tabbed
+from hmmtail.io.sequences import check_molecule, chunks_of, encode_records
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 from hmmtail.models.batch import Batch
-from hmmtail.models.molecule import guess_molecule
+from hmmtail.models.molecule import SAMPLE, guess_molecule
 from hmmtail.search.spool import Spool
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class Slab:
     """The targets of one task."""
 
     batch: Batch
-    headers: Batch  # UTF-8: each record's name, a tab and its description
+    headers: Batch  # as `Records` has them
     first: int  # the records before it
     spellings: dict[int, str] = field(default_factory=dict)  # of the records whose codes do not say their letters
     _derived: dict[Hashable, Any] = field(default_factory=dict)
@@ -42,25 +43,24 @@ class Slab:
         return Slab, (self.batch, self.headers, self.first, self.spellings)
 
     @classmethod
-    def of(cls, records: list[Record], batch: Batch, alphabet: Alphabet, first: int) -> Self:
-        texts = [f"{record.name}\t{record.description}".encode(errors="replace") for record in records]
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        headers = Batch(np.frombuffer(b"".join(texts), np.uint8), np.cumsum(lengths) - lengths, lengths)
-        spellings = {i: text for i, record in enumerate(records) if (text := alphabet.spelling(record.text))}
-        return cls(batch, headers, first, spellings)
+    def of(cls, records: Records, batch: Batch, alphabet: Alphabet, first: int) -> Self:
+        which = records.holding("UO") if alphabet.molecule == "protein" else np.zeros(0, np.int64)
+        spellings = {
+            i: alphabet.spelling(record.text) or "" for i, record in zip(which.tolist(), records[which], strict=True)
+        }
+        return cls(batch, records.headers, first, spellings)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """What every model would otherwise make of it again, such as its other strand."""
         return self._derived[key] if key in self._derived else self._derived.setdefault(key, make())
 
-    def header_texts(self, which: Ints) -> list[str]:
-        text, starts = self.headers.values.data, self.headers.starts[which]
-        places = zip(starts.tolist(), (starts + self.headers.lengths[which]).tolist(), strict=True)
-        return [str(text[start:end], "utf-8", "replace") for start, end in places]
+    def header_texts(self, which: Ints | slice) -> list[str]:
+        """Each one's name, a tab and its description."""
+        return tabbed(self.headers, which)
 
     def names(self) -> list[tuple[str, str]]:
         """The name and description of each record."""
-        return [header.partition("\t")[::2] for header in self.header_texts(np.arange(len(self.batch)))]
+        return [header.partition("\t")[::2] for header in self.header_texts(slice(None))]
 
 
 class Database:
@@ -107,16 +107,15 @@ class Database:
     def _read(self, source: Any, alphabet: Alphabet | None, threads: int | None, slabs: Spool[Slab]) -> None:
         self.slabs, self.count, self.empty, self.residues = slabs, 0, 0, 0
         self._known: Counter[int] = Counter()
-        name, records = records_of(source, plain=alphabet is not None and alphabet.molecule is None)
-        chunks = in_chunks(records, _SLAB)
+        name, chunks = chunks_of(source, _SLAB, plain=alphabet is not None and alphabet.molecule is None)
         if alphabet is None:
-            chunks = itertools.chain([first := next(chunks, [])], chunks)
-            alphabet = guess_molecule([record.text for record in first]).alphabet
+            chunks = itertools.chain([first := next(chunks, Records.of([]))], chunks)
+            alphabet = guess_molecule([first.sample(SAMPLE)]).alphabet
         self.alphabet = alphabet
         for chunk, batch in _encoded(chunks, alphabet, name, threads):
             self._add(chunk, batch)
 
-    def _add(self, records: list[Record], batch: Batch) -> None:
+    def _add(self, records: Records, batch: Batch) -> None:
         self.slabs.append(Slab.of(records, batch, self.alphabet, self.count))
         self.count += len(batch)
         self.empty += int(np.sum(batch.lengths == 0))
@@ -129,21 +128,21 @@ class Database:
 
 def read_slabs(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[Slab]:
     """One pass, which keeps none. Every record may be empty."""
-    (source, records), first = records_of(sequences), 0
-    for chunk, batch in _encoded(in_chunks(records, _SLAB), alphabet, source, threads, may_be_empty=True):
+    (source, chunks), first = chunks_of(sequences, _SLAB), 0
+    for chunk, batch in _encoded(chunks, alphabet, source, threads, may_be_empty=True):
         yield Slab.of(chunk, batch, alphabet, first)
         first += len(batch)
 
 
-def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[list[Record], Batch]]:
+def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[Records, Batch]]:
     """A chunk at a time. `sequences` is whatever `records_of` takes."""
-    source, records = records_of(sequences, plain=alphabet.molecule is None)
-    return _encoded(in_chunks(records, _SLAB), alphabet, source, threads)
+    source, chunks = chunks_of(sequences, _SLAB, plain=alphabet.molecule is None)
+    return _encoded(chunks, alphabet, source, threads)
 
 
 def _encoded(
-    chunks: Iterable[list[Record]], alphabet: Alphabet, source: str, threads: int | None, may_be_empty: bool = False
-) -> Iterator[tuple[list[Record], Batch]]:
+    chunks: Iterable[Records], alphabet: Alphabet, source: str, threads: int | None, may_be_empty: bool = False
+) -> Iterator[tuple[Records, Batch]]:
     empty = True
     for chunk in chunks:
         if empty:

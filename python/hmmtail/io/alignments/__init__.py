@@ -14,7 +14,8 @@ from hmmtail.io.alignments.easel import read_selex, read_stockholm
 from hmmtail.io.alignments.fasta import of_records
 from hmmtail.io.alignments.writing import AlignmentWriter, alignment_format, save_alignment, write_alignment
 from hmmtail.io.formats import Format
-from hmmtail.io.sequences import Record, check_molecule, encode_records, read_records
+from hmmtail.io.records import Record
+from hmmtail.io.sequences import check_molecule, encode_records, read_records
 from hmmtail.io.streams import Opened
 from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.molecule import guess_molecule

@@ -14,7 +14,7 @@ from pyhmmer.easel import TextMSA
 from hmmtail.errors import InputError
 from hmmtail.io.alignments.fasta import case_marks, check_rows, cleaned
 from hmmtail.io.formats import Format
-from hmmtail.io.sequences import Record
+from hmmtail.io.records import Record
 from hmmtail.models.msa import as_word, distinct, text_msa
 
 _PHYLIP_NAME = 10  # characters, in the strict form

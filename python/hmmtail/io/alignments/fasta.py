@@ -10,7 +10,7 @@ from pyhmmer.easel import TextMSA
 
 from hmmtail.errors import InputError, escaped
 from hmmtail.io.formats import A3M_ANNOTATION
-from hmmtail.io.sequences import Record
+from hmmtail.io.records import Record
 from hmmtail.models.msa import MultipleAlignment, distinct, text_msa
 
 _TO_DROP = str.maketrans("*", "-", " \t\0")  # a stop ends a sequence as a gap does
