@@ -62,6 +62,22 @@ def test_ties_count_as_in_the_binomial_tail():
     check(found, np.log10(stats.binom.sf(rare - 1, 64, 0.1)))
 
 
+def test_the_rarest_sequences_of_symbols_are_not_made_rarer():
+    """One tilt's small sample misses some ways to be unlikely, and that lowers p in most runs."""
+    rng = np.random.default_rng(0)
+    emissions, initial = rng.dirichlet(np.ones(3), 3), rng.dirichlet(np.ones(3))
+    model, every = (
+        ht.HMM(initial, 0.7 * np.eye(3) + 0.3 * rng.dirichlet(np.ones(3), 3), emissions),
+        every_sequence(3, 11),
+    )
+    logs = model.log_likelihood(list(every))
+    own = np.argsort(logs)[100]
+    truth = logsumexp(logs[logs <= logs[own] + 1e-9]) / np.log(10)
+    assert np.mean([ht.anomaly_pvalues(model, every[own], seed=seed).log10_p for seed in range(4)]) == pytest.approx(
+        truth, abs=0.2
+    )
+
+
 def test_two_poisson_states_match_enumeration():
     model, counts = ht.HMM([0.5, 0.5], STICKY, ht.Poisson([1, 5])), every_sequence(40, 3).astype(float)
     logs, sequences = model.log_likelihood(counts), [[1, 0, 2], [9, 0, 7], [14, 0, 16], [25, 20, 0]]

@@ -86,7 +86,12 @@ def sample_far(experiment: Experiment, first_neg_log_p: float) -> Iterator[Sampl
 def _piece(experiment: Experiment, pilot: Pilot, neg_log_p: float) -> Curve:
     """The middle of a pilot sample; or of a larger one, where the pilot's error would be much of -ln p."""
     weighted, wanted = pilot.weighted, int(_FAR_VARIANCE / (_FAR_ERROR * neg_log_p) ** 2)
-    if neg_log_p > _NEAR_END / 2 and wanted > 1.5 * pilot.count:
+    if experiment.sign < 0 and neg_log_p < 2 * _NEAR_END:  # one tilt misses much of a lower tail, unless it has company
+        pool = Pool.around(experiment, [pilot], np.quantile(pilot.scores, 0.1, method="lower") - 1e-2)
+        most = pool.draws_within(_NEAR_CELLS / 8, pilot.count, 32768)
+        pool.sample(lambda _: np.quantile(pilot.scores, [0.5, 0.85]), 0.15, most)
+        weighted = pool.weighted
+    elif neg_log_p > _NEAR_END / 2 and wanted > 1.5 * pilot.count:
         pool = Pool(experiment, [(pilot.proposal, 1)], np.quantile(pilot.scores, 0.1, method="lower") - 1e-2)
         pool.grow(experiment.affordable(_PIECE_CELLS, pilot.count, min(wanted, 1024)))
         weighted = pool.weighted

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from hmmtail.cli.ordinary import load_hmm
 from hmmtail.errors import InputError
 from hmmtail.io.backgrounds import load_background
 from hmmtail.io.formats import Format, file_kind
@@ -10,7 +9,6 @@ from hmmtail.io.load import load
 from hmmtail.io.streams import Opened, head, open_text, source_name
 from hmmtail.models.background import MarkovBackground
 from hmmtail.models.base import Model
-from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.profile.profile import Profile
 
 
@@ -25,7 +23,7 @@ def load_with_noise(source: str, given: dict[str, Any]) -> Model:
     return model
 
 
-def read_background(model: Model, source: str | None, order: int | None) -> MarkovBackground | HMM | None:
+def read_background(model: Model, source: str | None, order: int | None) -> MarkovBackground | Model | None:
     if source is None:
         if order is not None:
             raise InputError("--order needs --background")
@@ -34,6 +32,9 @@ def read_background(model: Model, source: str | None, order: int | None) -> Mark
         opened = Opened(source_name(source), file)
         if file_kind(head(file)) is not Format.JSON and model.alphabet is not None:
             return load_background(opened, order=order, alphabet=model.alphabet)
+        from hmmtail.cli.ordinary import load_hmm  # which a scan's start would otherwise pay for
+        from hmmtail.models.ordinary.hmm import HMM
+
         if not isinstance(model, HMM):
             raise InputError(f"only an ordinary HMM can have a model as its --background, which {model.name} is not")
         if order is not None:
