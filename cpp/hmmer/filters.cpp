@@ -52,26 +52,31 @@ struct HmmerFilters::Words {
       for (int code = 0; code < profile.symbols; ++code) {
         emissions[code * stripes * lanes + place(k)] = word_of(profile.emissions[k * profile.symbols + code]);
       }
-      const auto move = [&](int which) -> std::int16_t& {
-        return moves[(k % stripes * Rows::moves_a_node + which) * lanes + k / stripes];
-      };
       const double* const t = profile.transitions + k * Move::count;
-      move(Rows::entry) = word_of(t[Move::entry]), move(Rows::mi) = word_of(t[Move::mi]);
-      move(Rows::md) = word_of(t[Move::md]), move(Rows::dd) = std::min(word_of(t[Move::dd]), 0);
-      move(Rows::ii) = std::min(word_of(t[Move::ii]), -1);
+      move(k, Rows::entry) = word_of(t[Move::entry]), move(k, Rows::mi) = word_of(t[Move::mi]);
+      move(k, Rows::md) = word_of(t[Move::md]), move(k, Rows::dd) = std::min(word_of(t[Move::dd]), 0);
+      move(k, Rows::ii) = std::min(word_of(t[Move::ii]), -1);
       if (k == 0) continue;
       const double* const before = t - Move::count;
-      move(Rows::mm) = word_of(before[Move::mm]), move(Rows::im) = word_of(before[Move::im]);
-      move(Rows::dm) = word_of(before[Move::dm]);
-      idle_delete = std::min(idle_delete, move(Rows::entry) - move(Rows::dm));
+      move(k, Rows::mm) = word_of(before[Move::mm]), move(k, Rows::im) = word_of(before[Move::im]);
+      move(k, Rows::dm) = word_of(before[Move::dm]);
+    }
+    // A deletion ends at the next node, or goes on. Those of the last node and beyond lead nowhere.
+    for (int k = stripes * lanes - 1, idle = 32767; k >= 0; --k) {
+      if (k + 1 < profile.nodes) {
+        idle = std::min({move(k + 1, Rows::entry) - move(k + 1, Rows::dm), idle - move(k, Rows::dd), 32767});
+      }
+      move(k, Rows::idle) = idle;
     }
   }
 
+  std::int16_t& move(int node, int which) {
+    return moves[(node % stripes * GappedRows::moves_a_node + which) * lanes + node / stripes];
+  }
   int place(int node) const { return node % stripes * lanes + node / stripes; }
 
   const int lanes, stripes;
   Buffer<std::int16_t> emissions, moves;
-  int idle_delete = 0;
 };
 
 HmmerFilters::HmmerFilters(const ProfileRecord& record, const Plan7& local, const Residues& residues,
@@ -190,7 +195,7 @@ std::vector<Seed> HmmerFilters::ungapped_seeds(const std::uint8_t* codes, std::i
 std::vector<Seed> HmmerFilters::gapped_seeds(const std::uint8_t* codes, std::int64_t length, std::int64_t scored_length,
                                              double least, std::size_t most) const {
   const Words& words = words_.get(profile_, width_ / 2);
-  const GappedRows rows{words.stripes, words.emissions.data(), words.moves.data(), words.idle_delete};
+  const GappedRows rows{words.stripes, words.emissions.data(), words.moves.data()};
   const int leave = word_of(std::log(leaving(scored_length))), row = words.stripes * words.lanes;
   const int wanted = std::clamp(rounded_up((least + loops) * words_a_nat) + word_exit - leave + word_base, 0, 32767);
   const Buffer<std::int16_t> cells(3 * row, no_word);

@@ -18,10 +18,10 @@ struct UngappedRows {
 
 // Plan7's Viterbi recurrence. The cells are `stripes` vectors of M, then of I, then of D.
 struct GappedRows {
-  enum { entry, mm, im, dm, mi, ii, md, dd, moves_a_node };  // the first four lead into the node, the others out of it
+  // Four moves into a node and four out of it. A D state that is `idle` above B's score, or less, loses to entering.
+  enum { entry, mm, im, dm, mi, ii, md, dd, idle, moves_a_node };
   int stripes;
   const std::int16_t *emissions, *moves;  // codes x stripes vectors; stripes x moves_a_node vectors
-  int idle_delete;                        // a D state that is this far above B's score, or less, loses to entering
 };
 
 // Each takes the residues from `first` on, and returns the one whose row reached the trigger, or else `end`.

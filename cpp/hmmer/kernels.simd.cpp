@@ -6,6 +6,7 @@ namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 namespace {
 
+constexpr int steps_unasked = 4;
 constexpr int most_in_registers = 13;  // stripes; AVX2 has three registers more
 
 __attribute__((always_inline)) inline std::int64_t sweep(Int8s* m, int stripes, const Int8s* emissions,
@@ -60,8 +61,7 @@ std::int64_t advance_gapped(const GappedRows& rows, const std::uint8_t* codes, s
   const auto *const moves = reinterpret_cast<const Int16s*>(rows.moves), *const emissions =
                                                                              reinterpret_cast<const Int16s*>(
                                                                                  rows.emissions);
-  const Int16s none = words_of(-32768), begin = words_of(begin_score), bar = words_of(trigger - 1),
-               idle = words_of(begin_score + rows.idle_delete);
+  const Int16s none = words_of(-32768), begin = words_of(begin_score), bar = words_of(trigger - 1);
   for (std::int64_t i = first; i < end; ++i) {
     const Int16s *const e = emissions + codes[i] * stripes, *t = moves;
     Int16s m_before = shift_bytes<2>(m[stripes - 1], none), i_before = shift_bytes<2>(in[stripes - 1], none),
@@ -75,12 +75,17 @@ std::int64_t advance_gapped(const GappedRows& rows, const std::uint8_t* codes, s
       in[q] = max(add_saturating(m_before, t[Rows::mi]), add_saturating(i_before, t[Rows::ii]));
       deleted = max(add_saturating(match, t[Rows::md]), add_saturating(deleted, t[Rows::dd]));
     }
-    // Deletions run on into the next lane, for as long as any could matter.
+    // Deletions run on into the next lane, for as long as any could matter. That is asked only now and then, since a
+    // wrongly predicted branch costs as much as several steps.
     deleted = shift_bytes<2>(deleted, none);
-    for (int q = 0; any_above(deleted, max(d[q], idle));) {
-      d[q] = max(d[q], deleted), deleted = add_saturating(deleted, moves[q * Rows::moves_a_node + Rows::dd]);
-      if (++q == stripes) q = 0, deleted = shift_bytes<2>(deleted, none);
-    }
+    int q = 0;
+    do {
+#pragma GCC unroll 8
+      for (int step = 0; step < steps_unasked; ++step) {
+        d[q] = max(d[q], deleted), deleted = add_saturating(deleted, moves[q * Rows::moves_a_node + Rows::dd]);
+        if (++q == stripes) q = 0, deleted = shift_bytes<2>(deleted, none);
+      }
+    } while (any_above(deleted, max(d[q], add_saturating(begin, moves[q * Rows::moves_a_node + Rows::idle]))));
     if (any_above(top, bar)) return i;
   }
   return end;
