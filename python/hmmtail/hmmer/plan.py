@@ -14,13 +14,15 @@ from hmmtail.hmmer.options import HmmerOptions
 from hmmtail.hmmer.results import Thresholds
 from hmmtail.search import filter
 from hmmtail.search.columns import Found
-from hmmtail.search.hmmer_filters import Levels, forward_bars, statistics_of
+from hmmtail.search.hmmer_filters import TARGET_LEVELS, Levels, forward_bars, statistics_of
 from hmmtail.search.library import Block
 from hmmtail.search.stages import NativeStages
 from hmmtail.significance.significance import Significance, noise_frequencies
 
-# Nats by which our filter's ungapped score may fall short of the MSV filter's, since it takes two residues a step.
-_SHORTFALL = 1.8
+# Nats: by which our ungapped score may fall short of the MSV filter's, since it takes two residues a step; and by which
+# the Viterbi filter lets our gapped margin rise. Of the 3,824 pairs that HMMER's filters passed, of 461 Pfam profiles
+# and 150 yeast proteins against UniProt proteins, the first was lost at 1.3 and at 1.25.
+_SHORTFALL, _VITERBI_GAIN = 1.6, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +100,7 @@ class Job:
         bits = statistics[:, 0] - math.log(-math.log1p(-max(levels.msv, 5e-324))) / statistics[:, 1]
         needed = np.log(2.5 * (self.block.sizes + 1)) + np.minimum(bits * LN2 + 0.5, -0.4)
         margins[:, 0] = needed - _SHORTFALL
+        margins[:, 1] += _VITERBI_GAIN * (levels.viterbi <= TARGET_LEVELS.viterbi)
         return margins
 
     def hmmer_log10_p(self, models: Ints, scores: Floats) -> Floats:
