@@ -104,10 +104,12 @@ OPTIONS = (
       for number, name, n in ((1, "SSV", 110), (2, "Viterbi", 240), (3, "Forward", 1000))),
     Option("--nonull2", "nonull2", FLAG, "Leave the bias in the scores.", "null2 bias corrections: off"),
     Option("--sampled", "sampled", FLAG, "Give hmmtail's E-values, in place of HMMER's.", "E-values: sampled"),
-    Option("-Z", "database_size", _POSITIVE, "The targets that E-values count; for nhmmer, megabases.",
-           "sequence search space set to: {:g}"),
+    Option("-Z", "database_size", _POSITIVE, "The targets that E-values count.", "sequence search space set to: {:.0f}",
+           _PROTEIN),
+    Option("-Z", "database_size", _POSITIVE, "The megabases that E-values count.", "database size is set to: {:.1f} Mb",
+           _NHMMER),
     Option("--domZ", "domain_database_size", _POSITIVE, "The hits that conditional E-values count.",
-           "domain search space set to: {:g}", _PROTEIN),
+           "domain search space set to: {:.0f}", _PROTEIN),
     Option("--watson", "watson", FLAG, "Search the top strand only.", "search only top strand: on", _DNA),
     Option("--crick", "crick", FLAG, "Search the bottom strand only.", "search only bottom strand: on", _DNA),
     Option("--w_length", "longest_hit", click.IntRange(4), "The length that scores refer to.  [MAXL]",
@@ -131,6 +133,7 @@ OPTIONS = (
 ACCEPTED: dict[tuple[str, ...], dict[str, Any]] = {
     _SEARCHES: {"--tformat": options.choice(*_FORMATS)},
     ("hmmscan", "nhmmscan", *_QUERIES): {"--qformat": options.choice(*_FORMATS)},
+    ("nhmmscan",): {"-Z": float},
     _JACK: {"--hand": FLAG},
     _DNA: dict.fromkeys(("--domE", "--domT", "--incdomE", "--incdomT", "--domZ"), float),
     _NHMMER: {

@@ -94,7 +94,7 @@ def _scan_slab(plan: Plan, jobs: Iterable[Job], slab: Slab) -> Iterator[Result]:
             part.found.rows["model"] += job.before
             found.append(part.found)
             passed, count, nodes = passed + part.passed, count + len(job.block), nodes + int(job.block.sizes.sum())
-    trials = count if plan.locations else plan.thresholds.database_size or count  # nhmmscan takes no notice of -Z
+    trials = count if plan.locations else plan.thresholds.database_size or count
     hits = _hits(Found.join(found), "index", owners, trials)
     for i, ((name, description), length) in enumerate(zip(slab.names(), slab.batch.lengths.tolist(), strict=True)):
         bases = length * plan.strands

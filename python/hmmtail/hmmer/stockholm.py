@@ -24,7 +24,7 @@ def easel_alignment(result: Result, digital: bool = False) -> Any:
     if result.scans:
         raise InputError(f"the hits of {result.program} are of different profiles, so they have no common alignment")
     query, history = result.query, result.round
-    rows = [Row(query.name, query.description, history.query.replace("*", "X"), "")] if history else []
+    rows = [Row(query.name, query.description, history.query, "")] if history else []
     for match in result.matches:
         description = f"[subseq from] {match.hit.description or match.hit.target}"
         rows += [domain_row(query.length, match.hit, each)._replace(description=description) for each in match.aligned]
