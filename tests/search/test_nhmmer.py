@@ -71,6 +71,10 @@ def test_the_filters_pass_nhmmers_bases(contigs, isa):
     assert result.passed == counters(nhmmer(contigs, F1=0.1, F2=0.05), "pos")
 
 
+def test_a_profile_without_maxl_gets_hmmbuilds():
+    assert hmmer.HmmerOptions(length_tail=1e-7).hit_length(ht.load(HMM)) == 305
+
+
 def test_a_hit_across_two_blocks_is_one_row(contigs):
     def places(**options):
         (result,) = hmmer.nhmmer([HMM], contigs, hmmer.Thresholds(evalue=1e-5), hmmer.HmmerOptions(**options))

@@ -61,7 +61,7 @@ def confidence_marks(confidence: Floats) -> str:
 
 
 def longest_hit(profile: Profile, tail: float | None = None) -> int:
-    """The length that this share of the passes through the whole model exceed. By default the file's MAXL, or 1e-7."""
+    """The least length that at most this share of the passes through the model reach. By default MAXL, or for 1e-7."""
     if tail is None and profile.record.max_length:
         return profile.record.max_length
     size = 4 * profile.nodes + 4096
@@ -71,4 +71,4 @@ def longest_hit(profile: Profile, tail: float | None = None) -> int:
         insert = match * mi * z / (1 - min(ii, 0.999) * z)
         match, delete = (match * mm + insert * im + delete * dm) * z, match * md + delete * dd
     longer = np.cumsum(np.fft.irfft(match + delete, size)[::-1])[::-1]
-    return max(int(np.count_nonzero(longer > max(tail or 1e-7, 1e-12) * longer[0])) - 1, 1)
+    return max(int(np.count_nonzero(longer > max(tail or 1e-7, 1e-12) * longer[0])), 1)
