@@ -66,7 +66,7 @@ struct HmmerFilters::Words {
       if (k + 1 < profile.nodes) {
         idle = std::min({move(k + 1, Rows::entry) - move(k + 1, Rows::dm), idle - move(k, Rows::dd), 32767});
       }
-      move(k, Rows::idle) = idle;
+      move(k, Rows::idle) = std::max(idle, no_word);
     }
   }
 

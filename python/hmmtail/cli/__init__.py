@@ -76,7 +76,7 @@ class _Commands(click.Group):
         # No matrix here is large enough for BLAS threads, which take time to start and then spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Imports and records make many objects and hardly a cycle. Collecting them, also at exit, slows a short run.
-        gc.set_threshold(20_000)
+        gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -21,7 +21,7 @@ from hmmtail.significance.significance import Significance, noise_frequencies
 
 # Nats: by which our ungapped score may fall short of the MSV filter's, since it takes two residues a step; and by which
 # the Viterbi filter lets our gapped margin rise. Of the 3,824 pairs that HMMER's filters passed, of 461 Pfam profiles
-# and 150 yeast proteins against UniProt proteins, the first was lost at 1.3 and at 1.25.
+# and 150 yeast proteins against UniProt proteins, none was lost at 1.55 and at 1, and the first at 1.3 and at 1.25.
 _SHORTFALL, _VITERBI_GAIN = 1.6, 0.5
 
 
