@@ -171,7 +171,9 @@ def test_phmmer_builds_and_finds_what_hmmers_does(proteins):
 
 def test_jackhmmer_takes_hmmers_rounds(proteins):
     report = run("jackhmmer -N 4 --chkhmm c --chkali c -A a.sto --tblout targets --domtblout domains q.fa t.fa")
-    (rounds,) = pyhmmer.hmmer.jackhmmer(digital(proteins[:1]), digital(proteins), max_iterations=4, checkpoints=True, cpus=1)
+    (rounds,) = pyhmmer.hmmer.jackhmmer(
+        digital(proteins[:1]), digital(proteins), max_iterations=4, checkpoints=True, cpus=1
+    )
     last, number = rounds[-1], len(rounds)
     assert number > 1 and report.count("@@ Round:") == number - 1 and ("CONVERGED" in report) == last.converged
     for form in ("targets", "domains"):  # pyhmmer names the query after the round
