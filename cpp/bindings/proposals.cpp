@@ -12,7 +12,7 @@ py::tuple draw(const Array<double>& transitions, const Array<double>& emissions,
   require(length >= 1 && short_hit > 0, "bad hit sampler");
   std::vector<HitDraws> pools{{std::size_t(count), length}};
   const double* const background = frequencies.data();
-  run(engine, [&](Job& job) { draw_hits(profile, background, short_hit, seed, job, pools); });
+  run(engine, [&](Job& job) { HitSampler(profile, background).draw(short_hit, seed, job, pools); });
   return py::make_tuple(pools[0].log_z, Array<std::uint8_t>({count, length}, pools[0].codes.data()),
                         Array<double>(count, pools[0].log_factors.data()));
 }

@@ -19,16 +19,31 @@ struct HitTailsArrays {
 
 HitTailsArrays make_tails(const Array<double>& transitions, const Array<double>& emissions, Mode mode, bool multihit,
                           double beta, const Array<double>& frequencies, Reduction reduction, bool is_log_odds,
-                          double stiffness, double unit, bool null_length, std::uint64_t seed) {
+                          double stiffness, double unit, bool null_length, double lattice, std::uint64_t seed) {
   const Plan7 profile = hit_profile(transitions, emissions, {mode, multihit, beta}, frequencies);
   require(profile.symbols <= Plan7::max_symbols && reduction != Reduction::mean, "bad subject");
   return {transitions, emissions, frequencies,
-          HitTails({profile, frequencies.data(), reduction, is_log_odds, stiffness, unit, null_length, seed})};
+          HitTails({profile, frequencies.data(), reduction, is_log_odds, stiffness, unit, null_length, lattice, seed})};
 }
 
 // Enumerations travel as their indexes. A curve's points are rows of (score, -ln p, error).
 Array<double> points_of(const std::vector<Point>& points) {
   return Array<double>({py::ssize_t(points.size()), py::ssize_t(3)}, reinterpret_cast<const double*>(points.data()));
+}
+
+// A row for each t: itself, the tilt of transitions, and two values from at(step, job).
+template <class At>
+std::vector<std::array<double, 4>> by_step(const Cumulants& cumulants, std::int64_t length, const Engine& engine,
+                                           At at) {
+  require(length >= 1, "bad length");
+  return run(engine, [&](Job& job) {
+    std::vector<std::array<double, 4>> rows;
+    for (const Cumulants::Step& step : cumulants.steps()) {
+      const auto [first, second] = at(int(rows.size()), job);
+      rows.push_back({step.t, step.transition, first, second});
+    }
+    return rows;
+  });
 }
 
 Table make_table(const py::object& layout) {
@@ -37,7 +52,7 @@ Table make_table(const py::object& layout) {
   const auto limit = [&](const char* name) { return layout.attr(name).is_none() ? INFINITY : real(name); };
   return {{whole("knots_per_octave"), real("smooth") != 0, real("window"), real("borrows") != 0, real("hit_length"),
            real("entry_cost"), real("nats"), limit("longest_bulk"), limit("far_from"), whole("far_knots"),
-           limit("bare_from")},
+           limit("bare_from"), whole("corner")},
           {},
           {}};
 }
@@ -78,6 +93,7 @@ py::tuple look_up(Table& table, const Array<double>& given, const Array<std::int
     };
     return find(supply, lookup);
   });
+  if (tails) tails->tails.cumulants.release();
   py::list curves;
   for (const auto& [key, range] : needs.curves)
     curves.append(py::make_tuple(key.first, int(key.second), range.from, range.to));
@@ -104,14 +120,23 @@ void bind_tails(py::module_& module) {
   module.def("smooth_tail", &smooth);
   py::class_<HitTailsArrays>(module, "HitTails")
       .def(py::init(&make_tails))
+      .def("normalizers",
+           [](HitTailsArrays& own, std::int64_t length, const Engine& engine) {
+             Cumulants& cumulants = own.tails.cumulants;
+             return by_step(cumulants, length, engine,
+                            [&](int step, Job& job) { return cumulants.sum_at(step, length, job); });
+           })
       .def("cumulants",
            [](HitTailsArrays& own, std::int64_t length, const Engine& engine) {
-             require(length >= 1, "bad length");
-             return run(engine, [&](Job& job) { return own.tails.far.cumulants(length, job); });
+             Cumulants& cumulants = own.tails.cumulants;
+             return by_step(cumulants, length, engine,
+                            [&](int step, Job& job) { return cumulants.at(step, length, false, job); });
            })
       .def("far", [](HitTailsArrays& own, std::int64_t length, double neg_log_p, const Engine& engine) {
         require(length >= 1, "bad length");
-        const Curve curve = run(engine, [&](Job& job) { return own.tails.far.curve(length, neg_log_p, job); });
+        const Curve curve = run(engine, [&](Job& job) {
+          return far_curve(own.tails.subject, own.tails.cumulants, length, neg_log_p, false, job);
+        });
         return py::make_tuple(int(curve.end), points_of(curve.points));
       });
   py::class_<Table>(module, "TailTable")

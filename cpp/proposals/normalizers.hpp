@@ -25,7 +25,8 @@ struct Normalizers {
   double log_z[Tilts::count], in_hits[Tilts::count];
 };
 
-// The part of Z with one hit is exact. That with more is good to a few percent for each hit.
+// The part of Z with one hit is exact. So is that with more, up to a length of 80; beyond, lengths are binned, which
+// can raise log Z by about 1% of what the tilt adds to it.
 HMMTAIL_KERNEL(Normalizers place_hits(const double* log_hits, int rows, const Tilts&, const Wiring&,
                                       std::int64_t length))
 

@@ -156,7 +156,7 @@ Placed place_several(const Placing& p) {
   Doubles total{};
   for (int n = 1; n <= p.rows; ++n) {
     const Doubles log_term = p.log_hit(n) - double(n) * growth;
-    const Doubles term = log_term > -100 ? two_to_the(log_term) : each(0);
+    const Doubles term = log_term > -450 ? two_to_the(log_term) : each(0);
     const int bin = int(n / width);
     const Doubles upper = term * (n / width - bin), lower = term - upper;
     cycle[bin].weight += lower, cycle[bin].residues += lower * double(n);
@@ -183,6 +183,22 @@ Placed place_several(const Placing& p) {
   }
   return {log_of(last.weight / width) + p.length * growth,
           last.weight > 0 ? min(last.residues / last.weight, each(p.length)) : each(0)};
+}
+
+// The best of the ways with two hits or more of equal length, which is a lower bound. It serves where the length suits
+// no number of hits, so that the bins' weights are out of range.
+Placed place_evenly(const Placing& p) {
+  Placed best{each(nothing), {}};
+  for (int n = 1; n <= p.rows && 2 * n <= p.length; ++n) {
+    const double hits = std::floor(p.length / n);
+    const Doubles log_z = hits * p.log_hit(n) + (p.length - hits * n) * p.log_loop;
+    best = {max(log_z, best.log_z), log_z > best.log_z ? each(hits * n) : best.in_hits};
+  }
+  return best;
+}
+
+Placed larger_of(const Placed& a, const Placed& b) {
+  return {max(a.log_z, b.log_z), a.log_z > b.log_z ? a.in_hits : b.in_hits};
 }
 
 }  // namespace
@@ -228,7 +244,8 @@ Normalizers place_hits(const double* log_hits, int rows, const Tilts& tilts, con
     const Placing placing{log_hits + first, int(min<std::int64_t>(rows, length)), double(length), tilt * flanks.loop,
                           tilt * (flanks.leave + flanks.to_c)};
     const Placed one = place_one(placing);
-    Placed several = wiring.multihit ? place_several(placing) : Placed{each(nothing), {}};  // to_j is to_c
+    Placed several{each(nothing), {}};
+    if (wiring.multihit) several = larger_of(place_several(placing), place_evenly(placing));  // to_j is to_c
     for (int lane = 0; lane < double_lanes; ++lane) {
       if (tilts.one_hit[first + lane]) several.log_z[lane] = nothing;
     }

@@ -11,17 +11,9 @@
 #include "core/semiring.hpp"
 
 namespace hmmtail {
-namespace {
-
-// Once hits have outgrown the model and weigh this much less than the likeliest length, in nats, longer ones are left
-// out.
-constexpr double negligible = 14;
-
-constexpr double least_share = 0x1p-800;  // WideSum gives zero a share just below this
-constexpr double golden_ratio = 0.618033988749895;
 
 // Each match state's emissions under the background: their mean (Eq 12), and the chance of each symbol (Eq 13).
-struct Emissions {
+struct HitSampler::Emissions {
   Emissions(const Plan7& profile, const double* frequencies) : log_means(profile.nodes) {
     const std::size_t symbols = profile.symbols;
     std::vector<double> joint(profile.nodes * symbols);
@@ -41,6 +33,17 @@ struct Emissions {
   std::vector<double> log_means;
   std::unique_ptr<AliasTables> tables;  // a row for each node, and then the background
 };
+
+namespace {
+
+// Once hits have outgrown the model and weigh this much less than the likeliest length, in nats, longer ones are left
+// out.
+constexpr double negligible = 14;
+
+constexpr double least_share = 0x1p-800;  // WideSum gives zero a share just below this
+constexpr double golden_ratio = 0.618033988749895;
+
+using Emissions = HitSampler::Emissions;
 
 // Over SumProduct under a RangeWatch, or over WideSum.
 template <class S>
@@ -271,8 +274,7 @@ class Sampler {
 
 // Calls work(sampler, lost) with plain doubles, and again with a form that keeps its range if that returns false.
 template <class Work>
-void with_sampler(const Plan7& profile, const double* frequencies, std::int64_t rows, Job& job, Work work) {
-  const Emissions emissions(profile, frequencies);
+void with_sampler(const Plan7& profile, const Emissions& emissions, std::int64_t rows, Job& job, Work work) {
   if (job.isa() != Isa::reference) {
     const RangeWatch watch;
     const auto lost = [&](const void* done) { return watch.lost(done); };
@@ -286,11 +288,13 @@ void with_sampler(const Plan7& profile, const double* frequencies, std::int64_t 
 
 }  // namespace
 
-void draw_hits(const Plan7& profile, const double* frequencies, double short_hit, std::uint64_t seed, Job& job,
-               std::vector<HitDraws>& pools) {
+HitSampler::HitSampler(const Plan7& profile, const double* frequencies)
+    : profile_(profile), emissions_(std::make_shared<Emissions>(profile, frequencies)) {}
+
+void HitSampler::draw(double short_hit, std::uint64_t seed, Job& job, std::vector<HitDraws>& pools) const {
   std::int64_t rows = 0;
   for (const HitDraws& pool : pools) rows = std::max(rows, pool.length);
-  with_sampler(profile, frequencies, rows, job, [&](auto& sampler, auto lost) {
+  with_sampler(profile_, *emissions_, rows, job, [&](auto& sampler, auto lost) {
     InterruptCheck check_interrupt(job);
     for (HitDraws& pool : pools) {
       if (!sampler.place(pool.length, short_hit, job, lost)) return false;
@@ -307,10 +311,9 @@ void draw_hits(const Plan7& profile, const double* frequencies, double short_hit
   });
 }
 
-BareHits draw_bare_hits(const Plan7& profile, const double* frequencies, const BareDesign& design, std::uint64_t seed,
-                        Job& job) {
+BareHits HitSampler::draw_bare(const BareDesign& design, std::uint64_t seed, Job& job) const {
   BareHits hits;
-  with_sampler(profile, frequencies, design.longest, job, [&](auto& sampler, auto) {
+  with_sampler(profile_, *emissions_, design.longest, job, [&](auto& sampler, auto) {
     hits = sampler.draw_bare(design.count, design.short_hit, design.padding, seed);
     return true;
   });

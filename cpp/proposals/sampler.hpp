@@ -11,6 +11,7 @@
 // Pr(D|B) w(path, D) F(path) / Z, where F is the product of f over its hits.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "plan7/plan7.hpp"
@@ -26,11 +27,6 @@ struct HitDraws {
   std::vector<double> log_factors{};  // log F of each draw's path
 };
 
-// `frequencies` has profile.symbols entries, and `short_hit` is c, which may be infinite. The lengths of the draws'
-// last hits are stratified.
-void draw_hits(const Plan7& profile, const double* frequencies, double short_hit, std::uint64_t seed, Job& job,
-               std::vector<HitDraws>& pools);
-
 struct BareDesign {
   std::size_t count;     // on average
   double short_hit;      // c
@@ -45,7 +41,21 @@ struct BareHits {
   std::vector<double> weights;
 };
 
-BareHits draw_bare_hits(const Plan7& profile, const double* frequencies, const BareDesign& design, std::uint64_t seed,
-                        Job& job);
+class HitSampler {
+ public:
+  struct Emissions;
+
+  // `frequencies` has profile.symbols entries. The profile's arrays must outlive this.
+  HitSampler(const Plan7& profile, const double* frequencies);
+
+  // `short_hit` is c, which may be infinite. The lengths of the draws' last hits are stratified.
+  void draw(double short_hit, std::uint64_t seed, Job& job, std::vector<HitDraws>& pools) const;
+
+  BareHits draw_bare(const BareDesign& design, std::uint64_t seed, Job& job) const;
+
+ private:
+  Plan7 profile_;
+  std::shared_ptr<const Emissions> emissions_;
+};
 
 }  // namespace hmmtail

@@ -21,6 +21,9 @@ int index_of(double neg_log_p) {
   return std::min(int(std::lower_bound(grid.begin(), grid.end(), neg_log_p) - grid.begin()), last_index);
 }
 
+// An error so large is that of a curve which only bounds the tail.
+double useless(double neg_log_p) { return 5 + 0.2 * neg_log_p; }
+
 struct Answer {
   double found, error;
   bool established;
@@ -35,11 +38,7 @@ class Row {
         stride_(table.layout.far_knots > 0 ? 8 : 1),
         known_(grid.size()) {}
 
-  // False if the length's knots are not known yet.
-  bool move_to(std::int64_t length) {
-    if (length != length_) length_ = length, span_ = surface_.span_of(length);
-    return span_.has_value();
-  }
+  void move_to(std::int64_t length) { length_ = length; }
 
   Answer neg_log_p_of(double score) {
     // The score is above that of `low`, and at most that of `high`. Above the bulk the search goes up in small strides,
@@ -62,7 +61,8 @@ class Row {
     const auto [neg_log_p, b] = last_sampled(low, high);
     const double share = b.score > a.score ? std::clamp((score - a.score) / (b.score - a.score), 0.0, 1.0) : 0;
     const double step = neg_log_p - grid[low], error = a.error + share * (b.error - a.error);
-    return {grid[low] + share * step, std::hypot(error, step / 16), lowest_tie(score) <= b.score};
+    return {grid[low] + share * step, std::hypot(error, step / 16),
+            lowest_tie(score) <= b.score && error < useless(grid[low])};
   }
 
   Answer score_of(double neg_log_p) {
@@ -78,7 +78,7 @@ class Row {
  private:
   Value at(int index) {
     auto& [length, value] = known_[index];
-    if (length != length_) length = length_, value = surface_.at(*span_, length_, grid[index]);
+    if (length != length_) length = length_, value = surface_.at(length_, grid[index]);
     return value;
   }
 
@@ -88,7 +88,7 @@ class Row {
     std::pair<double, Value> last{grid[low], at(low)};
     for (double beyond = grid[high]; beyond - last.first > 1e-7 * beyond + 1e-9;) {
       const double middle = (last.first + beyond) / 2;
-      const Value value = surface_.at(*span_, length_, middle);
+      const Value value = surface_.at(length_, middle);
       if (value.support == Support::sampled) {
         last = {middle, value};
       } else {
@@ -101,7 +101,6 @@ class Row {
   Surface surface_;
   int far_index_, stride_;
   std::int64_t length_ = 0;
-  std::optional<Span> span_;
   std::vector<std::pair<std::int64_t, Value>> known_;  // with the length that each is for
 };
 
@@ -113,7 +112,8 @@ Needs answer_each(const Table& table, const Supplier& supply, Effort effort, con
   Needs needs;
   Row row(table, effort, supply, needs);
   for (const std::size_t i : order) {
-    const Answer answer = row.move_to(lookup.lengths[i]) ? (row.*question)(lookup.given[i]) : Answer{};
+    row.move_to(lookup.lengths[i]);
+    const Answer answer = (row.*question)(lookup.given[i]);
     lookup.found[i] = answer.found, lookup.errors[i] = answer.error, lookup.established[i] = answer.established;
   }
   return needs;

@@ -22,7 +22,7 @@ constexpr double blur = 0.6;          // the width of a draw's kernel, over the 
 // hits faint, by as much as the hits of `cut_short` nats of ln x weigh. A padding of 30 needs no such correction.
 constexpr int padding = 5;
 constexpr double cut_short = 0.9;
-constexpr double run_on = 2,
+constexpr double run_on = 1.1,
                  long_hit = 24;  // residues; a hit so long takes that many of the padding, and of the target
 
 // A draw also holds the faint hits, of H below `faint_odds`, that lie all over any noise. Their usual sum is
@@ -208,7 +208,7 @@ NearTail::NearTail(const Subject& subject, Job& job) : subject_(subject) {
   const double emitted = subject.information();  // a hit gains less for each residue, by what its gaps cost
   const double information = std::clamp(std::max(emitted - subject.gap_entropy(), emitted / 3), 0.1, 3.0);
   const BareDesign design{draws, usual_hit / information, std::int64_t(strongest_hit / information), padding};
-  const BareHits drawn = draw_bare_hits(subject.profile, subject.frequencies, design, subject.seed, job);
+  const BareHits drawn = HitSampler(subject.profile, subject.frequencies).draw_bare(design, subject.seed, job);
 
   Plan7 bare = subject.profile;
   bare.wiring = {Mode::local, false, 0};
@@ -233,8 +233,8 @@ Curve NearTail::curve(std::int64_t length) const {
     if (hit.residues > length) continue;
     if (hit.residues != residues) {
       residues = hit.residues, log_factor = flanks.leave + flanks.to_j - residues * flanks.loop;
-      factor = std::exp(log_factor) *
-               std::max(length - residues + 1 - run_on * std::min(std::pow(residues / long_hit, 2), 1.0), 0.0);
+      factor =
+          std::exp(log_factor) * std::max(length - residues + 1 - run_on * std::min(residues / long_hit, 1.0), 0.0);
     }
     drawn.add(hit.log_odds + log_factor, hit.weight * factor, residues);
   }

@@ -15,6 +15,7 @@ struct Subject {
   double stiffness;           // the tilt of transitions that suits draws whose emissions have a tilt of 1
   double unit;                // those nats in one unit of the scores that users see
   bool null_length;           // whether users' scores are against a geometric length, whose mean is the length itself
+  double lattice;  // the step between users' scores, of which a tail includes the one that is asked; 0 if none
   std::uint64_t seed;
 
   bool is_local() const { return profile.wiring.mode == Mode::local; }

@@ -10,11 +10,10 @@ namespace hmmtail::tails {
 namespace {
 
 constexpr std::int64_t every_length_to = 16;
-constexpr std::int64_t shortest_rough = 10;  // a bare hit's padding says too little of a shorter target
-constexpr double residues_a_nat = 8;         // a chance hit at -ln p = u fits in 8u residues
-constexpr double crowded_residues = 3;       // with fewer residues a nat than this, hits fill the sequence
-constexpr double least_crowded = 24;         // the -ln p below which they never do
-constexpr double lone_hit = 9;               // the -ln p from which the rest of a sequence adds nothing to its best hit
+constexpr double residues_a_nat = 8;    // a chance hit at -ln p = u fits in 8u residues
+constexpr double crowded_residues = 3;  // with fewer residues a nat than this, hits fill the sequence
+constexpr double least_crowded = 24;    // the -ln p below which they never do
+constexpr double lone_hit = 9;          // the -ln p from which the rest of a sequence adds nothing to its best hit
 
 double log_add(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
 
@@ -39,13 +38,14 @@ Value lower_estimate(const Curve& curve, double neg_log_p) {
 }
 
 // Every length up to 16 is a knot. Then come at least 4 in the next octave and 2 in the one after.
-std::pair<std::int64_t, std::int64_t> knots_around(std::int64_t length, int per_octave) {
+std::pair<std::int64_t, std::int64_t> knots_around(std::int64_t length, int per_octave, std::int64_t corner) {
   if (length <= every_length_to) return {length, length};
   std::int64_t octave = every_length_to;
   while (2 * octave < length) octave *= 2;
   const double count = std::max<std::int64_t>(per_octave, 64 / octave);
   std::int64_t low = octave, high = octave;
   for (int step = 1; high < length; ++step) low = high, high = std::llrint(octave * std::exp2(step / count));
+  if (low < corner && corner < high) (length <= corner ? high : low) = corner;
   return {low, high};
 }
 
@@ -59,7 +59,7 @@ std::optional<Span> Surface::span_of(std::int64_t length) {
     return Span{high == length ? high : high / 2, high, Rule::linear};
   }
   if (length <= every_length_to || layout.knots_per_octave == 0) return Span{length, length, Rule::log};
-  auto [low, high] = knots_around(length, layout.knots_per_octave);
+  auto [low, high] = knots_around(length, layout.knots_per_octave, layout.bare_from < INFINITY ? layout.corner : 0);
   while (length != high) {
     if (layout.borrows && low >= layout.window) return Span{low, high, Rule::log};
     const auto stored = table_.rules.find({low, high});
@@ -75,23 +75,28 @@ std::optional<Span> Surface::span_of(std::int64_t length) {
   return Span{length, length, Rule::log};
 }
 
-Value Surface::at(const Span& span, std::int64_t length, double neg_log_p) {
+Value Surface::at(std::int64_t length, double neg_log_p) {
   const Layout& layout = table_.layout;
   far_only_ = neg_log_p >= layout.far_from;
-  const bool cheap = effort_ == Effort::cheap;
-  const bool close_knots = !cheap && far_only_ && layout.far_knots > 0;
+  const bool cheap = effort_ == Effort::cheap, close_knots = !cheap && far_only_ && layout.far_knots > 0;
+  const std::int64_t wanted = close_knots ? -length : length;
+  if (wanted != spanned_ && close_knots) {
+    const auto [low, high] = knots_around(length, layout.far_knots, layout.corner);
+    span_ = {low, high, Rule::linear};
+  } else if (wanted != spanned_) {
+    span_ = span_of(length);
+  }
+  spanned_ = wanted;
+  if (!span_) return {0, 0, Support::missing};
+
+  const Span& span = *span_;
   if (!cheap && !close_knots && span.low < span.high && layout.window > 0 && neg_log_p > crowded_from(span)) {
     return crowded(span, length, neg_log_p);
   }
-  if (layout.borrows && (neg_log_p >= bulk_end || length > layout.longest_bulk)) {
+  if (layout.borrows && !(close_knots && layout.smooth) && (neg_log_p >= bulk_end || length > layout.longest_bulk)) {
     const double window =
         std::max(layout.window, std::exp2(std::ceil(std::log2(residues_a_nat * std::max(neg_log_p, 1.0)))));
     if (window < span.high) return borrowed(std::int64_t(window), length, neg_log_p);
-  }
-  if (close_knots) {
-    const auto [low, high] = knots_around(length, layout.far_knots);
-    const Span close{low, high, Rule::linear};
-    return between(close, length, neg_log_p, close);
   }
   return is_coarse() ? below_both(span, length, neg_log_p) : between(span, length, neg_log_p, span);
 }
@@ -209,9 +214,9 @@ Value Surface::at_knot(std::int64_t length, double neg_log_p, double first_neg_l
   const auto need_bulk = [&] { return need(Part::bulk, 0, 0); };
 
   const bool bare = length >= table_.layout.bare_from, cheap = effort_ == Effort::cheap;
-  if (cheap && table_.layout.bare_from < INFINITY && !bare) {
-    if (length < shortest_rough) return {-INFINITY, 0, Support::sampled};
-    return knot.rough.end == End::open ? need(Part::rough, 0, 0) : lower_estimate(knot.rough, neg_log_p);
+  if (cheap && table_.layout.far_knots > 0 && !bare) {
+    if (length < shortest_smooth) return {-INFINITY, 0, Support::sampled};
+    return lacks(knot.rough) ? need(Part::rough, 0, neg_log_p) : lower_estimate(knot.rough, neg_log_p);
   }
   if (first_neg_log_p > 0 && neg_log_p < bulk_end) {
     return knot.bulk.end == End::open ? need_bulk() : on_curve(knot.bulk, neg_log_p);

@@ -50,14 +50,14 @@ class Surface {
   Surface(const Table& table, Effort effort, const Supplier& supply, Needs& needs)
       : table_(table), effort_(effort), supply_(supply), needs_(needs) {}
 
-  // Nothing if a rule is missing.
-  std::optional<Span> span_of(std::int64_t length);
-
-  Value at(const Span& span, std::int64_t length, double neg_log_p);
+  Value at(std::int64_t length, double neg_log_p);
 
  private:
   // Only a ladder of temperatures gives `far_from`, and only its models are known to need so few knots.
   bool is_coarse() const { return effort_ == Effort::cheap && table_.layout.far_from < INFINITY; }
+
+  // Nothing if a rule is missing.
+  std::optional<Span> span_of(std::int64_t length);
 
   Value below_both(const Span& span, std::int64_t length, double neg_log_p);
   Value between(const Span& span, std::int64_t length, double neg_log_p, const Span& outer);
@@ -70,6 +70,8 @@ class Surface {
   Effort effort_;
   const Supplier& supply_;
   Needs& needs_;
+  std::int64_t spanned_ = 0;  // the length whose knots were last found; negated for the far part's own
+  std::optional<Span> span_;
   bool far_only_ = false;             // for the -ln p that `at` was asked
   std::vector<double> log_means_[2];  // of log_mean_below so far, by `sample_bulk`
 };

@@ -12,12 +12,14 @@
 
 namespace hmmtail::tails {
 
+constexpr std::int64_t shortest_smooth = 8;  // shorter sequences are so few that their tail has steps
+
 struct Point {
   double score, neg_log_p, error;  // the standard error of -ln p
 };
 
 // `bulk` is from plain draws, `near` is precise, and `far` is good to a small share of -ln p. `rough` stands
-// in for a near part that is dear, where a lower estimate will do.
+// in for a part that is dear, where a lower estimate will do.
 enum class Part { bulk, near, far, rough };
 
 // Why a part goes no further: it can still grow, it covers its range, it has the top score, or no proposal gets higher.
@@ -61,6 +63,7 @@ struct Layout {
   double hit_length, entry_cost, nats, longest_bulk, far_from;
   int far_knots;
   double bare_from;
+  std::int64_t corner;
 };
 
 struct Table {

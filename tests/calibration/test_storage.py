@@ -1,5 +1,7 @@
 """The cache, and the files that users ship."""
 
+import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import hmmtail as ht
 from hmmtail.calibration.build import Builder
 from hmmtail.calibration.cache import SAMPLING_VERSION
 from hmmtail.calibration.plan import Plan
-from hmmtail.demo import random_profile
+from hmmtail.demo import demo_profile, random_profile
 from support import data
 from support.exact import check_log10_p, counter, log10_binomial
 
@@ -56,6 +58,46 @@ def test_a_damaged_entry_is_rebuilt(cache, damage):
 def test_an_unwritable_cache_does_not_stop_a_run(cache):
     cache.write_text("a file where the folder should be")
     assert ht.calibrate(counter()).log10_p(8, 8)[0] == pytest.approx(-8 * np.log10(2), abs=1e-5)
+
+
+def test_the_cache_keeps_to_its_limit_and_deletes_only_its_own_oldest_entries(cache, monkeypatch):
+    def fill(seeds):
+        for seed in seeds:
+            ht.calibrate(counter(), seed=seed).log10_p(5, 8)
+
+    fill([0])
+    (oldest,) = cache.iterdir()
+    others = [cache / "notes.txt", cache / ("0" * 32)]  # the second has a name like an entry's
+    for path in others:
+        path.write_text("a user's own file")
+    for path in oldest, *others:
+        os.utime(path, (0, 0))
+    monkeypatch.setenv("HMMTAIL_CACHE_MB", "0.05")
+    fill(range(1, 30))
+    assert 8 <= len(list(cache.iterdir())) - 2 <= 50_000 / 4096
+    assert not oldest.exists() and all(path.exists() for path in others)
+    with monkeypatch.context() as patch:
+        forbid_sampling(patch)
+        fill([29])
+    monkeypatch.setenv("HMMTAIL_CACHE_MB", "lots")
+    with pytest.raises(ht.InputError, match="HMMTAIL_CACHE_MB must be a number of megabytes, not 'lots'"):
+        fill([30])
+
+
+def test_iterate_caches_only_its_first_profile(cache):
+    model = demo_profile()
+    members = [(f"m{i}", model.hmm.consensus.upper()[i:]) for i in range(6)]
+    (family,) = ht.iterate(model, members, rounds=3)
+    assert len(family.rounds) > 1 and family.hits and len(list(cache.iterdir())) == 1
+
+
+def test_a_calibration_pickles_with_what_it_has_sampled(cache, monkeypatch):
+    made = ht.calibrate(random_profile(40))
+    expected = made.log10_p([5, 90], 100)
+    copy = pickle.loads(pickle.dumps(made))
+    monkeypatch.setenv("HMMTAIL_CACHE", str(cache / "other"))
+    forbid_sampling(monkeypatch)
+    np.testing.assert_array_equal(copy.log10_p([5, 90], 100), expected)
 
 
 def test_two_calibrations_add_to_one_entry(cache):
@@ -123,6 +165,24 @@ def test_format_2_gives_its_stored_values(monkeypatch):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
+def test_format_3_gives_its_stored_values(monkeypatch):
+    calibration = ht.calibrate(ht.load(data.read_hmm(data.RRE_FAMILIES)), file=SAMPLE.with_name("calibration-3.json"))
+    forbid_sampling(monkeypatch)
+    found, _ = calibration.log10_p([[-3], [10], [60]], [64, 85, 3000])
+    expected = [[-0.004662, 0.0, 0.0], [-4.401943, -4.358465, -4.436951], [-23.349764, -21.762798, -20.650066]]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_an_older_file_grows_by_todays_methods():
+    """It keeps its own layout, and so its values, at the lengths and scores that it lacks."""
+    model = ht.load(data.read_hmm(data.RRE_FAMILIES))
+    old, new = ht.calibrate(model, file=SAMPLE.with_name("calibration-2.json")), ht.calibrate(model)
+    scores, lengths = [[5], [30], [200]], [200, 700]
+    found, expected = old.look_up(scores, lengths), new.look_up(scores, lengths)
+    assert found.converged.all()
+    assert (abs(found.log10_p - expected.log10_p) < 3 * np.hypot(found.error, expected.error)).all()
+
+
 def test_a_shipped_file_and_the_cache_never_mix(cache):
     ht.calibrate(counter(), file=SAMPLE).log10_p([35, 80], [50, 100])
     assert not cache.exists()
@@ -146,8 +206,8 @@ def test_the_cache_version_changes_with_the_sampling(cache, monkeypatch):
     ladder = ht.calibrate(random_profile(12)).log10_p([-1, 5, 15, 35], 32)[0]
     bare = ht.calibrate(random_profile(40)).log10_p([-2, 10, 90], 100)[0]
     general = ht.calibrate(counter()).log10_p([22, 30, 38], 40)[0]
-    pinned = [-0.045, -2.853, -8.591, -25.727, -0.047, -4.241, -36.648, -0.501, -2.947, -9.159]
-    assert (SAMPLING_VERSION, [*ladder, *bare, *general]) == (5, pytest.approx(pinned, abs=2e-3))
+    pinned = [-0.045, -2.853, -8.697, -25.727, -0.048, -4.237, -36.648, -0.501, -2.947, -9.159]
+    assert (SAMPLING_VERSION, [*ladder, *bare, *general]) == (6, pytest.approx(pinned, abs=2e-3))
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -9,7 +9,7 @@ from hmmtail.calibration.curves import EMPTY
 from hmmtail.calibration.ladder import Ladder
 from hmmtail.calibration.plan import Plan
 from hmmtail.calibration.spans import choose_rule
-from hmmtail.calibration.tables import Needs, Part, Sampled, Tables
+from hmmtail.calibration.tables import Layout, Needs, Part, Sampled, Tables
 from hmmtail.models.base import Length
 from hmmtail.models.ordinary.likelihood import Likelihood
 from hmmtail.sampling.experiment import lowest_tie
@@ -20,8 +20,8 @@ log = logging.getLogger("hmmtail.calibration")
 class Builder:
     """Not thread-safe. It remembers where each part left off, which changes no result."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, layout: Layout) -> None:
+        self._plan, self._layout = plan, layout
         self._unfinished: dict[tuple[Length, Part], Iterator[Sampled]] = {}
 
     def extend(self, tables: Tables, needs: Needs, threads: int | None) -> None:
@@ -74,7 +74,8 @@ class Builder:
         elif exact := general.enumerated(experiment):
             yield exact
         elif plan.proposals and plan.tails:
-            yield from Ladder(experiment, plan.proposals, plan.tails, part == "near", first_neg_log_p)
+            lends = self._layout.borrows and length == self._layout.window
+            yield from Ladder(experiment, plan.proposals, plan.tails, part == "near", first_neg_log_p, lends)
         elif part == "near":
             yield from general.sample_near(experiment)
         else:

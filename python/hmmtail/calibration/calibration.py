@@ -29,7 +29,7 @@ if TYPE_CHECKING:  # A scan of profiles needs none of these, and they are slow t
 
 # `lowest_scores` goes no deeper than a quarter of the length, within these bounds on -ln p. Hits are rare by then, and
 # deeper tails would need further pools at every length.
-_SCREEN_DEPTHS = 12, 40
+_SCREEN_DEPTHS = 9, 40
 _BARE_DEPTH = 25  # -ln p; a pool of bare hits reaches about as far
 _PRECISE_TO = 8.5  # -ln p; from 9 on, a long target's tail follows another rule (cpp/tails/surface.cpp)
 _LIKELY_HITS = 0.2  # by chance; real sequence gives several times as many
@@ -221,7 +221,7 @@ class Calibration:
     def _builder(self) -> "Builder":
         from hmmtail.calibration.build import Builder
 
-        return Builder(self._plan)
+        return Builder(self._plan, self._current().layout)
 
     def _neg_log_ps(self, scores: Floats, lengths: Ints, threads: int | None) -> Found:
         return self._answer(lambda tables, tails: tables.neg_log_ps(scores, lengths, tails, threads), threads)

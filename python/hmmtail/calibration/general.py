@@ -14,7 +14,8 @@ from hmmtail.sampling.tuning import Pilot, Tuner, toward_neg_log_p
 
 # Budgets, in the cells of Model.cells: each takes about a second. They bound the sampling at one knot.
 _BULK_CELLS, _NEAR_CELLS, _PIECE_CELLS, _FAR_CELLS = 1.5e9, 2e9, 5e7, 1e10
-_BRIEF_CELLS = 2e7
+_BRIEF_CELLS, _PILOT_CELLS = 2e7, 1e8
+_LARGEST_NEAR = 3e6  # cells of one draw; the least that a near part draws would take several times its budget
 _NEAR_CHECKS = np.array([4.6, 6.9, 9.2])  # p = 1e-2, 1e-3 and 1e-4, which must reach _NEAR_ERROR
 _NEAR_ERROR = 0.06  # about 5% for most lengths, which share two knots
 _NEAR_END = 24.0
@@ -42,7 +43,12 @@ def enumerated(experiment: Experiment) -> Sampled | None:
 
 def sample_near(experiment: Experiment) -> Iterator[Sampled]:
     """One proposal covers all these values of -ln p. If its weights vary little, it needs no others beside it."""
-    pilots = Tuner(experiment).tune(toward_neg_log_p(6.5), 0.7)
+    if experiment.cells > _LARGEST_NEAR:  # the far part then serves, with its larger errors
+        yield Sampled(EMPTY, "complete")
+        return
+    pilots = Tuner(experiment, pilot_share=experiment.affordable(_PILOT_CELLS, 32, 128) / 128).tune(
+        toward_neg_log_p(6.5), 0.7
+    )
     alone = pilots and pilots[0].deviation <= 1
     pool = Pool(experiment, [(pilots[0].proposal, 1)]) if alone else Pool.around(experiment, pilots, -np.inf)
 
@@ -65,7 +71,11 @@ def sample_near(experiment: Experiment) -> Iterator[Sampled]:
 def sample_far(experiment: Experiment, first_neg_log_p: float) -> Iterator[Sampled]:
     """Pieces of the curve at ever smaller p, until the scores stop rising, the proposals miss too much of the
     tail, or the budget is spent."""
-    tuner, highest, neg_log_p = Tuner(experiment, pilot_share=0.5), -np.inf, max(first_neg_log_p, 5)
+    tuner, highest, neg_log_p = (
+        Tuner(experiment, pilot_share=experiment.affordable(_PILOT_CELLS, 32, 64) / 128),
+        -np.inf,
+        max(first_neg_log_p, 5),
+    )
     while experiment.drawn * experiment.cells <= _FAR_CELLS:
         # Log weights that deviate by d bias a small sample's -ln p by about (d - 2)^2 / 2.
         deviation = 1.1 + np.sqrt(0.01 * neg_log_p)

@@ -1,7 +1,7 @@
-"""Curves for profiles and queries, from a ladder of temperatures that needs no pilot runs.
+"""The near tail of profiles and queries where bare hits do not serve: a ladder of temperatures, without pilot runs.
 
-Each pool is drawn under one tilt, and its fitted score density gives a piece of the curve. At T = 1 a
-Forward score is its own log weight, so one pool covers the near tail with one pass over each draw.
+Each pool is drawn under one tilt at the knot's own length, and its fitted score density gives a piece of the curve.
+The engine's saddlepoints (cpp/tails/far.hpp) take over where the ladder ends.
 """
 
 import math
@@ -25,7 +25,7 @@ from hmmtail.sampling.experiment import Experiment, lowest_tie
 from hmmtail.sampling.mixture import unseen_mass
 
 _NEAR_END = FAR_FROM + 3  # a neighbouring length may ask for a little more
-_MIDDLE_END = 30.0  # p = 1e-13; from here on, the error of the smallest pool is about 1% of -ln p
+_MIDDLE_END = 30.0  # p = 1e-13; a far part that the engine cannot start by itself has pools up to here
 
 
 class _Effort(NamedTuple):
@@ -41,14 +41,13 @@ class _Effort(NamedTuple):
 # A local model's first pool spans many nats, and so gets one more degree. Other pools need half as many draws.
 _NEAR = _Effort(cells=3e7, fewest=576, most=1024, degree=3, error=0.13)
 _MIDDLE = _Effort(cells=8e6, fewest=128, most=192, degree=2, error=0.3)
-_FAR = _Effort(cells=1e6, fewest=32, most=32, degree=2, error=0.6)
+_LENDER = 5  # times the cells, for a length that serves all longer ones
 _MOST_CELLS = 1e9  # a pool that would take more has fewer draws still, down to 16
-_LARGEST_CELLS = 6e7  # of one draw; a pool then takes a second or two
+_LARGEST_CELLS = 6e6  # of one draw, whose sampler takes up to 48 bytes a cell; beyond it the saddlepoints serve alone
 
 _SHORT_HIT = 200.0  # residues, in that first pool. Less leaves too many draws in the bulk, and more too few above it.
 _COLDEST = 40.0  # times the natural inverse temperature; by then every draw has the top score
 _FURTHER_POOLS = 3  # that may be put into one gap
-_BRIDGE_ERROR = 0.01  # of -ln p, halfway across a gap: the bumps where a further hit fits in
 
 
 class _Pool(NamedTuple):
@@ -64,6 +63,7 @@ class Ladder:
     tails: _core.HitTails
     near: bool
     first_neg_log_p: float  # no lower -ln p is asked for; 0 if any may be
+    lends: bool  # whether all longer targets take their tail from this length
 
     def __iter__(self) -> Iterator[Sampled]:
         """The pieces in rising order, and then why there are no more."""
@@ -77,7 +77,7 @@ class Ladder:
                     waiting.append(self._pool(round((below + pool.beta) / 2, 3), curve))
                     spare -= 1
                     continue
-                piece, below = _bridged(curve, waiting.pop().curve), pool.beta
+                piece, below = waiting.pop().curve, pool.beta
                 curve = curve.then(piece)
                 yield Sampled(piece, "open")
             if not pool.spread or beta == _COLDEST or curve.top >= (_NEAR_END if self.near else _MIDDLE_END):
@@ -85,8 +85,14 @@ class Ladder:
             beta = round(min(beta + self._step(pool), _COLDEST), 3)  # rounded, since it seeds the draws
         if self.near:
             yield Sampled(EMPTY, "complete")
-        while True:
-            assert isinstance(self.experiment.length, int)
+        else:
+            yield from self._saddlepoints(curve)
+
+    def _saddlepoints(self, curve: Curve) -> Iterator[Sampled]:
+        """Those above the curve, by a nat or more: the noise of two methods must not make a steep step."""
+        assert isinstance(self.experiment.length, int)
+        end = 0
+        while ENDS[end] == "open":
             end, points = self.tails.far(self.experiment.length, curve.top + 2, engine(self.experiment.threads))
             piece = Curve(points[points[:, 1] > curve.top + 1])
             curve = curve.then(piece)
@@ -100,27 +106,24 @@ class Ladder:
         return self.proposals.first_beta * (1.4 if cramped else 1) * (1 if local or self.near else 1.3)
 
     def _leaves_gap(self, curve: Curve, piece: Curve) -> bool:
-        """Whether the piece starts too far above the curve. Far out, a bridge across any gap is good enough."""
+        """Whether the piece starts too far above the curve."""
         if not piece:
             return False
         if not curve:
             return bool(piece.neg_log_ps[0] > (BULK - 0.2 if self.near else max(2 * BULK, 0.9 * self.first_neg_log_p)))
-        allowed = 1 + 0.1 * curve.top if self.near else 3 + curve.top / 2 if curve.top < _MIDDLE_END else math.inf
+        allowed = 1 + 0.1 * curve.top if self.near else 2 + 0.2 * curve.top
         return bool(piece.neg_log_ps[0] > max(curve.top + allowed, self.first_neg_log_p))
 
     def _step(self, pool: _Pool) -> float:
-        """The mean score rises by spread^2 for a unit of beta, and -ln p by beta times that. Near pools lie 2.5
-        standard deviations apart, and far ones double -ln p. Toward the top score, -ln p rises ever less."""
-        wanted = 2.5 / pool.spread if self.near else (pool.curve.top + 10) / (pool.beta * pool.spread**2)
-        return min(max(wanted, 0.05 * pool.beta), pool.beta * (0.6 if self.near else max(0.6, pool.beta - 1.5)))
+        """The mean score rises by spread^2 for a unit of beta, and -ln p by beta times that. Pools lie 2.5
+        standard deviations apart."""
+        return min(max(2.5 / pool.spread, 0.05 * pool.beta), 0.6 * pool.beta)
 
     def _pool(self, beta: float, below: Curve) -> _Pool:
         experiment, wide = self.experiment, self.proposals.is_local and not below
-        effort = (
-            _NEAR if self.near else _MIDDLE if max(below.top, 1.3 * self.first_neg_log_p) < _MIDDLE_END - 5 else _FAR
-        )
+        effort = _NEAR if self.near else _MIDDLE
         fewest = experiment.affordable(_MOST_CELLS, 16, effort.fewest if wide else effort.fewest // 2)
-        count = experiment.affordable(effort.cells, fewest, effort.most)
+        count = experiment.affordable(effort.cells * (_LENDER if self.lends else 1), fewest, effort.most)
         scores, log_weights = self._draw(beta, count - count % 16, _SHORT_HIT if wide else math.inf)
         if not (len(scores) and np.isfinite(scores + log_weights).all()):
             return _Pool(beta, EMPTY, 0.0)
@@ -165,23 +168,3 @@ def _plain_tail(scores: Floats, log_weights: Floats) -> Curve:
         .thinned()
         .without_clusters()
     )
-
-
-def _bridged(curve: Curve, piece: Curve) -> Curve:
-    """The piece, after points that join it to the curve on a convex arc with the slopes of both."""
-    if len(curve) < 3 or len(piece) < 3 or piece.neg_log_ps[0] < curve.top + 2 or piece.scores[0] <= curve.scores[-1]:
-        return piece
-    start, end = curve.points[-1], piece.points[0]
-    rise = end - start
-    slopes = [
-        (b[1] - a[1]) / (b[0] - a[0]) for a, b in ((curve.points[-3], start), (start, end), (end, piece.points[2]))
-    ]
-    before, after = max(slopes[1] - slopes[0], 0), max(slopes[2] - slopes[1], 0)
-    before, after = min(before, 2 * after), min(after, 2 * before)  # beyond which a cubic is not convex
-    x = np.arange(1, 6) / 6
-    sag = rise[0] * x * (1 - x) * (before * (1 - x) + after * x)
-    scores, neg_log_ps, errors = (start + x[:, None] * rise).T
-    arc = Curve.of_columns(scores, neg_log_ps - sag, errors).with_error(
-        np.hypot(sag / 2, 4 * x * (1 - x) * _BRIDGE_ERROR * neg_log_ps)
-    )
-    return Curve(np.concatenate([arc.points, piece.points])).finished()

@@ -18,8 +18,8 @@ from hmmtail.sampling.experiment import Experiment
 
 _BOUND_CELLS = 1e8  # a second or two
 _STRONG_HIT = 20  # nats of relative entropy in all nodes; hmmbuild gives a short family about 30
-_BARE_FROM = 23  # residues; in a shorter target, the ends cut too many hits short for bare ones to stand for them
-_LOCAL_KNOTS, _GLOCAL_KNOTS = 4, 8  # in an octave; the far tail bends at each length that fits one more hit
+_BARE_FROM = 27  # residues; in a shorter target, the ends cut too many hits short for bare ones to stand for them
+_LOCAL_KNOTS, _GLOCAL_KNOTS = 4, 16  # in an octave; the far tail bends at each length that fits one more hit
 _WINDOWS_IN_BULK = 32  # in a longer target, even an ordinary score is some window's best hit
 
 
@@ -45,11 +45,15 @@ class Plan:
 
     def layout(self) -> Layout:
         layout = self.general_layout()
-        if self._has_bare_hits:
-            knots = {"knots_per_octave": _LOCAL_KNOTS, "far_knots": _LOCAL_KNOTS}
-            return replace(layout, **knots, window=0, borrows=False, bare_from=_BARE_FROM)
         if self.proposals:
-            layout = replace(layout, far_from=FAR_FROM, far_knots=0 if layout.smooth else _GLOCAL_KNOTS)
+            # The saddlepoints of a local sum of log-odds start too high, so bare hits or a ladder must lead up to them.
+            far_knots = _LOCAL_KNOTS if layout.smooth else _GLOCAL_KNOTS
+            layout = replace(layout, corner=len(self.proposals.weights.transitions), far_knots=far_knots)
+            if self._has_bare_hits:
+                return replace(layout, knots_per_octave=far_knots, window=0, borrows=False, bare_from=_BARE_FROM)
+            layout = replace(
+                layout, far_from=FAR_FROM, far_knots=0 if layout.smooth and self._is_log_odds else far_knots
+            )
         if layout.smooth and self.proposals:  # a chance hit is short, however large the model
             window = _power_of_two(max(512, 16384 / len(self.proposals.weights.transitions)))
             layout = replace(layout, knots_per_octave=1, window=window)

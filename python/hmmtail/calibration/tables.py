@@ -49,6 +49,7 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The rest is new in format 3, and is left out of older files' checksums.
     far_knots: int = 0  # in an octave, for the far part; if there are any, the engine samples it during a look-up
     bare_from: int | None = None  # the length from which one pool of bare hits gives the bulk and the near part
+    corner: int = 0  # a further knot of the far part: the model's own length, beyond which one hit cannot grow
 
 
 class Sampled(NamedTuple):

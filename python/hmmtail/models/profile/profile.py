@@ -156,7 +156,8 @@ class Profile(GraphModel, HitModel, Positional):
 
     def cells(self, length: Length) -> float:
         assert isinstance(length, int)
-        return length * (self.nodes + 40)  # drawing a residue costs about as much as 40 nodes
+        slowness = 6 if self.mode == "global" else 1  # its sums leave the range of the fast kernels
+        return length * (slowness * self.nodes + 40)  # drawing a residue costs about as much as 40 nodes
 
     def hit_proposals(self, scoring: Scoring) -> HitProposals | None:
         if self.mode == "global" or scoring.kind not in ("forward", "max"):

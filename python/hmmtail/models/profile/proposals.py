@@ -73,10 +73,12 @@ class HitProposals(NamedTuple):
     ) -> _core.HitTails:
         """See cpp/tails/subject.hpp. `unit` is the model's."""
         beta = self.natural_beta
-        null_length = self.weights.flank_beta > 0  # a model that pays for its flanks has a null that does too
         weights = self.weights if beta == 1 else self.weights.tilted(Tilt(beta, beta))
+        # A query's flanks are free, and its scores are often whole. A profile pays for flanks, as its null model does.
+        null_length = self.weights.flank_beta > 0
+        lattice = float(not null_length and all((each == each.round()).all() for each in self.weights[:2]))
         return _core.HitTails(
-            *weights, frequencies, reduction, is_log_odds, self.stiffness, unit * beta, null_length, seed
+            *weights, frequencies, reduction, is_log_odds, self.stiffness, unit * beta, null_length, lattice, seed
         )
 
 

@@ -1,0 +1,69 @@
+// The cumulant function K(t) = ln E exp(t score) at any length, for a fixed series of t. The score is a log weight.
+//
+// A tilted profile's exact log Z is nearly K. What it lacks is ln E exp(t score - log Z(D)) over draws from that tilt.
+// That is small, varies little between draws, and grows in proportion to the residues in hits. So a few short draws
+// at a few values of t serve every length.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "proposals/normalizers.hpp"
+#include "tails/subject.hpp"
+
+namespace hmmtail::tails {
+
+// Not thread-safe. It keeps what it has drawn, which changes no result.
+class Cumulants {
+ public:
+  struct Step {
+    double t, transition;  // the tilts of emissions and of transitions
+    int below, above;      // the nearest steps that have pools of their own
+  };
+  struct Estimate {
+    double value, error;
+  };
+  struct Sum {
+    double log_z, in_hits;  // the second is the mean number of residues in hits
+  };
+
+  explicit Cumulants(const Subject& subject);
+
+  const std::vector<Step>& steps() const { return steps_; }
+
+  // Not finite if the model cannot emit the length, or its weights leave a double's range. `rough` takes fewer draws
+  // at short lengths, and has larger errors.
+  Estimate at(int step, std::int64_t length, bool rough, Job& job);
+
+  Sum sum_at(int step, std::int64_t length, Job& job);
+
+  // Frees the tilted profiles, which take a kilobyte for each node and step.
+  void release();
+
+ private:
+  struct Proposal;
+  struct Workspace;
+  struct Hits {
+    int rows = 0;
+    std::vector<double> logs;
+  };
+
+  using Pool = std::tuple<int, std::int64_t, std::size_t>;  // a step, a length, and the number of draws
+
+  Pool pool_of(int step, std::int64_t length, bool rough) const;
+  std::vector<std::int64_t> pool_lengths(std::int64_t length) const;
+  void draw_pools(int step, const std::vector<std::int64_t>& lengths, bool rough, Job& job);
+  Estimate from_pools(int step, std::int64_t length, bool rough, Job& job);
+  Estimate lacking(int step, std::int64_t pool_length, bool rough) const;
+
+  Subject subject_;
+  std::vector<Step> steps_;
+  std::map<int, Hits> hits_;                                  // by group of steps
+  std::map<std::pair<int, std::int64_t>, Normalizers> sums_;  // by group and length
+  std::map<Pool, Estimate> pools_;                            // what log Z lacks
+  std::shared_ptr<Workspace> workspace_;
+};
+
+}  // namespace hmmtail::tails
