@@ -1,9 +1,10 @@
 """False hits in reversed proteins, and true hits kept in the real ones, beside hmmsearch.
 
-python bench/decoys.py [PROFILES.hmm PROTEINS.fa]
+python bench/decoys.py [PROFILES.hmm PROTEINS.fa [--brief]]
 
 A reversed protein keeps its biased regions and its repeats, and is related to nothing. The predictor's constants were
-chosen on the first, third, ... profiles of a Pfam library, so the others are counted apart.
+chosen on the first, third, ... profiles of a Pfam library, so the others are counted apart. --brief, for a large
+library, gives only the false hits of hmmsearch and of the default null.
 """
 
 import sys
@@ -15,7 +16,7 @@ from hmmtail.io.sequences import read_records
 EVALUE = 0.01
 
 
-def main(library=None, proteins=PROTEOME):
+def main(library=None, proteins=PROTEOME, brief=None):
     models = list(ht.load_all(library)) if library else list(map(ht.load, PROFILES))
     hmms, texts = [model.hmm for model in models], {record.name: record.text for record in read_records(proteins)}
     backwards = {name: text.rstrip("*")[::-1] for name, text in texts.items()}
@@ -28,12 +29,15 @@ def main(library=None, proteins=PROTEOME):
     false = {
         "hmmsearch": {row[:2] for row in hmmsearch(hmms, backwards) if row[2] <= EVALUE},
         "hmmtail": ours(backwards, EVALUE),
-        "hmmtail --null background": ours(backwards, EVALUE, "background"),
     }
+    if not brief:
+        false["hmmtail --null background"] = ours(backwards, EVALUE, "background")
     held_out = {model.name for model in models[1::2]}
     print(f"false hits at E <= {EVALUE}, of which {EVALUE * len(models):.2g} are expected; those of held-out profiles")
     for label, pairs in false.items():
         print(f"  {label:26} {len(pairs):6} {sum(model in held_out for model, _ in pairs):6}")
+    if brief:
+        return
     loose = len(ours(backwards, 10))
     print(f"hmmtail's false hits at E <= 10: {loose:,}, of which {10 * len(models):,} are expected")
     curated = [hmm for hmm in hmms if hmm.cutoffs.gathering_available()]
