@@ -52,7 +52,7 @@ def main(source=PROTEOME, count=20):
         for label, command, columns in (
             ("jackhmmer", peer, (2, 0)),
             ("hmmtail", ours, (0, 1)),
-            ("hmmtail --fast", (*ours, "--fast"), (0, 1)),
+            ("hmmtail --max", (*ours, "--max"), (0, 1)),
         ):
             seconds, megabytes, table = run(*command, "-N", ROUNDS, "-E", EVALUE, *files, cache=folder / label)
             rows = [line.split() for line in table.splitlines() if re.match(r"t\d", line)]

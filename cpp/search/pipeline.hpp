@@ -1,7 +1,8 @@
 // The stages of a search, for a block of profiles. Each sees only what the one before has left:
 //
-//   select:  the filter without gaps and with them, or else the screen; any of HMMER's; the exact score; the adjusted
-//   score locate:  posterior decoding weigh:   each domain's own score and bias
+// - select: the filter without gaps and with them, or else the screen; any of HMMER's; the exact and adjusted scores
+// - locate: posterior decoding
+// - weigh: each domain's own score and bias
 //
 // Python looks up p-values and applies cut-offs between these calls. Scores are in bits, with the null model's term.
 #pragma once

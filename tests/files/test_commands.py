@@ -14,10 +14,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from Bio import SearchIO
+from click.testing import CliRunner
 from xopen import xopen
 
 import hmmtail as ht
-from hmmtail.cli import COMMANDS
+from hmmtail.cli import COMMANDS, main
 from hmmtail.demo import demo_profile
 from support import data
 from support.commands import PROFILE, RECORDS, fasta, refusal, run, table
@@ -282,6 +283,24 @@ def test_a_closed_pipe_ends_quietly():
     command = f"{sys.executable} -m hmmtail scan coin.json many.txt --all | head -1"
     result = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert (result.stdout[:12], result.stderr) == ("model\ttarget", "")
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("scan -T 20", "no filter"),
+        ("scan --all", "no filter"),
+        ("scan --cut_ga --max", "no filter"),
+        ("scan -E 0.01", "no filter but a sampled lowest score"),
+        ("annotate --max", "no filter but a sampled lowest score"),
+        ("scan --cut_ga", "no filter but HMMER's, as part of the cut-off"),
+        ("scan --fast", "filtered, which may lose a weak hit (--max does not)"),
+        ("annotate", "filtered, which may lose a weak hit (--max does not)"),
+    ],
+)
+def test_the_summary_says_what_may_have_been_dropped(options, said):
+    ht.build(ht.align(demo_profile(), "t.fa"), ga=20).save("ga.hmm")
+    assert CliRunner().invoke(main, f"{options} ga.hmm t.fa").stderr.endswith(f"null; {said}\n")
 
 
 def test_the_demo_finds_what_it_planted():

@@ -15,7 +15,8 @@ def echo_summary(summary: Summary, rows: str, cutoff: object = None) -> None:
     if summary.filtered:
         filters = "filtered, which may lose a weak hit (--max does not)"
     else:
-        filters = "no filter but HMMER's, as part of the cut-off" if summary.curated else "no filter"
+        used = {"HMMER's, as part of the cut-off": summary.curated, "a sampled lowest score": summary.sampled_bar}
+        filters = "no filter" + " but " * any(used.values()) + ", and ".join(name for name in used if used[name])
     parts = [
         f"{count(summary.hits, rows)} from {count(summary.models, 'model')} and {count(summary.targets, 'target')} "
         f"({count(summary.residues, 'residue')})",

@@ -147,13 +147,17 @@ class Search:
             bits, alone, first.mode == "local" and (scoring.kind != "free" or scoring.temperature <= 1)
         )
 
+    @property
+    def by_pvalue(self) -> Bools:
+        """The models whose cut-off states no score."""
+        return (np.maximum(self.plain, self.score) == _FINITE) & (self.log10_p < 0)
+
     def lowest_scores(self, strand: int, targets: Targets, longest: int | None = None) -> Floats:
         """For each model and distinct length: no sequence that scores less can pass. It is one column if all are alike.
 
         A sequence is judged as if it were no longer than `longest`. Only some cut-offs need a calibration for this.
         """
-        stated = np.maximum(self.plain, self.score)
-        by_p = (stated == _FINITE) & (self.log10_p < 0)
+        stated, by_p = np.maximum(self.plain, self.score), self.by_pvalue
         if not by_p.any():
             return stated[:, None]
         lengths = np.minimum(targets.distinct_lengths, longest or targets.distinct_lengths)

@@ -39,6 +39,7 @@ class Summary:
     with_domains: int = 0  # rows of the latest model
     filtered: bool = False
     curated: bool = False  # whether HMMER's filters were part of some model's cut-off
+    sampled_bar: bool = False  # whether targets under a sampled score were dropped without a p-value
     nulls: set[str] = field(default_factory=set)
     without_cutoff: list[str] = field(default_factory=list)  # models for which the E-value decided instead
 
@@ -73,6 +74,7 @@ class Run:
                 summary.nulls.add(search.null)
                 summary.filtered |= search.fast
                 summary.curated |= bool(search.is_curated.any()) and not request.max
+                summary.sampled_bar |= bool(search.by_pvalue.any()) and not request.selection.all_targets
                 if request.selection.cutoff and not search.is_curated.all():
                     summary.without_cutoff += (
                         model.name for model in itertools.compress(search.block.models, ~search.is_curated)
