@@ -59,9 +59,11 @@ def write(path: str, tables: Tables) -> None:
         # Listing a large folder takes long. The checksum serves as a random number, which needs no shared count.
         if int.from_bytes(checksum) / 2**32 * limit < _CHECKS * (len(content) + _BLOCK):
             _prune(os.path.dirname(path), limit)
-    except OSError:
+    except BaseException as error:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
+        if not isinstance(error, OSError):
+            raise
 
 
 def _prune(where: str, limit: float) -> None:
