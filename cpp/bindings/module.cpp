@@ -7,6 +7,7 @@ namespace hmmtail::bindings {
 void bind_align(py::module_& module);
 void bind_chain(py::module_& module);
 void bind_decode(py::module_& module);
+void bind_frameshift(py::module_& module);
 void bind_grammar(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_hmmer(py::module_& module);
@@ -57,6 +58,7 @@ PYBIND11_MODULE(_core, module) {
   bind_engine(module);
   bind_align(module);
   bind_chain(module);
+  bind_frameshift(module);
   bind_grammar(module);
   bind_graph(module);
   bind_hmmer(module);

@@ -11,17 +11,6 @@ namespace {
 constexpr double log_omega = -8 * ln2;      // HMMER's prior probability of null2
 constexpr std::int64_t nhmmer_margin = 20;  // bases by which nhmmer lets an envelope pass its alignment
 
-// The file's, or else each node's likeliest residue: in upper case from a probability of 0.5, or 0.9 for a base.
-std::string consensus_of(const ProfileRecord& record, const Residues& residues) {
-  std::string consensus = record.consensus;
-  for (int k = consensus.size(), symbols = record.symbols(); k < record.nodes; ++k) {
-    const float *const row = &record.matches[k * symbols], *const best = std::max_element(row, row + symbols);
-    const char letter = residues.letters[best - row];
-    consensus += *best >= (symbols == 20 ? 0.5f : 0.9f) ? letter : std::tolower(letter);
-  }
-  return consensus;
-}
-
 // For each code, the nats that a match gains when the background leans to the composition of an envelope. The profile's
 // background keeps a quarter of the weight, or up to a half in a short window.
 std::vector<double> composition_shifts(const Residues& residues, const std::uint8_t* codes, std::int64_t length,
@@ -48,6 +37,16 @@ std::vector<double> composition_shifts(const Residues& residues, const std::uint
 }
 
 }  // namespace
+
+std::string consensus_of(const ProfileRecord& record, const Residues& residues) {
+  std::string consensus = record.consensus;
+  for (int k = consensus.size(), symbols = record.symbols(); k < record.nodes; ++k) {
+    const float *const row = &record.matches[k * symbols], *const best = std::max_element(row, row + symbols);
+    const char letter = residues.letters[best - row];
+    consensus += *best >= (symbols == 20 ? 0.5f : 0.9f) ? letter : std::tolower(letter);
+  }
+  return consensus;
+}
 
 struct DomainFinder::Candidate {
   Envelope envelope;

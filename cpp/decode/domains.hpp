@@ -68,4 +68,7 @@ class DomainFinder {
   std::string consensus_;
 };
 
+// The file's, or else each node's likeliest residue: in upper case from a probability of 0.5, or 0.9 for a base.
+std::string consensus_of(const ProfileRecord& record, const Residues& residues);
+
 }  // namespace hmmtail

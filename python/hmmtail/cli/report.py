@@ -28,7 +28,7 @@ from hmmtail.search.scan import Scan
 if TYPE_CHECKING:
     from hmmtail.io.cutoffs import Cutoffs
 
-SIDE_FILES = "tblout", "domtblout", "domains", "alignments", "msa", "bed", "gff"
+SIDE_FILES = "tblout", "domtblout", "domains", "alignments", "msa", "proteins", "bed", "gff"
 _domain_cells = columns.cells_of(columns.DOMAINS)
 _LINE = 120  # columns of an alignment
 _ROWS_AT_ONCE = 10_000  # of a scan that lists every target
@@ -42,6 +42,7 @@ class Report:
     domains: str | None
     alignments: str | None
     msa: str | None
+    proteins: str | None
     bed: str | None
     gff: str | None
     format: str | None  # of `msa`
@@ -55,7 +56,7 @@ class Report:
 
     @property
     def needs_domains(self) -> bool:
-        return any([self.tblout, self.domtblout, self.domains, self.alignments, self.msa, self.gff])
+        return any([self.tblout, self.domtblout, self.domains, self.alignments, self.msa, self.proteins, self.gff])
 
     def write(self, scan: Scan, models: str, sequences: str) -> None:
         """Every file appears only if the whole scan succeeds."""
@@ -69,7 +70,7 @@ class Report:
                 files["gff"].write(GFF_HEADER)
             tables = Tables({name: files[name] for name in files.keys() & {"tblout", "domtblout"}})
             shown, hits = (
-                columns.hit_columns(scan.stranded),
+                columns.hit_columns(scan.stranded, scan.frameshifts),
                 self._with_side_files(scan, tables, files) if files else scan,
             )
             write_table(table, columns.names_of(shown), map(columns.cells_of(shown), hits))
@@ -89,6 +90,8 @@ class Report:
                     files["domains"].writelines(tsv_line(_domain_cells(row)) for row in rows)
                 if self.alignments:
                     files["alignments"].writelines(f"{line}\n" for line in _alignments(match))
+                if self.proteins:
+                    files["proteins"].write(_protein_record(match.hit))
                 if self.bed:
                     files["bed"].write(bed_line(match.hit))
                 if self.gff:
@@ -133,6 +136,13 @@ class Report:
         if (lowest := self.domain_score) is None:
             return match
         return match._replace(domains=[pair for pair in match.domains if pair[0].score - pair[0].bias >= lowest])
+
+
+def _protein_record(hit: Hit) -> str:
+    """As FASTA. Its range descends on the minus strand."""
+    first, last = (hit.end, hit.start) if hit.strand == "-" else (hit.start, hit.end)
+    notes = f"{printable(hit.model)} frameshifts={hit.frameshifts} stops={hit.stops}"
+    return f">{printable(hit.target)}/{first}-{last} {notes}\n{hit.protein}\n"
 
 
 def _alignments(match: Match) -> Iterator[str]:

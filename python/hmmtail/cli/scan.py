@@ -37,6 +37,8 @@ from hmmtail.search.view import View
 @click.option("--domT", "domain_score", type=float, help="Instead, report domains with at least this score.")
 @click.option("--translate", is_flag=True, help="Search DNA with protein models, in all six reading frames.")
 @click.option("--genetic-code", type=int, help="For --translate: the number of NCBI's table.  [default: 1]")
+@click.option("--frameshifts", is_flag=True, help="For --translate: let a hit pass inserted or missing bases.")
+@click.option("--error-rate", type=float, help="For --frameshifts: how often a base is either.  [default: 0.01]")
 @options.together(library_options, site_options, options.scoring, options.null, options.background)
 @options.fast(default=None)
 @options.output
@@ -44,6 +46,7 @@ from hmmtail.search.view import View
 @click.option("--domtblout", metavar="FILE", help="Also write the domains in HMMER's layout.")
 @click.option("--domains", metavar="FILE", help="Also write the domains as TSV.")
 @click.option("--alignments", metavar="FILE", help="Also write each domain's alignment.")
+@click.option("--proteins", metavar="FILE", help="For --translate: also write what each hit encodes, as FASTA.")
 @click.option("-A", "msa", metavar="FILE", help="Also write the hits as one alignment: .sto, .a3m, .a2m or .afa.")
 @options.together(options.alignment_format, options.thinning)
 @click.option("--noali", is_flag=True, help="Write no alignments, which is the default.")
@@ -63,7 +66,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     options.at_most_one("evalue", "score")
     options.at_most_one("domain_evalue", "domain_score", "cut_ga", "cut_tc", "cut_nc", "cutoffs")
     options.at_most_one("alignments", "noali")
-    for hits_only in "msa", "bed", "gff":
+    for hits_only in "msa", "proteins", "bed", "gff":
         options.at_most_one("all_targets", hits_only)
     given["threads"] = options.cores(given)
     del given["cpu"]
@@ -90,6 +93,8 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
     first = next(library)
     given["background"] = read_background(first, given["background"], given.pop("order"))
 
+    if not given["translate"]:
+        options.refuse_options(("frameshifts", "error_rate", "proteins"), "a scan without --translate")
     if isinstance(first, Motif) and given["kind"] is None:
         report_sites(itertools.chain([first], library), sequences, given["background"])
         return
@@ -108,7 +113,7 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
             itertools.chain([first], library),
             sequences,
             domains=report.needs_domains,
-            alignments=bool(report.alignments or report.msa),
+            alignments=bool(report.alignments or report.msa or report.proteins),
             executor=executor,
             progress=report_progress,
             **given,

@@ -91,12 +91,13 @@ def align_hits(
 
 def domain_row(nodes: int, hit: Hit, domain: Domain) -> Row:
     """Named target/start-end, with the ends swapped on the minus strand."""
-    if domain.alignment is None or not domain.confidence:
+    if domain.alignment is None:
         raise InputError("hits can be aligned only if their scan had alignments=True")
     start, end = (domain.end, domain.start) if hit.strand == "-" else (domain.start, domain.end)
     before, after = domain.model_start - 1, nodes - domain.model_end
     path = "-" * before + domain.alignment.target.replace("*", "x") + "-" * after
-    return Row(f"{hit.target}/{start}-{end}", hit.description, path, "." * before + domain.confidence + "." * after)
+    confidence = "." * before + domain.confidence + "." * after if domain.confidence else ""  # frameshifts have none
+    return Row(f"{hit.target}/{start}-{end}", hit.description, path, confidence)
 
 
 def sequence_rows(profile: Profile, sequences: Any, *, trim: bool, threads: int | None) -> Iterator[Row]:
@@ -123,7 +124,7 @@ def of_rows(name: str, rows: Sequence[Row], thinning: Thinning | None = None) ->
     if not rows:
         return None
     names, descriptions, paths, confidences = zip(*rows, strict=True)
-    return MultipleAlignment.of_paths(name, names, paths, descriptions, confidences)
+    return MultipleAlignment.of_paths(name, names, paths, descriptions, confidences if all(confidences) else ())
 
 
 def _along_nodes(nodes: int, letters: NDArray[Any], states: NDArray[Any], confidence: NDArray[Any]) -> tuple[str, str]:

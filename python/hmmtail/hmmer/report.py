@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hmmtail.errors import InputError
 from hmmtail.hmmer.cells import bits, numbers, statistics, text, word
 from hmmtail.hmmer.results import Match, Result, Round, score_of
+from hmmtail.models.locator import EXTRA_BASE, MISSING_BASE
 from hmmtail.search.by_target import Entry
 from hmmtail.search.hits import Domain
 
@@ -176,13 +177,15 @@ def alignment_lines(match: Match, domain: Domain, model: str, sequence: str, wid
     names, digits = max(len(model), len(sequence)), len(str(max(places)))
     columns = max(width - names - 2 * digits - 5, _LEAST_ALIGNMENT) if width else len(rows.model)
     margin, step = " " * (names + digits + 4), -1 if match.hit.strand == "-" else 1
-    bases = (domain.end - domain.start + 1) // len(rows.target.replace("-", "")) if match.hit.strand else 1  # 3 a codon
+    size = domain.end - domain.start + 1 - _surplus(rows.between)
+    bases = size // len(rows.target.replace("-", "")) if match.hit.strand else 1  # 3 a codon
     marks = [(tag, _spread(line[domain.model_start - 1 :], rows.model)) for tag, line in match.model.marks]
     node, residue = places[0], places[2]
     for first in range(0, len(rows.model), columns):
         part = slice(first, first + columns)
         top, between, bottom = (row[part] for row in rows)
-        nodes, residues = len(top) - top.count(".") - top.count("-"), bases * (len(bottom) - bottom.count("-"))
+        nodes = len(top) - top.count(".") - top.count("-")
+        residues = bases * (len(bottom) - bottom.count("-")) + _surplus(between)
         start, end = (residue, residue + step * (residues - 1)) if residues else ("-", "-".rjust(digits))
         yield from (f"{margin}{line[part]} {tag}" for tag, line in marks)
         yield f"  {model:>{names}} {node:{digits}} {top} {node + nodes - 1:<{digits}}"
@@ -190,6 +193,11 @@ def alignment_lines(match: Match, domain: Domain, model: str, sequence: str, wid
         yield f"  {sequence:>{names}} {start:>{digits}} {bottom} {end:<{digits}}"
         yield from (f"{margin}{domain.confidence[part]} PP", "") if domain.confidence else [""]
         node, residue = node + nodes, residue + step * residues
+
+
+def _surplus(between: str) -> int:
+    """The bases that frameshifts add to whole codons."""
+    return between.count(EXTRA_BASE) - between.count(MISSING_BASE)
 
 
 def _ranges(match: Match, domain: Domain, width: int) -> str:

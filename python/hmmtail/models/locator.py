@@ -11,6 +11,9 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.base import Model, Scoring
 from hmmtail.models.batch import Batch
 
+# Between the rows of an alignment: the target's codon has two bases, or four.
+MISSING_BASE, EXTRA_BASE = "/", "\\"
+
 
 class Domains(NamedTuple):
     """The hits of each sequence in a batch, in order. Ranges count from 0 and exclude their end."""

@@ -101,8 +101,9 @@ def domain_rows(hit: Any, domains: Iterable[Any]) -> Iterator[DomainRow]:
     return (DomainRow(hit, number, domain) for number, domain in enumerate(domains, 1))
 
 
-def hit_columns(stranded: bool) -> list[Column]:
-    return [column for column in HITS if stranded or column.name != "strand"]
+def hit_columns(stranded: bool, frameshifts: bool = False) -> list[Column]:
+    *first, last = (column for column in HITS if stranded or column.name != "strand")
+    return [*first, *_columns("frameshifts stops" * frameshifts, "int64"), last]
 
 
 def names_of(columns: Sequence[Column]) -> list[str]:
@@ -157,7 +158,9 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
         elif domains:
             columns, rows = DOMAINS, list(itertools.chain.from_iterable(domain_rows(h, h.domains) for h in rows))
         else:
-            columns = hit_columns(getattr(results, "stranded", False) or any(hit.strand for hit in rows))
+            stranded = getattr(results, "stranded", False) or any(hit.strand for hit in rows)
+            shifted = stranded and any(hit.frameshifts for hit in rows) and all(hit.protein for hit in rows)
+            columns = hit_columns(stranded, getattr(results, "frameshifts", shifted))
         values = [list(map(attrgetter(column.path), rows)) for column in columns]
     if domains and columns is not DOMAINS:
         raise InputError("only the hits of a scan have domains")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hmmtail.arrays import Bools, Floats
-from hmmtail.models.locator import Rows
+from hmmtail.models.locator import EXTRA_BASE, MISSING_BASE, Rows
 from hmmtail.search.columns import Found, Table, made_of
 
 _AT_ONCE = 4096  # rows that become objects together
@@ -89,6 +89,24 @@ class Hit:
     def evalue(self) -> float:
         """0 below about 1e-324, where only `log10_evalue` has the range."""
         return 10**self.log10_evalue
+
+    @property
+    def frameshifts(self) -> int | None:
+        """In translated DNA, the codons of two or four bases. This and the next two need the hit's alignment."""
+        return sum(map(self._aligned.between.count, (MISSING_BASE, EXTRA_BASE))) if self._aligned else None
+
+    @property
+    def stops(self) -> int | None:
+        return self._aligned.target.count("*") if self._aligned else None
+
+    @property
+    def protein(self) -> str | None:
+        """What the location encodes, with an X for each codon of two or four bases, and * for a stop."""
+        return self._aligned.target.replace("-", "").upper() if self._aligned else None
+
+    @property
+    def _aligned(self) -> Rows | None:
+        return self.domains[0].alignment if self.strand and self.domains else None
 
     def among(self, log10_trials: float) -> Self:
         """With E-values that count so many trials."""

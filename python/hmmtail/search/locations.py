@@ -19,7 +19,7 @@ from hmmtail.search.database import Slab
 from hmmtail.search.plan import HIGHEST_LOCATION_LOG10_P, Search
 from hmmtail.search.rows import finish
 from hmmtail.search.stages import Targets
-from hmmtail.search.view import Pieces, Tiles
+from hmmtail.search.view import Pieces, Places, Tiles
 from hmmtail.search.whole import with_stand_ins
 from hmmtail.significance.predictor import Predicted
 from hmmtail.significance.significance import predicted
@@ -37,7 +37,7 @@ def search_locations(search: Search, slab: Slab) -> Found:
     view = search.view
     strands = slab.derived((view.alphabet, view.genetic_code, "strands"), lambda: view.strands(slab.batch))
     parts = [part for pieces in strands for part in _Strand(search, slab, pieces).search()]
-    hits = _distinct(Found.join(found.take(passing) for found, passing in parts))
+    hits = distinct(Found.join(found.take(passing) for found, passing in parts))
     if not search.selection.all_targets:
         return hits
     others = [(found, np.zeros(len(found.rows), bool)) for found in (*(found for found, _ in parts), _no_hits(slab))]
@@ -84,7 +84,7 @@ class _Strand:
         search, lengths = self._search, np.maximum(targets.distinct_lengths, 1)
         model = search.block.models[0]
         entry = model.locality(search.scoring).entry_cost * np.log2(lengths / np.minimum(lengths, self._window))
-        lowest = search.lowest_scores(self._pieces.strand, targets, self._window)[0]
+        lowest = search.lowest_scores(self._pieces.strand, targets, self._window, self._slab)[0]
         return np.asarray(lowest - _MARGIN / model.natural_beta / model.unit - entry)
 
     def _margins(self, targets: Targets) -> Floats | None:
@@ -146,7 +146,9 @@ class _Strand:
             asked = (rows["score"] - rows["bias"] >= lowest[tile]) | forced[tile] | again[tile] | self._curated
             pieces = tiles.pieces.cut(tile, offsets, scored.batch.lengths)._replace(batch=scored.batch)
             rows, domains, tile, offsets, meets = (each[asked] for each in (rows, domains, tile, offsets, meets))
-            search.look_up(pieces.strand, rows["model"], scored.batch.take(asked), rows)
+            edges_on_target = tiles.pieces.on_target(tile, domains["start"], domains["end"])
+            places = Places(self._slab.batch.take(pieces.target[asked]), *edges_on_target, pieces.strand)
+            search.look_up_at(places, rows["model"], scored.batch.take(asked), rows)
             middles = (domains["start"] + domains["end"]) // 2
             passing = (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile]) & search.passes(rows) & meets
 
@@ -223,7 +225,7 @@ def _no_hits(slab: Slab) -> Found:
     return Found(rows, NOTHING.domains)
 
 
-def _distinct(found: Found) -> Found:
+def distinct(found: Found) -> Found:
     """In order of target and position. A hit longer than a window may be seen by two tiles: of two rows on one strand
     that share half of the shorter, the better is kept."""
     rows = found.rows

@@ -47,13 +47,27 @@ def _minus_log_probability(background: Background, alphabet: Alphabet, sequences
 
 def translate(batch: Batch, table: NDArray[np.uint8]) -> Batch:
     """Three sequences for each one of DNA: the codons from its first base, from its second and from its third."""
+    return frames_of(batch, by_frame(codons_of(batch, table).values))
+
+
+def codons_of(batch: Batch, table: NDArray[np.uint8]) -> Batch:
+    """For each base, the code of the codon that starts there. The last two of a sequence mean nothing."""
     count = len(batch.values) // 3 + 1
     bases = np.zeros(3 * count + 2, np.uint8)
     np.minimum(batch.values, 4, out=bases[: len(batch.values)])  # any ambiguous base becomes N
-    codons = bases[:-2] * 25 + bases[1:-1] * 5 + bases[2:]
-    values = _recoded(codons.reshape(count, 3).T, table)  # the codon at i moves to (i % 3) * count + i // 3
+    return Batch(_recoded(bases[:-2] * 25 + bases[1:-1] * 5 + bases[2:], table), batch.starts, batch.lengths)
+
+
+def by_frame(codons: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Of `codons_of`'s values, whose number is 3 n. The one at i moves to (i % 3) n + i // 3."""
+    return codons.reshape(-1, 3).T.ravel()
+
+
+def frames_of(batch: Batch, values: NDArray[np.uint8]) -> Batch:
+    """The three frames of each of these ranges of bases, within the values of `by_frame`."""
     firsts, lengths = batch.starts[:, None] + np.arange(3), np.maximum(batch.lengths[:, None] - np.arange(3), 0) // 3
-    return Batch(values, np.where(lengths > 0, firsts % 3 * count + firsts // 3, 0).ravel(), lengths.ravel())
+    starts = np.where(lengths > 0, firsts % 3 * (len(values) // 3) + firsts // 3, 0)
+    return Batch(values, starts.ravel(), lengths.ravel())
 
 
 @cache

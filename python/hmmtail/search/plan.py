@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,13 +15,17 @@ from hmmtail.models.batch import Batch
 from hmmtail.models.profile.decoding import longest_hit
 from hmmtail.search import filter
 from hmmtail.search.columns import Table, runs
-from hmmtail.search.database import Database
+from hmmtail.search.database import Database, Slab
 from hmmtail.search.hmmer_filters import SLACK, TARGET_LEVELS, lowest_plain_scores
 from hmmtail.search.library import Block
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.request import Request
 from hmmtail.search.stages import GeneralStages, NativeStages, Stages, Targets
+from hmmtail.search.view import Places
 from hmmtail.significance.significance import Significance, check_null, noise_frequencies
+
+if TYPE_CHECKING:
+    from hmmtail.search.translated import TranslatedTail
 
 _FINITE = -1e300  # every possible target scores more, so that no impossible one is a hit
 # A window's p-value speaks for its best location only. Where p is high the score is a sum of many weak paths, which
@@ -69,7 +73,8 @@ class Search:
             self.significance(model, 0, shipped)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_significances": dict(self._significances)}
+        state = {name: value for name, value in vars(self).items() if name != "translated"}
+        return state | {"_significances": dict(self._significances)}
 
     def _set_cutoffs(self) -> None:
         wanted, count = self.selection, len(self.block)
@@ -121,6 +126,20 @@ class Search:
             self._significances.setdefault(key, Significance(calibration, self.null, self.threads))
         return self._significances[key]
 
+    @cached_property
+    def translated(self) -> "TranslatedTail | None":
+        """What gives the p-values of locations in translated DNA, unless they are those of proteins."""
+        if self.view.genetic_code is None or not self.view.window:
+            return None
+        given = self.significance(0, 0), self.view.genetic_code, self.seed
+        if self.request.error_rate is not None:
+            from hmmtail.search.shifted_tail import ShiftedTail
+
+            return ShiftedTail(*given, self.request.error_rate)
+        from hmmtail.search.translated import TranslatedTail
+
+        return TranslatedTail(*given) if TranslatedTail.suits(given[0]) else None
+
     def stages(self, strand: int, curated_filters: bool = False) -> Stages:
         """With `curated_filters`, `select` applies HMMER's filters wherever they are part of the cut-off."""
         if not self.block.of_profiles:
@@ -152,10 +171,13 @@ class Search:
         """The models whose cut-off states no score."""
         return (np.maximum(self.plain, self.score) == _FINITE) & (self.log10_p < 0)
 
-    def lowest_scores(self, strand: int, targets: Targets, longest: int | None = None) -> Floats:
+    def lowest_scores(
+        self, strand: int, targets: Targets, longest: int | None = None, slab: Slab | None = None
+    ) -> Floats:
         """For each model and distinct length: no sequence that scores less can pass. It is one column if all are alike.
 
         A sequence is judged as if it were no longer than `longest`. Only some cut-offs need a calibration for this.
+        Translated targets need the `slab` that they come from.
         """
         stated, by_p = np.maximum(self.plain, self.score), self.by_pvalue
         if not by_p.any():
@@ -169,6 +191,8 @@ class Search:
             lowest[rough], by_p = filter.rough_lowest_scores(self.log10_p[rough], lengths), by_p & ~rough
         for model in np.flatnonzero(by_p).tolist():
             lowest[model] = np.maximum(self._calibrated_lowest(model, strand, targets, lengths), _FINITE)
+        if self.translated and slab:
+            lowest[0] = self.translated.lowest_scores(lowest[0], lengths, self.log10_p[0], slab)
         return lowest
 
     def _calibrated_lowest(self, model: int, strand: int, targets: Targets, lengths: Ints) -> Floats:
@@ -197,6 +221,13 @@ class Search:
             found.append(self.significance(model, strand).look_up(batch.take(own), scores[own], bias[own]))
         for name in ("log10_p", "log10_p_error", "log10_p_background", "converged") if found else ():
             scored[name] = np.concatenate([getattr(each, name) for each in found])
+
+    def look_up_at(self, places: Places, models: Ints, batch: Batch, scored: Table) -> None:
+        """The same for located ones, whose surroundings matter in translated DNA."""
+        if self.translated:
+            self.translated.look_up(places, batch, scored)
+        else:
+            self.look_up(places.strand, models, batch, scored)
 
     def passes(self, rows: Table) -> Bools:
         """Every cut-off but `curated`."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hmmtail.errors import InputError, first_and_more, one_of, real_number
 from hmmtail.models.base import Model
-from hmmtail.models.profile.profile import CUTOFFS
+from hmmtail.models.profile.profile import CUTOFFS, Profile
 from hmmtail.search.view import View
 
 if TYPE_CHECKING:
@@ -75,11 +75,28 @@ class Request:
     domains: bool = True
     alignments: bool = False
     genetic_code: int | None = None  # if the targets are translated
+    error_rate: float | None = None  # if hits may then change their frame
     max: bool = False  # whether HMMER's filters are lifted from curated cut-offs
 
     def __post_init__(self) -> None:
         if self.selection.all_targets and (self.fast or self.selection.fdr is not None):
             raise InputError(f"a scan with {'fast' if self.fast else 'fdr'} drops targets, so it cannot list them all")
+        if self.error_rate is not None:
+            self.error_rate, wanted, statistics = (
+                real_number("error_rate", self.error_rate, 1e-6, 0.1),
+                self.selection,
+                self.statistics,
+            )
+            refused = {
+                "lists only its hits, and not every target": wanted.all_targets,
+                "has scores of its own, which curated cut-offs do not fit": wanted.cutoff is not None,
+                "has only the forward score": statistics.kind not in (None, "forward") or statistics.temperature != 1,
+                "takes its background from the DNA around each hit": statistics.background is not None,
+            }
+            if reason := next((reason for reason, given in refused.items() if given), None):
+                raise InputError(f"a scan with frameshifts {reason}")
 
     def view(self, model: Model) -> View:
+        if self.error_rate is not None and not (isinstance(model, Profile) and model.mode == "local"):
+            raise InputError(f"a scan with frameshifts needs profiles in local mode, which {model.name} is not")
         return View.of(model, self.genetic_code)

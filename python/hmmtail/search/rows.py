@@ -7,7 +7,7 @@ from hmmtail.search.columns import DOMAIN, NOTHING, Found, Table, objects, table
 from hmmtail.search.database import Slab
 from hmmtail.search.plan import Search
 from hmmtail.search.stages import Stages, Targets
-from hmmtail.search.view import Pieces
+from hmmtail.search.view import Pieces, Places
 
 # Only the bias made a domain if, without it, p is above 0.01 and at least ten times what it was.
 _CHANCE_LOG10_P, _BIASED_LOG10_RATIO = -2, 1
@@ -39,7 +39,8 @@ def finish(
     )
     described = table(DOMAIN, domains, score=score, bias=bias, meets_cutoff=meets)
     place_domains(slab, pieces, piece, described)
-    search.look_up(pieces.strand, model, targets.batch.take(piece), described)
+    places = Places(slab.batch.take(pieces.target[piece]), described["start"], described["end"], pieces.strand)
+    search.look_up_at(places, model, targets.batch.take(piece), described)
     log10_p = described["log10_p"]
     only_bias = (log10_p > _CHANCE_LOG10_P) & (log10_p - described["log10_p_background"] >= _BIASED_LOG10_RATIO)
     shown = is_best | ~only_bias | search.is_curated[model]

@@ -95,4 +95,8 @@ class Run:
 
 def search_slab(search: Search, slab: Slab) -> Found:
     """One task."""
+    if search.request.error_rate is not None:
+        from hmmtail.search.frameshifts import search_frameshifts
+
+        return search_frameshifts(search, slab)
     return search_locations(search, slab) if search.view.window else search_whole(search, slab)

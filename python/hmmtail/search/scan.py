@@ -33,6 +33,7 @@ class Scan:
 
     def __init__(self, request: Request, models: Models, sequences: Any, run: Run) -> None:
         self.summary, self.stranded = run.summary, request.view(models.first).stranded
+        self.frameshifts = request.error_rate is not None
         self._results = _by_model(request, models, sequences, run)
         self._hits = (hit for _, hits in self._results for hit in hits)
 
@@ -63,6 +64,8 @@ def scan(
     database_size: float | None = None,
     translate: bool = False,
     genetic_code: int | None = None,
+    frameshifts: bool = False,
+    error_rate: float | None = None,
     kind: str | None = None,
     temperature: float = 1.0,
     null: str | None = None,
@@ -88,12 +91,17 @@ def scan(
     `all_targets` adds the other targets, and gives all in the order of the file.
     `database_size` replaces the number of targets in E-values, or for nucleotides the megabases.
 
-    `translate` searches DNA with protein models in six frames, by NCBI's `genetic_code` (by default 1). `fast` uses a
-    filter that may lose weak hits. `calibration` is one, or a saved one's path. An `executor` changes no hit.
-    HMMER's filters are part of a `cutoff`, unless `fast=False` is given.
+    `translate` searches DNA with protein models in six frames, by NCBI's `genetic_code` (by default 1). With
+    `frameshifts`, a hit may pass bases that were inserted or lost, at `error_rate` a base (by default 0.01).
+    `fast` uses a filter that may lose weak hits. `calibration` is one, or a saved one's path.
+    An `executor` changes no hit. HMMER's filters are part of a `cutoff`, unless `fast=False` is given.
     """
     if genetic_code is not None and not translate:
         raise InputError("a genetic code is for a scan that translates its targets")
+    if frameshifts and not translate:
+        raise InputError("frameshifts are for a scan that translates its targets")
+    if error_rate is not None and not frameshifts:
+        raise InputError("an error rate is for a scan with frameshifts")
     if translate:
         genetic_code = whole_number("genetic_code", 1 if genetic_code is None else genetic_code, 0, 1000)
     request = Request(
@@ -106,6 +114,7 @@ def scan(
         domains=domains,
         alignments=alignments,
         genetic_code=genetic_code,
+        error_rate=0.01 if frameshifts and error_rate is None else error_rate,
     )
     run = Run(threads, executor, progress, None if calibration is None else shipped_of(calibration))
     return Scan(request, Models(with_queries(models)), sequences, run)

@@ -42,6 +42,15 @@ class Pieces(NamedTuple):
         return edges.min(axis=0) + 1, edges.max(axis=0)
 
 
+class Places(NamedTuple):
+    """Ranges of one strand of some targets, as `Pieces.on_target` gives them."""
+
+    targets: Batch  # one for each range
+    start: Ints
+    end: Ints
+    strand: int
+
+
 class Tiles(NamedTuple):
     """Pieces that overlap by a window. Each answers for the locations whose middles lie in its own range."""
 

@@ -1,0 +1,115 @@
+"""How much rarer a score is in translated random DNA than in random proteins.
+
+The difference is a credit: what a score must gain to have, among proteins, the p-value that it has in DNA. It changes
+slowly with the score, so one small importance sample gives it, and the protein's calibration does the rest.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmtail.arrays import Floats
+from hmmtail.engine import engine
+from hmmtail.models.batch import Batch
+from hmmtail.models.frameshift import codon_profile
+from hmmtail.models.profile.profile import II, IM, MI
+from hmmtail.search.nucleotides import codons_of
+
+# bench/frameshifts.py counts the chance hits that these give.
+_DRAWS = 384
+_USUAL_HIT = 9  # nats; stronger ones are drawn less often than their weight says
+_GAP_COST = 0.15  # nats that a hit loses for each codon, about
+_HIGHEST_P, _LOWEST_P = 0.4, 1e-12  # the range in which a credit is measured
+_FEWEST_BEYOND = 8  # draws above the highest score that is used
+_POINTS, _BLUR = 32, 0.12  # scores at which it is measured; the kernel that smooths them, as a share of their number
+
+
+class Draws(NamedTuple):
+    """Random DNA: the sum of the weights of any set of draws estimates its probability."""
+
+    bases: Batch
+    weights: Floats
+
+
+class Credit(NamedTuple):
+    scores: Floats
+    credits: Floats
+
+    def at(self, scores: Floats) -> Floats:
+        """Beyond the sample, a credit that was rising stays level, and one that was falling goes on."""
+        slope = np.clip((self.credits[-1] - self.credits[0]) / (self.scores[-1] - self.scores[0]), -0.5, 0)
+        return np.interp(scores, self.scores, self.credits) + slope * np.maximum(scores - self.scores[-1], 0)
+
+    def reaching(self, equivalents: Floats) -> Floats:
+        """At least the credit of the scores that it raises to these."""
+        return np.interp(equivalents, self.scores + self.credits, self.credits)
+
+
+NO_CREDIT = Credit(np.arange(2.0), np.zeros(2))
+
+
+def base_frequencies(gc: float) -> Floats:
+    return np.array([1 - gc, gc, gc, 1 - gc]) / 2
+
+
+def plain_codons(table: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The codes of the 64 codons that have no N."""
+    return table.reshape(5, 5, 5)[:4, :4, :4].ravel()
+
+
+def code_frequencies(gc: float, table: NDArray[np.uint8], codes: int) -> Floats:
+    """Of each amino acid, and of the stop."""
+    bases = base_frequencies(gc)
+    return np.bincount(plain_codons(table), np.kron(np.kron(bases, bases), bases), codes).astype(float)
+
+
+def draw(
+    transitions: Floats, odds: Floats, shift: float, table: NDArray[np.uint8], gc: float, codons: int, seed: int
+) -> Draws:
+    """Each holds a hit of a local profile that has these plain weights: without a `shift`, in its first frame."""
+    noise = code_frequencies(gc, table, odds.shape[1])
+    odds = (odds + 1e-9) / ((odds + 1e-9) @ noise)[:, None]  # so that this noise favours no part of the profile
+    information = np.mean((odds * np.log(odds)) @ noise)
+    fade = np.exp(-max(information - _GAP_COST, information / 3, 0.05) / _USUAL_HIT)
+    transitions = transitions.copy()
+    transitions[:, [MI, II]] *= fade
+    transitions[transitions[:, II] >= 1, IM] = 0  # an insert that never ends has no place in a short draw
+    proposal = codon_profile(transitions, odds * fade * (1 - 2 * shift), shift * fade, np.ones(20))
+    log_z, rows = proposal.draw(
+        base_frequencies(gc), plain_codons(table), 1 if shift else 3, _DRAWS, 3 * codons, seed, engine(1)
+    )
+    bases = Batch.of_rows(rows)
+    codes = codons_of(bases, table)
+    if not shift:  # the other frames get a code that no node emits
+        codes = Batch(
+            np.where(np.arange(len(codes.values)) % 3, odds.shape[1], codes.values), bases.starts, bases.lengths
+        )
+    return Draws(bases, np.exp(log_z - proposal.sum(codes, None, engine(1))) / _DRAWS)
+
+
+def credit(
+    scores: Floats, weights: Floats, trials: float, protein_log10_p: Callable[[Floats], Floats], reach: float
+) -> Credit:
+    """From the draws' scores. A window is so many `trials` like a draw. No credit is sought beyond +-`reach`."""
+    order = np.argsort(-scores)[: np.isfinite(scores).sum()]
+    falling, firsts = np.unique(-scores[order], return_index=True)  # equal scores all count for each other
+    lasts = np.append(firsts[1:], len(order))[: len(firsts)] - 1
+    p = -np.expm1(trials * np.log1p(-np.minimum(np.cumsum(weights[order])[lasts], 0.999)))
+    used = (lasts >= _FEWEST_BEYOND) & (p >= _LOWEST_P) & (p <= _HIGHEST_P)
+    if used.sum() < 2:
+        return NO_CREDIT
+    rising, log10_p = -falling[used][::-1], np.log10(p[used][::-1])
+    points = rising[0] + (rising[-1] - rising[0]) * np.linspace(0, 1, _POINTS) ** 2  # the bulk bends most
+    others = np.linspace(rising[0] - reach, rising[-1] + reach, 8 * _POINTS)
+    depths = np.minimum(-protein_log10_p(others), 300)
+    credits = np.interp(-np.interp(points, rising, log10_p), depths, others) - points
+
+    # At each point, the line that fits its neighbours.
+    apart = np.subtract.outer(*[np.linspace(0, 1, _POINTS)] * 2)
+    kernel = np.exp(-0.5 * (apart / _BLUR) ** 2)
+    first, second = ((kernel * apart**power).sum(axis=1, keepdims=True) for power in (1, 2))
+    kernel *= second - apart * first
+    smooth = kernel @ credits / kernel.sum(axis=1)
+    return Credit(points, np.maximum.accumulate(points + smooth) - points)

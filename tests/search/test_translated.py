@@ -1,0 +1,150 @@
+"""E-values in translated DNA, against counted noise; and hits with frameshifts, against planted ones."""
+
+import itertools
+import re
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+from Bio.Seq import Seq, reverse_complement
+from scipy.stats import poisson
+
+import hmmtail as ht
+from hmmtail.demo import demo_profile
+from hmmtail.models.profile.profile import Profile
+from support.commands import refusal, run, table
+from support.models import random_hmm, random_text
+
+CODONS = {}
+for codon in map("".join, itertools.product("ACGT", repeat=3)):
+    CODONS.setdefault(str(Seq(codon).translate()), []).append(codon)
+
+
+def encoded(rng, protein):
+    return [
+        CODONS[letter][choice % len(CODONS[letter])]
+        for letter, choice in zip(protein, rng.integers(12, size=len(protein)), strict=True)
+    ]
+
+
+def assert_about(count, expected):
+    """A sampled credit errs by about a quarter, and noise that looks like a gene gives a quarter fewer hits."""
+    assert poisson.ppf(0.001, expected / 1.6) <= count <= poisson.ppf(0.999, expected * 1.25)
+
+
+@pytest.fixture(scope="module")
+def family():
+    return Profile(random_hmm(np.random.default_rng(3), 60, sharpness=4, gaps=0.02))
+
+
+@pytest.fixture(scope="module")
+def damaged(family):
+    """A gene with a base lost, a base gained and a stop."""
+    codons = encoded(np.random.default_rng(0), family.hmm.consensus.upper())
+    codons[15], codons[30], codons[45] = codons[15][:2], "TAA", codons[45][0] + "T" + codons[45][1:]
+    return "".join(codons)
+
+
+@pytest.mark.parametrize("frameshifts", [False, True])
+@pytest.mark.parametrize(
+    ("bases", "null", "length"),
+    [("AACGTT", "composition", 300_000), ("ACCGGT", "background", 300_000), ("ACGT", "composition", 150)],
+)
+def test_evalues_count_hits_in_random_dna(bases, null, length, frameshifts):
+    genome = random_text(np.random.default_rng(1), bases, 300_000)
+    targets = [genome[i : i + length] for i in range(0, len(genome), length)]
+    hits = ht.scan(demo_profile(), targets, 50, translate=True, frameshifts=frameshifts, null=null, domains=False)
+    assert_about(len(list(hits)), 50)
+
+
+@pytest.mark.parametrize("frameshifts", [False, True])
+def test_genes_of_other_families_give_no_more_hits_than_evalues_say(frameshifts):
+    """One frame of six has no stop. Judged as random DNA, it would give several times its share."""
+    rng, model = np.random.default_rng(2), demo_profile()
+    protein = rng.choice(list(model.alphabet), 150_000, p=model.background.probabilities[0])
+    genome = "".join(encoded(rng, protein))
+    hits = ht.scan(model, [genome], 60, translate=True, frameshifts=frameshifts, domains=False)
+    assert sum(hit.strand == "+" and hit.start % 3 == 1 for hit in hits) <= poisson.ppf(0.999, 10)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_damaged_gene_is_one_row_wherever_it_lies(family, damaged, fast):
+    rng, genome, places = np.random.default_rng(1), "", []
+    for gap, strand in zip([0, 1000, 3, 4000, 301, 5555, 62, 777] * 2, "++-+--+-" + "-+" * 4, strict=True):
+        genome += random_text(rng, "ACGT", gap)
+        places.append((len(genome) + 1, len(genome) + len(damaged), strand))
+        genome += damaged if strand == "+" else reverse_complement(damaged)
+    targets = {"empty": "", "two": "AC", "unknown": "N" * 900, "genome": genome}
+    hits = list(ht.scan(family, targets, 1e-6, translate=True, frameshifts=True, fast=fast))
+    assert sorted((hit.start, hit.end, hit.strand) for hit in hits) == places
+    assert {(hit.target, hit.frameshifts, hit.stops) for hit in hits} == {("genome", 2, 1)}
+    for hit in hits:  # the place of a frameshift is known to within a codon or two
+        assert sum(a != b for a, b in zip(hit.protein, family.hmm.consensus.upper(), strict=True)) <= 5
+        assert (hit.domains[0].model_start, hit.domains[0].model_end, hit.protein[30]) == (1, 60, "*")
+
+
+def test_a_whole_gene_scores_as_without_frameshifts_less_their_chance(family):
+    gene = "".join(encoded(np.random.default_rng(0), family.hmm.consensus.upper()))
+    target = ["N" * 600 + gene + "N" * 600]
+    (plain,), (shifted,) = (
+        ht.scan(family, target, 1e-6, translate=True, **more)
+        for more in ({}, {"frameshifts": True, "error_rate": 0.02})
+    )
+    assert (shifted.start, shifted.end, shifted.frameshifts) == (plain.start, plain.end, 0)
+    # The protein's score gains a bit from the residues that are not in its flanks, and some from its second hits.
+    assert shifted.score == pytest.approx(plain.score + 60 * np.log2(1 - 3 * 0.02) - 1, abs=0.7)
+
+
+def test_a_repeat_is_charged_for_what_it_foretells():
+    model = ht.build(["QQQQNQQQQQNQQQQSQQQQQQQQNQQQQQ", "QQQQQQQNQQQQQQQQQQQSQQQQQQQQQQ"])
+    repeat = ["CAG" * 20 + "CA" + "CAG" * 60]
+    assert list(ht.scan(model, repeat, 1e-3, translate=True, frameshifts=True, null="background"))
+    assert not list(ht.scan(model, repeat, 1e-3, translate=True, frameshifts=True))
+
+
+def test_rows_depend_on_no_cutoff_and_no_executor(family, damaged):
+    rng = np.random.default_rng(4)
+    reads = [random_text(rng, "ACGT", 400) + damaged[: 12 * i] + random_text(rng, "ACGT", 100) for i in range(15)]
+
+    def rows(evalue, **more):
+        hits = ht.scan(family, reads, evalue, translate=True, frameshifts=True, **more)
+        return [(hit.index, hit.start, round(hit.log10_p, 3)) for hit in hits if hit.evalue <= 1e-3]
+
+    with ProcessPoolExecutor(1) as executor:
+        assert rows(1e-3) == rows(10) == rows(1e-3, executor=executor)
+    assert len(rows(1e-3)) >= 10
+
+
+def test_the_command_writes_counts_alignments_and_proteins(family, damaged, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    family.save("m.hmm")
+    (tmp_path / "t.fa").write_text(f">t\nAA{reverse_complement(damaged)}C\n")
+    files = "--alignments found.txt --proteins found.faa --gff found.gff --tblout found.tbl -A found.sto"
+    (row,) = table(run(f"scan m.hmm t.fa --translate --frameshifts -E 1e-6 {files}"))
+    assert [row[name] for name in ("start", "end", "strand", "frameshifts", "stops")] == ["3", "182", "-", "2", "1"]
+    header, protein = (tmp_path / "found.faa").read_text().splitlines()
+    assert header == f">t/182-3 {family.name} frameshifts=2 stops=1" and (len(protein), protein.count("X")) == (60, 2)
+    text = (tmp_path / "found.txt").read_text()
+    assert f" 182 {protein} 3\n" in text and re.search(r"/.*\\", text)
+    assert protein.replace("*", "X") in re.sub("[.]", "", (tmp_path / "found.sto").read_text().upper())
+    found = ht.scan(family, "t.fa", 1e-6, translate=True, frameshifts=True)
+    assert list(found.to_pandas().columns) == list(row)
+
+    (tmp_path / "t.fa").write_text(f">t\n{damaged[:119]}\n")  # only the lost base
+    run("scan m.hmm t.fa --translate --frameshifts -E 1e-6 --alignments found.txt")
+    assert f" 1 {protein[:40]} 119\n" in (tmp_path / "found.txt").read_text()
+
+    (tmp_path / "q.fa").write_text(f">q\n{family.hmm.consensus.upper()}\n")
+    assert "local mode" in refusal("scan q.fa t.fa --translate --frameshifts")
+    for options, cause in {
+        "--frameshifts": "without --translate",
+        "--proteins p.faa": "without --translate",
+        "--translate --error-rate 0.02": "with frameshifts",
+        "--translate --frameshifts --error-rate 2": "error_rate",
+        "--translate --frameshifts --error-rate 0": "error_rate",
+        "--translate --frameshifts --all": "every target",
+        "--translate --frameshifts --cut_ga": "curated",
+        "--translate --frameshifts --kind max": "forward",
+        "--translate --frameshifts --mode glocal": "local mode",
+    }.items():
+        assert cause in refusal(f"scan m.hmm t.fa {options}")
