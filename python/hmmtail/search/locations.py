@@ -50,6 +50,7 @@ class _Strand:
         self._search, self._slab, self._pieces, self._window = search, slab, pieces, search.view.window
         self._stages, self._curated = search.stages(pieces.strand), bool(search.is_curated[0])
         self._alphabet, self._background = search.view.alphabet, search.backgrounds[pieces.strand]
+        self._bars = np.full(self._window + 1, -np.inf)  # the highest of `lowest_scores` so far, by length
 
     def search(self) -> Iterator[tuple[Found, Bools]]:
         """Locations, and whether each passes. With `all_targets`, each target's best tile gives some in any case."""
@@ -84,7 +85,10 @@ class _Strand:
         search, lengths = self._search, np.maximum(targets.distinct_lengths, 1)
         model = search.block.models[0]
         entry = model.locality(search.scoring).entry_cost * np.log2(lengths / np.minimum(lengths, self._window))
-        lowest = search.lowest_scores(self._pieces.strand, targets, self._window, self._slab)[0]
+        found = search.lowest_scores(self._pieces.strand, targets, self._window, self._slab)[0]
+        # Many tiles get a closer bar than a few, and the few that later rounds hold would go on and on without it.
+        judged = np.minimum(lengths, self._window)
+        lowest = self._bars[judged] = np.maximum(self._bars[judged], found)
         return np.asarray(lowest - _MARGIN / model.natural_beta / model.unit - entry)
 
     def _margins(self, targets: Targets) -> Floats | None:
