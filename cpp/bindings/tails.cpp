@@ -31,16 +31,16 @@ Array<double> points_of(const std::vector<Point>& points) {
   return Array<double>({py::ssize_t(points.size()), py::ssize_t(3)}, reinterpret_cast<const double*>(points.data()));
 }
 
-// A row for each t: itself, the tilt of transitions, and two values from at(step, job).
+// A row for each t: itself, the tilt of transitions, Cumulants::leaving, and two values from at(step, job).
 template <class At>
-std::vector<std::array<double, 4>> by_step(const Cumulants& cumulants, std::int64_t length, const Engine& engine,
+std::vector<std::array<double, 5>> by_step(const Cumulants& cumulants, std::int64_t length, const Engine& engine,
                                            At at) {
   require(length >= 1, "bad length");
   return run(engine, [&](Job& job) {
-    std::vector<std::array<double, 4>> rows;
+    std::vector<std::array<double, 5>> rows;
     for (const Cumulants::Step& step : cumulants.steps()) {
       const auto [first, second] = at(int(rows.size()), job);
-      rows.push_back({step.t, step.transition, first, second});
+      rows.push_back({step.t, step.transition, cumulants.leaving(int(rows.size()), length), first, second});
     }
     return rows;
   });

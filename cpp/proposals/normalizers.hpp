@@ -11,7 +11,8 @@ namespace hmmtail {
 struct Tilts {
   static constexpr int count = 8;
   double transition[count], emission[count];
-  bool one_hit[count];  // whether to leave out the paths with more
+  double leaving[count];  // nats that are added to each way out of a flank
+  bool one_hit[count];    // whether to leave out the paths with more
 };
 
 // Longer hits need so many insertions that they count for nothing.

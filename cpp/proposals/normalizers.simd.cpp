@@ -124,7 +124,7 @@ Placed place_one(const Placing& p) {
 Doubles growth_of(const Placing& p) {
   Doubles growth = p.log_loop + 1 / p.length;
   for (int n = 1; n <= p.rows; ++n) growth = max(growth, p.log_hit(n) / double(n));
-  for (int step = 0; step < 5; ++step) {
+  for (int step = 0; step < 16; ++step) {
     Doubles total = each(1e-300), residues{};
     for (int n = 1; n <= p.rows; ++n) {
       const Doubles term = two_to_the(p.log_hit(n) - double(n) * growth);
@@ -241,8 +241,9 @@ Normalizers place_hits(const double* log_hits, int rows, const Tilts& tilts, con
   Normalizers found;
   for (int first = 0; first < Tilts::count; first += double_lanes) {
     const Doubles tilt = load<Doubles>(tilts.transition + first) / ln2;
+    const Doubles leave = tilt * flanks.leave + load<Doubles>(tilts.leaving + first) / ln2;
     const Placing placing{log_hits + first, int(min<std::int64_t>(rows, length)), double(length), tilt * flanks.loop,
-                          tilt * (flanks.leave + flanks.to_c)};
+                          leave + tilt * flanks.to_c};
     const Placed one = place_one(placing);
     Placed several{each(nothing), {}};
     if (wiring.multihit) several = larger_of(place_several(placing), place_evenly(placing));  // to_j is to_c
@@ -252,7 +253,7 @@ Normalizers place_hits(const double* log_hits, int rows, const Tilts& tilts, con
     const Doubles top = max(one.log_z, several.log_z);
     const Doubles a = two_to_the(one.log_z - top), b = two_to_the(several.log_z - top);
     for (int lane = 0; lane < double_lanes; ++lane) {
-      const double log_z = top[lane] + std::log2(a[lane] + b[lane]) + tilt[lane] * flanks.leave;
+      const double log_z = top[lane] + std::log2(a[lane] + b[lane]) + leave[lane];
       found.log_z[first + lane] = log_z < nothing / 1e9 ? impossible : log_z * ln2;
       found.in_hits[first + lane] = ((a * one.in_hits + b * several.in_hits) / (a + b))[lane];
     }

@@ -106,6 +106,12 @@ Cumulants::Cumulants(const Subject& subject) : subject_(subject) {
   }
 }
 
+double Cumulants::leaving(int step, std::int64_t length) const {
+  const Wiring& wiring = subject_.profile.wiring;
+  const std::int64_t pool = std::min(pool_lengths(length).back(), length);
+  return (steps_[step].t - steps_[step].transition) * (flanks_of(wiring, length).leave - flanks_of(wiring, pool).leave);
+}
+
 Cumulants::Sum Cumulants::sum_at(int step, std::int64_t length, Job& job) {
   const int group = step / Tilts::count;
   auto found = sums_.find({group, length});
@@ -114,6 +120,7 @@ Cumulants::Sum Cumulants::sum_at(int step, std::int64_t length, Job& job) {
     for (int i = 0; i < Tilts::count; ++i) {
       const Step& each = steps_[group * Tilts::count + i];
       tilts.transition[i] = each.transition, tilts.emission[i] = each.t, tilts.one_hit[i] = each.t < one_hit_to;
+      tilts.leaving[i] = leaving(group * Tilts::count + i, length);
     }
     Hits& hits = hits_[group];
     const std::int64_t longest = longest_hit(subject_.profile.nodes);
@@ -200,6 +207,7 @@ Cumulants::Estimate Cumulants::at(int step, std::int64_t length, bool rough, Job
 }
 
 Cumulants::Estimate Cumulants::from_pools(int step, std::int64_t length, bool rough, Job& job) {
+  const double t = steps_[step].t;
   const std::vector<std::int64_t> lengths = pool_lengths(length);
   draw_pools(steps_[step].below, lengths, rough, job), draw_pools(steps_[step].above, lengths, rough, job);
   const Sum own = sum_at(step, length, job);
@@ -215,13 +223,11 @@ Cumulants::Estimate Cumulants::from_pools(int step, std::int64_t length, bool ro
   }
   const double slope =
       low == high ? b.value / n_high : (b.value - a.value) / std::max(n_high - n_low, 0.5 * (high - low));
-  const double further = slope * (own.in_hits - n_high), ratio = own.in_hits / n_high;
-  // The ways out of the flanks are known, and have had the wrong tilt.
-  const Wiring& wiring = subject_.profile.wiring;
-  const double exits = 1 + (low == high && high >= subject_.profile.nodes ? ratio : 1);
-  const double ends = exits * (steps_[step].t - steps_[step].transition) *
-                      (flanks_of(wiring, length).leave - flanks_of(wiring, high).leave);
-  return {own.log_z + b.value + further + ends, std::hypot(b.error * std::max(ratio, 1.0), carried_error * further)};
+  const double ratio = own.in_hits / n_high;
+  double further = slope * (own.in_hits - n_high);
+  // Where hits only just pay for themselves, a cost for each would leave fewer of them, and cannot undo their gain.
+  if (t >= 1 && low == high && own.log_z > 0) further = std::max(further, -own.log_z / 2);
+  return {own.log_z + b.value + further, std::hypot(b.error * std::max(ratio, 1.0), carried_error * further)};
 }
 
 }  // namespace hmmtail::tails

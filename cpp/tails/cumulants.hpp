@@ -39,6 +39,10 @@ class Cumulants {
 
   Sum sum_at(int step, std::int64_t length, Job& job);
 
+  // Beyond the longest pool, what a way out of a flank loses with the length is known, and gets the tilt t. This is
+  // what that adds to its log weight in `sum_at`.
+  double leaving(int step, std::int64_t length) const;
+
   // Frees the tilted profiles, which take a kilobyte for each node and step.
   void release();
 

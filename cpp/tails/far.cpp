@@ -60,7 +60,11 @@ void bridge(const Saddle& a, const Saddle& b, Add add) {
   const double corner = std::clamp((b.k - a.k) / (b.t - a.t), a.score, b.score);
   const double height = std::max(a.tangent(corner), b.tangent(corner));
   const double sag = a.exponent() + (b.exponent() - a.exponent()) * (corner - a.score) / (b.score - a.score) - height;
-  for (const double u : {0.25, 0.5, 0.75}) {
+  // In a vast target the second may be thousands of times as far out, and the first stretch must still follow the
+  // first.
+  double first = 0.25;
+  while (first * (corner - a.score) + first * first * (b.score - a.score) > std::abs(a.exponent()) / 4 + 10) first /= 2;
+  for (double u = first; u < 1; u += std::min(u, 0.25)) {
     const double v = 1 - u, exponent = v * v * a.exponent() + 2 * u * v * height + u * u * b.exponent();
     add(v * v * a.score + 2 * u * v * corner + u * u * b.score, exponent + v * a.prefactor + u * b.prefactor,
         std::hypot(v * a.error + u * b.error, (a.t > 1 ? 3 : 1) * u * v * sag));
@@ -83,6 +87,7 @@ Curve far_curve(const Subject& subject, Cumulants& cumulants, std::int64_t lengt
     if (needs_pool && curve.top() >= neg_log_p) return curve;
     const std::optional<Saddle> next = saddle_at(cumulants, step, length, rough, job);
     if (!next || (last && next->score <= last->score)) continue;
+    if (last && next->tangent(last->score) > 2 * std::abs(last->exponent()) + 10) continue;  // K must be convex
     if (last) bridge(*last, *next, add);
     if (const double gap = next->exponent() - first_exponent; !last && gap > 2 * first_exponent) {
       add(next->score - gap / next->t, first_exponent, gap / 2);  // along the tangent, where p can only be too large

@@ -9,24 +9,27 @@ import pytest
 from scipy.special import logsumexp
 
 import hmmtail as ht
+from hmmtail import _core
 from hmmtail.calibration.build import Builder
 from hmmtail.demo import random_profile
 from hmmtail.engine import engine
 from hmmtail.models.base import Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.profile.profile import Profile
+from hmmtail.models.profile.profile import ENTRY, Profile
 from support.data import RRE_FAMILIES, read_hmm
 from support.gappy import AMINO, gappy_hmm
 from support.models import random_hmm, random_text
 
 
 def normalizers_of(model, length):
-    """Columns of t, the tilt of transitions, log Z, and the residues in hits."""
+    """Columns of t, the tilt of transitions, what each way out of a flank gains, log Z, and the residues in hits."""
     return np.array(ht.calibrate(model)._plan.tails.normalizers(length, engine(1))).T
 
 
-def exact_log_z(model, t, transition, length):
-    return model.log_normalizers(Tilt(transition, t), np.array([length]), model.background, 1)[0]
+def exact_log_z(model, t, transition, leaving, length):
+    weights = model.hit_proposals(model.scoring(None)).weights.tilted(Tilt(transition, t))
+    weights.transitions[:, ENTRY] += leaving
+    return _core.Plan7(*weights).average(model.background.probabilities, np.array([length]), engine(1))[0] + leaving
 
 
 @pytest.mark.parametrize(("mode", "multihit"), list(itertools.product(["local", "glocal"], [True, False])))
@@ -36,8 +39,8 @@ def test_normalizers_are_those_of_the_plain_recurrence(mode, multihit, salted, i
     hmm = random_hmm(np.random.default_rng(3), 45, gaps=0.2, zeros=0.05) if salted else read_hmm(RRE_FAMILIES)
     model = Profile(hmm, mode=mode, multihit=multihit)
     for length in 9, 70:
-        ts, transitions, found = normalizers_of(model, length)[:3]
-        expected = np.array([exact_log_z(model, *tilt, length) for tilt in zip(ts, transitions, strict=True)])
+        ts, *others, found, _ = normalizers_of(model, length)
+        expected = np.array([exact_log_z(model, *tilt, length) for tilt in zip(ts, *others, strict=True)])
         np.testing.assert_allclose(found[ts >= 0.7], expected[ts >= 0.7], atol=0.01, rtol=1e-6)
 
 
@@ -46,8 +49,10 @@ def test_normalizers_are_those_of_the_plain_recurrence(mode, multihit, salted, i
 def test_binned_normalizers_keep_their_range_and_their_accuracy(mode, nodes, length):
     """An error in log Z is one in -ln p, which is t - 1 nats or more for each residue in a hit."""
     model = Profile(random_profile(nodes).hmm, mode=mode)
-    for t, transition, found, in_hits in normalizers_of(model, length)[:, 5::3].T:
-        assert found == pytest.approx(exact_log_z(model, t, transition, length), abs=0.2 + 0.015 * (t - 1) * in_hits)
+    for t, transition, leaving, found, in_hits in normalizers_of(model, length)[:, 5::3].T:
+        assert found == pytest.approx(
+            exact_log_z(model, t, transition, leaving, length), abs=0.2 + 0.015 * (t - 1) * in_hits
+        )
 
 
 @pytest.mark.parametrize("mode", ["local", "glocal"])
@@ -55,7 +60,7 @@ def test_the_cumulant_function_is_that_of_every_sequence(mode):
     model, length = Profile(random_hmm(np.random.default_rng(0), 12, molecule="dna", gaps=0.1), mode=mode), 8
     every = np.array(list(itertools.product(range(4), repeat=length)), np.uint8)
     weights = model.evaluate(Batch.of_rows(every), model.scoring(None).reduction, Tilt(), 1)
-    ts, _, found, errors = np.array(ht.calibrate(model)._plan.tails.cumulants(length, engine(1))).T
+    ts, _, _, found, errors = np.array(ht.calibrate(model)._plan.tails.cumulants(length, engine(1))).T
     expected = logsumexp(ts[:, None] * weights, axis=1) - length * np.log(4)
     assert (abs(found - expected) < 3 * errors + 0.05).all()
 
@@ -76,6 +81,15 @@ def test_scattered_gaps_do_not_make_a_p_value_too_small(mode, length):
     found, direct = ht.calibrate(model).look_up(90, length), ht.false_positive_rate(model, 90, length, rel_error=0.3)
     assert found.converged and found.error < 1.2
     assert found.log10_p == pytest.approx(direct.log10, abs=3 * np.hypot(found.error, 0.13))
+
+
+@pytest.mark.parametrize("length", [30_000, 10**6, 10**8])
+def test_a_vast_target_has_about_the_tail_of_a_long_one(length):
+    """Each hit costs as much more as it has more places, so once all have room, the length hardly matters."""
+    calibration, scores = ht.calibrate(random_profile(300)), [10, 60, 400, 1000]
+    found = calibration.look_up(scores, length)
+    assert found.converged.all()
+    np.testing.assert_allclose(found.log10_p, calibration.log10_p(scores, 10_000)[0], rtol=0.04)
 
 
 @pytest.mark.parametrize("size", [20, 100, 600])

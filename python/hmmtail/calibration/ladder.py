@@ -43,7 +43,9 @@ _NEAR = _Effort(cells=3e7, fewest=576, most=1024, degree=3, error=0.13)
 _MIDDLE = _Effort(cells=8e6, fewest=128, most=192, degree=2, error=0.3)
 _LENDER = 5  # times the cells, for a length that serves all longer ones
 _MOST_CELLS = 1e9  # a pool that would take more has fewer draws still, down to 16
-_LARGEST_CELLS = 6e6  # of one draw, whose sampler takes up to 48 bytes a cell; beyond it the saddlepoints serve alone
+# Beyond these the saddlepoints serve alone.
+_LARGEST_CELLS = 6e7  # of one draw; a pool then takes a second or two
+_LARGEST_TABLE = 6e6  # cells of the sampler's, at up to 48 bytes each
 
 _SHORT_HIT = 200.0  # residues, in that first pool. Less leaves too many draws in the bulk, and more too few above it.
 _COLDEST = 40.0  # times the natural inverse temperature; by then every draw has the top score
@@ -69,7 +71,9 @@ class Ladder:
         """The pieces in rising order, and then why there are no more."""
         beta = round(self._first_beta(), 3)
         curve, below = EMPTY, 0.7 * beta
-        while self.experiment.cells <= _LARGEST_CELLS:
+        nodes = len(self.proposals.weights.transitions)
+        table = nodes * min(np.sum(self.experiment.length), 2 * nodes)
+        while self.experiment.cells <= _LARGEST_CELLS and table <= _LARGEST_TABLE:
             waiting, spare = [self._pool(beta, curve)], _FURTHER_POOLS
             while waiting:
                 pool = waiting[-1]
