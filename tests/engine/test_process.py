@@ -4,6 +4,7 @@ import ctypes
 import ctypes.util
 import multiprocessing
 import pickle
+import platform
 import signal
 import subprocess
 import sys
@@ -60,11 +61,24 @@ def test_a_pickled_graph_scores_the_same():
 
 
 def test_floating_point_state_is_left_as_found(isa):
+    """Kernels switch to the default rounding, so the caller's must be another for a lapse to show."""
     libm = ctypes.CDLL(ctypes.util.find_library("m"))
-    rounding = libm.fegetround()
-    ht.load(data.THIOESTERASE, mode="glocal", multihit=False).score(["MKVLA", "W" * 900], threads=1)
-    assert libm.fegetround() == rounding
-    assert sys.float_info.min / 4 > 0, "subnormal numbers are flushed to zero"
+    nearest, upward = libm.fegetround(), 0x800 if platform.machine() == "x86_64" else 0x400000  # FE_UPWARD, or Arm's
+    model, smallest = ht.load(data.THIOESTERASE), sys.float_info.min
+    targets = [model.hmm.consensus, "W" * 900]
+
+    def work():
+        model.score(targets, threads=1)
+        assert next(ht.scan(model, targets, alignments=True, threads=1)).domains  # decoding flushes to zero
+
+    work()  # so that no tail is sampled, and cached, under the other rounding
+    assert libm.fesetround(upward) == 0
+    try:
+        work()
+        assert libm.fegetround() == upward and 1 + smallest > 1
+    finally:
+        libm.fesetround(nearest)
+    assert smallest / 4 > 0, "subnormal numbers are flushed to zero"
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,10 @@ def test_every_cut_off_selects_from_the_rows_of_all(database):
 
     for evalue in 0.1, 30:
         assert rows(ht.scan(model, part, evalue)) == rows(hit for hit in everything if hit.evalue <= evalue)
-    assert rows(ht.scan(model, part, score=2)) == rows(hit for hit in everything if hit.score >= 2)
+    biased = min((hit for hit in everything if hit.score > 2 and hit.bias > 0.1), key=lambda hit: hit.score)
+    for score in 2, biased.score - biased.bias / 2:  # which its plain score reaches, and its adjusted score does not
+        passing = rows(hit for hit in everything if hit.score - hit.bias >= score)
+        assert rows(ht.scan(model, part, score=score)) == passing != {}
     assert rows(ht.scan(model, part, 1, database_size=70.1)) == rows(hit for hit in everything if hit.evalue <= 10)
     fallback = ht.scan(model, part, 30, cutoff="ga")
     assert len(list(fallback)) > 10 and fallback.summary.without_cutoff == ["demo"]
