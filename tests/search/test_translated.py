@@ -12,6 +12,7 @@ from scipy.stats import poisson
 import hmmtail as ht
 from hmmtail.demo import demo_profile
 from hmmtail.models.profile.profile import Profile
+from hmmtail.search import random_dna
 from support.commands import refusal, run, table
 from support.models import random_hmm, random_text
 
@@ -113,6 +114,42 @@ def test_rows_depend_on_no_cutoff_and_no_executor(family, damaged):
     with ProcessPoolExecutor(1) as executor:
         assert rows(1e-3) == rows(10) == rows(1e-3, executor=executor)
     assert len(rows(1e-3)) >= 10
+
+
+def test_the_cache_holds_samples_of_random_dna_and_changes_no_row(family, tmp_path, monkeypatch):
+    monkeypatch.setenv("HMMTAIL_CACHE", str(tmp_path))
+    genome = [random_text(np.random.default_rng(5), "ACGT", 20_000)]
+    kinds = (
+        {},
+        {"null": "background"},
+        {"genetic_code": 6},
+        {"frameshifts": True},
+        {"frameshifts": True, "error_rate": 0.03},
+    )
+
+    def rows(**more):
+        return [(hit.start, hit.log10_p) for hit in ht.scan(family, genome, 5, translate=True, **more)]
+
+    first = [rows(**more) for more in kinds]
+    with monkeypatch.context() as patch:
+        patch.delattr(random_dna, "draw")
+        assert all(first) and first == [rows(**more) for more in kinds]
+    for i, more in enumerate(kinds):  # none has read another's sample
+        monkeypatch.setenv("HMMTAIL_CACHE", str(tmp_path / str(i)))
+        assert rows(**more) == first[i]
+
+
+@pytest.mark.parametrize("frameshifts", [False, True])
+def test_the_lowest_scores_follow_the_share_of_g_and_c_and_lose_no_row(frameshifts):
+    rng = np.random.default_rng(6)
+    genome = "".join(random_text(rng, bases, 20_000) for bases in ("ACGT", "AAACGTTT", "ACGT", "ACCCGGGT"))
+    targets = [genome, genome[19_000:21_000], genome[70_000:70_500]]
+
+    def rows(**cutoff):
+        hits = ht.scan(demo_profile(), targets, translate=True, frameshifts=frameshifts, domains=False, **cutoff)
+        return {(hit.index, hit.start, hit.strand) for hit in hits if hit.evalue <= 14}
+
+    assert rows(evalue=15) == rows(evalue=45) != set()
 
 
 def test_the_command_writes_counts_alignments_and_proteins(family, damaged, tmp_path, monkeypatch):

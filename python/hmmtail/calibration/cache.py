@@ -5,6 +5,7 @@ import os
 import re
 import threading
 import zlib
+from collections.abc import Callable
 from functools import cache
 
 import msgspec
@@ -29,8 +30,8 @@ def folder() -> str:
     return os.environ.get("HMMTAIL_CACHE") or _usual_folder()
 
 
-def path_of(key: Key) -> str:
-    return os.path.join(folder(), digest((SAMPLING_VERSION, *msgspec.structs.astuple(key))))
+def path_of(key: Key, *more: object) -> str:
+    return os.path.join(folder(), digest((SAMPLING_VERSION, *msgspec.structs.astuple(key), *more)))
 
 
 def read(path: str) -> Tables | None:
@@ -45,13 +46,23 @@ def write(path: str, tables: Tables) -> None:
 
     Two runs that write at once lose some work at worst, and a folder that cannot be written only makes runs slow.
     """
-    limit = _limit()
     if other := _entry(path):
         tables.engine.unpack(other[1])
-    content = msgspec.msgpack.encode((tables.layout, tables.engine.packed()))
+    _store(path, msgspec.msgpack.encode((tables.layout, tables.engine.packed())))
+
+
+def remembered(path: str, make: Callable[[], bytes]) -> bytes:
+    """An entry that never grows."""
+    if not (content := _content(path)):
+        _store(path, content := make())
+    return content
+
+
+def _store(path: str, content: bytes) -> None:
+    limit = _limit()
     checksum, temporary = _checksum(content), f"{path}.{os.getpid()}.{threading.get_ident()}.part"
     try:
-        if not other and not os.path.isdir(os.path.dirname(path)):
+        if not os.path.isdir(os.path.dirname(path)):
             os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(temporary, "wb", buffering=0) as file:
             file.write(checksum + content)

@@ -171,6 +171,11 @@ class Calibration:
         if lengths.ndim == 1:
             self.lowest_scores(down_to, lengths[:1], threads=threads)
 
+    def remembered(self, make: Callable[[], bytes], *key: object) -> bytes:
+        """For hmmtail's own use: a further sample, which is cached if the calibration is. `key` has all else that it
+        depends on."""
+        return cache.remembered(cache.path_of(self._plan.key, *key), make) if self._uses_cache else make()
+
     def saved(self) -> "files.Saved":
         """What has been sampled so far, as a file holds it."""
         from hmmtail.calibration import files

@@ -2,7 +2,7 @@
 
 Long overlapping tiles are summed over all paths, and then the short tiles of each promising one; or with the filter,
 those short tiles that it passes in some frame. A promising tile's heaviest location is scored by itself and masked, and
-the tile is tried again. So a score depends on no other location, and on no cut-off.
+the tile is tried again. So a looser cut-off only adds rounds, and changes no score.
 """
 
 from collections.abc import Iterator
@@ -18,16 +18,18 @@ from hmmtail.search.database import Slab
 from hmmtail.search.locations import distinct
 from hmmtail.search.nucleotides import by_frame, codons_of, frames_of, reverse_complement
 from hmmtail.search.plan import Search
-from hmmtail.search.shifted_tail import ShiftedTail, copied, padded
-from hmmtail.search.stages import Targets
+from hmmtail.search.shifted_tail import ShiftedTail, padded
+from hmmtail.search.stages import Targets, copied
 from hmmtail.search.view import Pieces, Places, Tiles
 
 _LONG_TILE, _SHORT_TILE = 8, 2  # windows
+_MARGIN = 0.3  # nats by which the heaviest location of a tile may score less than another
+_NO_BAR = -8  # bits, which most noise reaches
 _MASKED = 31  # a code that no node emits
 _BASES_AT_ONCE = 1 << 19  # of the tiles that are decoded together; their predictions take 80 bytes a base
 # The filter's margins in nats, for a window of one frame. They do not follow the cut-off, since even a strong hit may
 # have only short runs in one frame. bench/frameshifts.py counts the losses.
-_MARGINS = np.array([[2.0, 3.0]])
+_MARGINS = np.array([[2.5, 3.8]])
 
 
 def search_frameshifts(search: Search, slab: Slab) -> Found:
@@ -46,11 +48,11 @@ class _Strand:
     def search(self) -> Iterator[Found]:
         window, fast = self._window, self._search.fast
         tiles, frames = self._slab.derived((*self._key, window, fast), self._long_tiles)
-        tiles = tiles.take(self._filtered(frames) if frames else self._promising(tiles.pieces.batch))
+        tiles = tiles.take(self._filtered(frames) if frames else self._promising(tiles.pieces))
         tiles = tiles.split(_SHORT_TILE * window, window)
         if fast:
             tiles = tiles.take(self._filtered(self._frames(tiles)))
-        tiles = tiles.take(self._promising(tiles.pieces.batch))
+        tiles = tiles.take(self._promising(tiles.pieces))
         parts = np.cumsum(tiles.pieces.batch.lengths) // _BASES_AT_ONCE
         for part in set(parts.tolist()):
             yield from self._rounds(tiles.take(parts == part))
@@ -81,21 +83,29 @@ class _Strand:
             passed[rows["piece"] // 3] = True
         return passed
 
-    def _promising(self, tiles: Batch) -> Bools:
-        return self._shifted.sums(tiles, self._search.threads) >= self._bars(tiles)
+    def _promising(self, tiles: Pieces) -> Bools:
+        return self._shifted.sums(tiles.batch, self._search.threads) >= self._bars(tiles)
 
-    def _bars(self, tiles: Batch) -> Floats:
+    def _bars(self, tiles: Pieces) -> Floats:
         """No location passes whose paths sum to less, in nats."""
-        if not len(tiles):
+        if not len(codons := np.minimum(tiles.batch.lengths, self._window) // 3):
             return np.zeros(0)
-        codons = np.minimum(tiles.lengths, self._window) // 3
-        windows = Targets(replace(tiles, lengths=codons), self._tail.alphabet)
-        lowest = self._search.lowest_scores(self._strand, windows, slab=self._slab)[0]
-        lowest = np.broadcast_to(lowest, windows.distinct_lengths.shape)[windows.places(codons)]
-        return (lowest - self._shifted.to_scores(np.zeros(len(codons)), codons)) * LN2
+        search, log10_p = self._search, self._search.log10_p[0]
+        windows = Targets(replace(tiles.batch, lengths=codons), self._tail.alphabet)
+        lengths, places = windows.distinct_lengths, windows.places(codons)
+        lowest = np.broadcast_to(search.lowest_scores(self._strand, windows)[0], lengths.shape)[places]
+        if lowest.min() > _NO_BAR:
+            lowest = search.lowered(lowest, codons, self._slab, tiles)
+        else:  # Rounds would go on until all of each tile is masked.
+            calibration = self._tail.significance.calibration
+            by_p = calibration.threshold(None, lengths, log10_rate=log10_p, threads=search.threads)[places]
+            lowest = np.maximum(
+                by_p - self._tail.largest_credits(by_p, codons, log10_p, self._slab, tiles), search.score
+            )
+        return (lowest - self._shifted.to_scores(np.zeros(len(codons)), codons)) * LN2 - _MARGIN
 
     def _rounds(self, tiles: Tiles) -> Iterator[Found]:
-        masked, bars, threads = copied(tiles.pieces.batch), self._bars(tiles.pieces.batch), self._search.threads
+        masked, bars, threads = copied(tiles.pieces.batch), self._bars(tiles.pieces), self._search.threads
         while len(bars):
             found = self._shifted.locate(masked, threads)
             firsts, spans = padded(masked, found.start, found.end)
@@ -126,7 +136,7 @@ class _Strand:
 
         domains["start"], domains["end"] = tiles.on_target(each, start, start + sizes)
         places = Places(slab.batch.take(tiles.target), domains["start"], domains["end"], self._strand)
-        tail.look_up(places, windows, domains)
+        tail.look_up(places, windows, domains, search.log10_p[0])
         rows = table(ROW, domains, index=slab.first + tiles.target, length=slab.batch.lengths[tiles.target])
         kept = search.passes(rows)
         rows, domains = rows[kept], domains[kept]

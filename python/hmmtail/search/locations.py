@@ -7,8 +7,7 @@ A looser cut-off only adds rounds, so it changes no location's score.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +17,10 @@ from hmmtail.search.columns import NOTHING, ROW, Found, Table, objects, ranges, 
 from hmmtail.search.database import Slab
 from hmmtail.search.plan import HIGHEST_LOCATION_LOG10_P, Search
 from hmmtail.search.rows import finish
-from hmmtail.search.stages import Targets
+from hmmtail.search.stages import Targets, copied
 from hmmtail.search.view import Pieces, Places, Tiles
 from hmmtail.search.whole import with_stand_ins
-from hmmtail.significance.predictor import Predicted
 from hmmtail.significance.significance import predicted
-
-AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 # Long tiles overlap least. In short ones, biased DNA cannot add up many weak hits, and the dearer steps do less.
 _LONG_TILE, _SHORT_TILE = 8, 2  # windows
@@ -67,10 +63,11 @@ class _Strand:
         for part, own in (
             predicted(batch, self._alphabet, self._background, threads) if adjusts else [(np.arange(len(batch)), batch)]
         ):
-            live = np.flatnonzero(self._may_hold_more(own, filtered=False) | forced[part])
+            pieces = tiles.pieces.take(part)._replace(batch=own)
+            live = np.flatnonzero(self._may_hold_more(pieces, filtered=False) | forced[part])
             some = tiles.take(part[live])
             yield from self._rounds(
-                some._replace(pieces=some.pieces._replace(batch=_copied(own.take(live)))), forced[part[live]]
+                some._replace(pieces=some.pieces._replace(batch=copied(own.take(live)))), forced[part[live]]
             )
 
     def _split(self, tiles: Tiles, windows: int) -> tuple[Tiles, Targets]:
@@ -80,16 +77,27 @@ class _Strand:
     def _targets(self, batch: Batch) -> Targets:
         return Targets(batch, self._alphabet)
 
-    def _lowest(self, targets: Targets) -> Floats:
-        """For each distinct length: a tile that scores less holds no location that passes."""
+    def _lowest(self, targets: Targets, tiles: Pieces | None = None) -> Floats:
+        """For each distinct length, or for each of these tiles: one that scores less holds no location that passes."""
         search, lengths = self._search, np.maximum(targets.distinct_lengths, 1)
         model = search.block.models[0]
-        entry = model.locality(search.scoring).entry_cost * np.log2(lengths / np.minimum(lengths, self._window))
-        found = search.lowest_scores(self._pieces.strand, targets, self._window, self._slab)[0]
+        found = search.lowest_scores(self._pieces.strand, targets, self._window)[0]
         # Many tiles get a closer bar than a few, and the few that later rounds hold would go on and on without it.
         judged = np.minimum(lengths, self._window)
-        lowest = self._bars[judged] = np.maximum(self._bars[judged], found)
+        self._bars[judged] = np.maximum(self._bars[judged], found)
+        lengths = np.maximum(tiles.batch.lengths, 1) if tiles else lengths
+        judged = np.minimum(lengths, self._window)
+        lowest = search.lowered(self._bars[judged], judged, self._slab, tiles)
+        entry = model.locality(search.scoring).entry_cost * np.log2(lengths / judged)
         return np.asarray(lowest - _MARGIN / model.natural_beta / model.unit - entry)
+
+    def _select(self, targets: Targets, tiles: Pieces, **options: Any) -> Table:
+        """The tiles that reach their lowest scores, which in translated DNA follow each one's share of G and C."""
+        rows = self._stages.select(targets, self._lowest(targets), **options)
+        if not self._search.translated:
+            return rows
+        rows["lowest"] = self._lowest(targets, tiles.take(rows["piece"]))
+        return rows[rows["score"] >= rows["lowest"]]
 
     def _margins(self, targets: Targets) -> Floats | None:
         """A tile has more places for noise than a window, but a hit scores no more in it."""
@@ -107,22 +115,20 @@ class _Strand:
         if search.selection.all_targets:
             scores = self._stages.select(targets, _ANY, adjust=False)["score"]
             forced[best_of_each(tiles.pieces.target, scores)] = True
-            return forced | (scores >= self._lowest(targets)[targets.places(targets.batch.lengths)]), forced
+            return forced | (scores >= self._lowest(targets, tiles.pieces)), forced
         usual = (
             search.has_usual_scores
             and search.null == "composition"
             and self._background is search.block.models[0].background
         )
-        rows = self._stages.select(
-            targets, self._lowest(targets), margins=self._margins(targets), adjust=False, single_hit=usual
-        )
+        rows = self._select(targets, tiles.pieces, margins=self._margins(targets), adjust=False, single_hit=usual)
         kept[rows["piece"]] = True
         return kept, forced
 
-    def _may_hold_more(self, tiles: Batch, filtered: bool) -> Bools:
+    def _may_hold_more(self, tiles: Pieces, filtered: bool) -> Bools:
         """Both before and after they are adjusted."""
-        targets, promising = self._targets(tiles), np.zeros(len(tiles), bool)
-        rows = self._stages.select(targets, self._lowest(targets), margins=self._margins(targets) if filtered else None)
+        targets, promising = self._targets(tiles.batch), np.zeros(len(tiles.batch), bool)
+        rows = self._select(targets, tiles, margins=self._margins(targets) if filtered else None)
         promising[rows["piece"][self._search.may_pass(rows)]] = True
         return promising
 
@@ -131,7 +137,7 @@ class _Strand:
         search = self._search
         while len(forced):
             batch = tiles.pieces.batch
-            lowest = self._lowest(targets := self._targets(batch))[targets.places(batch.lengths)]
+            lowest = self._lowest(targets := self._targets(batch), tiles.pieces)
             domains, windows, offsets = self._mask_locations(targets)
             meets = ~(domains["row_score"] < search.curated[0, 0])
             if not (wanted := meets | forced[domains["row"]]).any():
@@ -144,7 +150,7 @@ class _Strand:
             )
             tile, rows = domains["row"], table(ROW, self._stages.select(scored, _ANY))
             # nhmmer, on whose hits a curated cut-off was set, decodes once.
-            again = np.zeros(len(batch), bool) if self._curated else self._may_hold_more(batch, filtered=True)
+            again = np.zeros(len(batch), bool) if self._curated else self._may_hold_more(tiles.pieces, filtered=True)
 
             # A weak score is dear to look up, since the bulk of the scores at its length must then be sampled.
             asked = (rows["score"] - rows["bias"] >= lowest[tile]) | forced[tile] | again[tile] | self._curated
@@ -152,7 +158,8 @@ class _Strand:
             rows, domains, tile, offsets, meets = (each[asked] for each in (rows, domains, tile, offsets, meets))
             edges_on_target = tiles.pieces.on_target(tile, domains["start"], domains["end"])
             places = Places(self._slab.batch.take(pieces.target[asked]), *edges_on_target, pieces.strand)
-            search.look_up_at(places, rows["model"], scored.batch.take(asked), rows)
+            highest = 0 if search.selection.all_targets else search.log10_p[0]
+            search.look_up_at(places, rows["model"], scored.batch.take(asked), rows, highest)
             middles = (domains["start"] + domains["end"]) // 2
             passing = (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile]) & search.passes(rows) & meets
 
@@ -201,18 +208,11 @@ class _Strand:
         offsets = np.clip(
             (domains["start"] + domains["end"]) // 2 - self._window // 2, 0, tiles.lengths[tile] - lengths
         )
-        windows = _copied(tiles.cut(tile, offsets, lengths))
+        windows = copied(tiles.cut(tile, offsets, lengths))
         places = own - (tiles.starts[tile] + offsets)[owner]
         fits: Bools = (places >= 0) & (places < lengths[owner])
         windows.values[(windows.starts[owner] + places)[fits]] = residues[fits]
         return domains, windows, offsets
-
-
-def _copied(batch: AnyBatch) -> AnyBatch:
-    """With values of its own, which its sequences do not share."""
-    positions = ranges(batch.starts, batch.lengths)
-    copy = replace(batch, values=batch.values[positions], starts=np.cumsum(batch.lengths) - batch.lengths)
-    return replace(copy, predictions=copy.predictions[positions]) if isinstance(copy, Predicted) else copy
 
 
 def _no_hits(slab: Slab) -> Found:

@@ -21,7 +21,7 @@ from hmmtail.search.library import Block
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.request import Request
 from hmmtail.search.stages import GeneralStages, NativeStages, Stages, Targets
-from hmmtail.search.view import Places
+from hmmtail.search.view import Pieces, Places
 from hmmtail.significance.significance import Significance, check_null, noise_frequencies
 
 if TYPE_CHECKING:
@@ -171,13 +171,10 @@ class Search:
         """The models whose cut-off states no score."""
         return (np.maximum(self.plain, self.score) == _FINITE) & (self.log10_p < 0)
 
-    def lowest_scores(
-        self, strand: int, targets: Targets, longest: int | None = None, slab: Slab | None = None
-    ) -> Floats:
+    def lowest_scores(self, strand: int, targets: Targets, longest: int | None = None) -> Floats:
         """For each model and distinct length: no sequence that scores less can pass. It is one column if all are alike.
 
         A sequence is judged as if it were no longer than `longest`. Only some cut-offs need a calibration for this.
-        Translated targets need the `slab` that they come from.
         """
         stated, by_p = np.maximum(self.plain, self.score), self.by_pvalue
         if not by_p.any():
@@ -191,9 +188,13 @@ class Search:
             lowest[rough], by_p = filter.rough_lowest_scores(self.log10_p[rough], lengths), by_p & ~rough
         for model in np.flatnonzero(by_p).tolist():
             lowest[model] = np.maximum(self._calibrated_lowest(model, strand, targets, lengths), _FINITE)
-        if self.translated and slab:
-            lowest[0] = self.translated.lowest_scores(lowest[0], lengths, self.log10_p[0], slab)
         return lowest
+
+    def lowered(self, lowest: Floats, lengths: Ints, slab: Slab, tiles: Pieces | None = None) -> Floats:
+        """From `lowest_scores` of these lengths, to those of translated DNA: anywhere in the slab, or in each tile."""
+        if not self.translated or not self.by_pvalue[0] or not len(lengths):
+            return lowest
+        return lowest - self.translated.largest_credits(lowest, lengths, self.log10_p[0], slab, tiles)
 
     def _calibrated_lowest(self, model: int, strand: int, targets: Targets, lengths: Ints) -> Floats:
         calibration, places = self.significance(model, strand).calibration, targets.places(targets.batch.lengths)
@@ -222,10 +223,10 @@ class Search:
         for name in ("log10_p", "log10_p_error", "log10_p_background", "converged") if found else ():
             scored[name] = np.concatenate([getattr(each, name) for each in found])
 
-    def look_up_at(self, places: Places, models: Ints, batch: Batch, scored: Table) -> None:
-        """The same for located ones, whose surroundings matter in translated DNA."""
+    def look_up_at(self, places: Places, models: Ints, batch: Batch, scored: Table, highest: float = 0) -> None:
+        """The same for located ones, whose surroundings matter in translated DNA. Over `highest`, they may be rough."""
         if self.translated:
-            self.translated.look_up(places, batch, scored)
+            self.translated.look_up(places, batch, scored, highest)
         else:
             self.look_up(places.strand, models, batch, scored)
 

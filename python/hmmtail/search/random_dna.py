@@ -47,7 +47,7 @@ class Credit(NamedTuple):
         return np.interp(equivalents, self.scores + self.credits, self.credits)
 
 
-NO_CREDIT = Credit(np.arange(2.0), np.zeros(2))
+NO_CREDIT = Credit(np.arange(float(_POINTS)), np.zeros(_POINTS))
 
 
 def base_frequencies(gc: float) -> Floats:

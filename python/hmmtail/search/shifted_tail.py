@@ -9,6 +9,7 @@ from hmmtail.models.frameshift import Frameshifted
 from hmmtail.models.profile.profile import Profile
 from hmmtail.search.columns import Table, ranges
 from hmmtail.search.nucleotides import by_frame, codons_of, frames_of
+from hmmtail.search.stages import copied
 from hmmtail.search.translated import TranslatedTail
 from hmmtail.significance.predictor import predictor_for
 from hmmtail.significance.significance import Significance, noise_frequencies
@@ -64,7 +65,3 @@ def padded(batch: Batch, start: Ints, end: Ints) -> tuple[Ints, Batch]:
     """Where each padded range starts, and its values."""
     firsts = np.maximum(start - _PADDING, 0)
     return firsts, batch.cut(slice(None), firsts, np.minimum(end + _PADDING, batch.lengths) - firsts)
-
-
-def copied(batch: Batch) -> Batch:
-    return Batch.of_arrays(list(batch)) if len(batch) != 1 else Batch.of_arrays([batch[0].copy()])

@@ -1,8 +1,9 @@
 """The stages of a search: in the engine for a block of profiles, and here for any one model. cpp/search/pipeline.hpp
 describes them."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -13,10 +14,19 @@ from hmmtail.models.alphabet import Alphabet
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Locator
 from hmmtail.models.profile.decoding import check_decodable
-from hmmtail.search.columns import LOCATED, SCORED, Table, objects, table
+from hmmtail.search.columns import LOCATED, SCORED, Table, objects, ranges, table
 from hmmtail.search.library import Block
 from hmmtail.significance.predictor import Predicted, predictions_of
 from hmmtail.significance.significance import Significance, predicted
+
+AnyBatch = TypeVar("AnyBatch", bound=Batch)
+
+
+def copied(batch: AnyBatch) -> AnyBatch:
+    """With values of its own, which its sequences do not share."""
+    positions = ranges(batch.starts, batch.lengths)
+    copy = replace(batch, values=batch.values[positions], starts=np.cumsum(batch.lengths) - batch.lengths)
+    return replace(copy, predictions=copy.predictions[positions]) if isinstance(copy, Predicted) else copy
 
 
 class Targets:

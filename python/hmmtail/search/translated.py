@@ -8,6 +8,7 @@ and the share of G and C come from the location's own surroundings, so no other 
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +25,11 @@ from hmmtail.search.columns import Table
 from hmmtail.search.database import Slab
 from hmmtail.search.nucleotides import codon_table, translate
 from hmmtail.search.random_dna import Credit
-from hmmtail.search.view import Places
+from hmmtail.search.view import Pieces, Places
+from hmmtail.significance.predictor import predictor_for
 from hmmtail.significance.significance import Significance
 
+_VERSION = 1  # of cached credits; raise it when their sampling, or the adjusted score, changes
 _GC_KNOTS = np.linspace(0.25, 0.75, 6)
 _GC_BASES = 384  # on each side of a location's middle
 _FLANK = 240  # bases on each side that say whether a location is in a gene
@@ -79,7 +82,7 @@ class TranslatedTail:
             gc[part] = (((near == 1) | (near == 2)).sum(axis=1) + 1) / ((near < 4).sum(axis=1) + 2)
             left, right = _bases(own, start[part] - 2, -steps), _bases(own, end[part], steps)
             after, before = (_COMPLEMENTS[left], _COMPLEMENTS[right]) if strand else (right, left)
-            ratios = self._gene_ratios()[np.abs(gc[part, None] - _GC_KNOTS).argmin(axis=1)]
+            ratios = self._gene_ratios[np.abs(gc[part, None] - _GC_KNOTS).argmin(axis=1)]
             odds = np.full(len(own), _GENE_PRIOR / (1 - _GENE_PRIOR))
             for bases, worth in (after, (25, 5, 1)), (before, (1, 5, 25)):  # both are read away from the location
                 codons = bases[:, :-2] * worth[0] + bases[:, 1:-1] * worth[1] + bases[:, 2:] * worth[2]
@@ -87,21 +90,32 @@ class TranslatedTail:
             gene[part] = odds / (1 + odds)
         return Surroundings(gc, gene)
 
-    def look_up(self, places: Places, windows: Batch, scored: Table) -> None:
-        """Fills in the p-values of rows or of domains, each with the window that it was scored in."""
+    def look_up(self, places: Places, windows: Batch, scored: Table, highest: float = 0) -> None:
+        """Fills in the p-values of rows or of domains, each with the window that it was scored in.
+
+        One whose log10 p is surely above `highest` gets only a lower limit, also above that, which needs no sample.
+        """
         if not len(scored):
             return
-        around = self.surroundings(places)
+        around, largest = self.surroundings(places), self.largest_credit
         scores, bias, codons = scored["score"], scored["bias"], windows.lengths // self.frames
         gene = np.where((around.gene >= _SURELY_GENE) | (codons < _SHORTEST), 1, around.gene)
-        credits = np.zeros((2, len(scores)))
+        in_gene = np.minimum(self.gene_credits(scored, codons), largest)
         kept = np.interp((scores - bias) * self._nats, _FADING, (1, 0))
-        if len(mixed := np.flatnonzero((gene < 1) & (kept > 0) & np.isfinite(scores))):
+
+        def fill(credits: Floats) -> None:
+            credits = in_gene + kept * (np.minimum(credits, largest) - in_gene)
+            self._mix(windows, scored, gene, np.array([in_gene, in_gene, *credits]))
+
+        fill(credits := np.full((2, len(scores)), largest))
+        if len(mixed := np.flatnonzero((gene < 1) & (kept > 0) & np.isfinite(scores) & (scored["log10_p"] <= highest))):
             credits[:, mixed] = self._credits_at(scores[mixed], bias[mixed], codons[mixed], around.gc[mixed])
-        in_gene = np.minimum(self.gene_credits(scored, codons), self.largest_credit)
-        credits = in_gene + kept * (np.minimum(credits, self.largest_credit) - in_gene)
-        gains = np.array([in_gene, in_gene, *credits]) - np.outer([1, 0, 1, 0], bias)
-        tail = self.protein_tail(windows.take(np.tile(np.arange(len(scores)), 4)), np.tile(scores, 4), gains.ravel())
+            fill(credits)
+
+    def _mix(self, windows: Batch, scored: Table, gene: Floats, credits: Floats) -> None:
+        """`credits` are for the adjusted and the plain scores in a gene, and then for both in random DNA."""
+        gains, each = credits - np.outer([1, 0, 1, 0], scored["bias"]), np.tile(np.arange(len(scored)), 4)
+        tail = self.protein_tail(windows.take(each), scored["score"][each], gains.ravel())
         log10_p, errors, converged = (column.reshape(2, 2, -1) for column in tail)
         with np.errstate(divide="ignore"):
             terms = np.log([gene, 1 - gene])[:, None] + LN10 * log10_p
@@ -110,23 +124,23 @@ class TranslatedTail:
         scored["log10_p_error"] = np.where(of_gene, errors[0, 0], np.hypot(errors[1, 0], _CREDIT_ERROR))
         scored["converged"] = np.where(of_gene, converged[0, 0], converged[1, 0])
 
-    def lowest_scores(self, of_proteins: Floats, codons: Ints, log10_p: float, slab: Slab) -> Floats:
-        """From those that reach a p-value in proteins of these lengths, to those that may reach it in this DNA.
+    def largest_credits(self, lowest: Floats, codons: Ints, log10_p: float, slab: Slab, tiles: Pieces | None) -> Floats:
+        """That can raise a score to `lowest`, which has that p-value in proteins of these lengths.
 
-        Where chance hits are likely, their credits will be sampled anyway, and give a far higher bar.
+        Where chance hits are likely, their credits will be sampled anyway, and are far below the largest possible.
         """
-        windows = 2 * slab.batch.lengths.sum() / codons.max()
-        if 10**log10_p * windows < _LIKELY_HITS or not np.isfinite(of_proteins).all():
-            return of_proteins - self.largest_credit
-        least, most = slab.derived("gc", lambda: _gc_range(slab.batch))
-        gc = np.unique(_GC_KNOTS.clip(least, most))
+        largest, windows = np.full(len(codons), self.largest_credit), 2 * len(slab.batch.values) / max(codons.max(), 1)
+        if 10**log10_p * windows < _LIKELY_HITS or not np.isfinite(lowest).all():
+            return largest
+        least, most = slab.derived("gc", lambda: _GcTrack(slab.batch)).range_of(tiles)
+        gc = np.broadcast_to(_GC_KNOTS.clip(least[:, None], most[:, None]), (len(codons), len(_GC_KNOTS)))
         sampled = np.flatnonzero(codons >= _SHORTEST)
-        each, credits = sampled.repeat(len(gc)), np.zeros(len(sampled) * len(gc))
-        for which, shares, (adjusted, _) in self._knots(codons[each], np.tile(gc, len(sampled))):
-            credits[which] += shares * adjusted.reaching(of_proteins[each[which]])
-        largest = np.full(len(codons), self.largest_credit)
-        largest[sampled] = credits.reshape(-1, len(gc)).max(axis=1).clip(0, self.largest_credit)
-        return of_proteins - largest
+        each = sampled.repeat(len(_GC_KNOTS))
+        credits = np.zeros(len(each))
+        for which, shares, (adjusted, _) in self._knots(codons[each], gc[sampled].ravel()):
+            credits[which] += shares * adjusted.reaching(lowest[each[which]])
+        largest[sampled] = credits.reshape(-1, len(_GC_KNOTS)).max(axis=1).clip(0, self.largest_credit)
+        return largest
 
     def gene_credits(self, scored: Table, codons: Ints) -> Floats:
         """What each score lacks of the model's own."""
@@ -164,9 +178,16 @@ class TranslatedTail:
             shares = np.interp(gc, _GC_KNOTS, own)
             for step in set(steps[shares > 0].tolist()):
                 if (knot, step) not in self._credits:
-                    self._credits[knot, step] = self._sample(float(_GC_KNOTS[knot]), round(2 ** (step / 2)))
+                    self._credits[knot, step] = self._cached(float(_GC_KNOTS[knot]), round(2 ** (step / 2)))
                 which = np.flatnonzero((shares > 0) & (steps == step))
                 yield which, shares[which], self._credits[knot, step]
+
+    def _cached(self, gc: float, codons: int) -> tuple[Credit, Credit]:
+        significance = self.significance
+        key = _VERSION, significance.null, predictor_for(self.alphabet), self.table.tobytes(), self.shift, gc, codons
+        content = significance.calibration.remembered(lambda: np.array(self._sample(gc, codons)).tobytes(), *key)
+        adjusted, plain = np.frombuffer(content).reshape(2, 2, -1)
+        return Credit(*adjusted), Credit(*plain)
 
     def _sample(self, gc: float, codons: int) -> tuple[Credit, Credit]:
         """A long window is taken as several shorter ones, each with the cost of entry of the long."""
@@ -188,6 +209,7 @@ class TranslatedTail:
 
         return credit(scores - bias), credit(scores)
 
+    @cached_property
     def _gene_ratios(self) -> Floats:
         """GC knots x codons with N: the odds of a gene against random DNA. A gene's amino acids are halfway between
         those of the model's background and those of its DNA."""
@@ -203,18 +225,30 @@ class TranslatedTail:
 _COMPLEMENTS = np.append(DNA.complements[:4], 4).astype(np.uint8)
 
 
-def _gc_range(dna: Batch) -> tuple[float, float]:
-    """The least and the greatest share of G and C that `surroundings` finds, to within a percent or two."""
-    size, step = 2 * _GC_BASES, _GC_BASES // 4
-    if dna.lengths.min() < size:
-        return 0, 1
-    values = dna.values[: len(dna.values) // step * step].reshape(-1, step)
-    strong, known = (
-        np.convolve(np.count_nonzero(each, axis=1), np.ones(size // step), "valid")
-        for each in ((values == 1) | (values == 2), values < 4)
-    )
-    shares = (strong + 1) / (known + 2)
-    return shares.min(), shares.max()
+class _GcTrack:
+    """The shares of G and C that `surroundings` finds along a slab, to within a percent or two."""
+
+    def __init__(self, dna: Batch) -> None:
+        self._dna, self._step = dna, _GC_BASES // 4
+        values = np.pad(dna.values, (_GC_BASES, _GC_BASES + -len(dna.values) % self._step), constant_values=4)
+        strong, known = (
+            np.convolve(np.count_nonzero(each.reshape(-1, self._step), axis=1), np.ones(8), "valid")
+            for each in ((values == 1) | (values == 2), values < 4)
+        )
+        self._shares = np.pad((strong + 1) / (known + 2), (0, 2), "edge")
+
+    def range_of(self, tiles: Pieces | None) -> tuple[Floats, Floats]:
+        """The least and the greatest in each tile, or in all the slab. A short target may have any."""
+        if tiles is None:
+            edges, lengths = np.array([0, len(self._shares) - 1]), self._dna.lengths.min(keepdims=True)
+        else:
+            each, lengths = np.arange(len(tiles.target)), self._dna.lengths[tiles.target]
+            bases = self._dna.starts[tiles.target] + tiles.on_target(each, 0 * each, tiles.batch.lengths)
+            edges = (bases.T // self._step + [0, 2]).ravel()
+        order = np.argsort(edges[::2])  # so that the stretches between ranges are short too
+        edges, places, short = edges.reshape(-1, 2)[order].ravel(), 2 * np.argsort(order), lengths < 4 * _GC_BASES
+        least, most = (each.reduceat(self._shares, edges)[places] for each in (np.minimum, np.maximum))
+        return np.where(short, 0, least), np.where(short, 1, most)
 
 
 def _bases(dna: Batch, origins: Ints, steps: Ints) -> NDArray[np.uint8]:
