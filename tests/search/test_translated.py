@@ -49,7 +49,12 @@ def damaged(family):
 @pytest.mark.parametrize("frameshifts", [False, True])
 @pytest.mark.parametrize(
     ("bases", "null", "length"),
-    [("AACGTT", "composition", 300_000), ("ACCGGT", "background", 300_000), ("ACGT", "composition", 150)],
+    [
+        ("AACGTT", "composition", 300_000),
+        ("ACCGGT", "background", 300_000),
+        ("ACGT", "composition", 150),
+        ("ACGT", "composition", 30),
+    ],
 )
 def test_evalues_count_hits_in_random_dna(bases, null, length, frameshifts):
     genome = random_text(np.random.default_rng(1), bases, 300_000)

@@ -20,6 +20,7 @@ from hmmtail.search.nucleotides import by_frame, codons_of, frames_of, reverse_c
 from hmmtail.search.plan import Search
 from hmmtail.search.shifted_tail import ShiftedTail, padded
 from hmmtail.search.stages import Targets, copied
+from hmmtail.search.translated import SHORTEST
 from hmmtail.search.view import Pieces, Places, Tiles
 
 _LONG_TILE, _SHORT_TILE = 8, 2  # windows
@@ -65,7 +66,7 @@ class _Strand:
 
     def _long_tiles(self) -> tuple[Tiles, Targets | None]:
         whole = Tiles.whole(self._pieces)
-        tiles = whole.take(whole.own_end >= 3).split(_LONG_TILE * self._window, self._window)
+        tiles = whole.take(whole.own_end >= 3 * SHORTEST).split(_LONG_TILE * self._window, self._window)
         return tiles, self._frames(tiles) if self._search.fast else None
 
     def _frames(self, tiles: Tiles) -> Targets:

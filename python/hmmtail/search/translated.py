@@ -35,7 +35,7 @@ _GC_BASES = 384  # on each side of a location's middle
 _FLANK = 240  # bases on each side that say whether a location is in a gene
 _GENE_PRIOR, _GENE_END = 1 / 6, 1 / 200  # as in a bacterium: one frame of six, and 200 more codons on average
 _SURELY_GENE = 0.9  # from this weight on, random DNA is not sampled, since it would take less than a tenth off p
-_SHORTEST, _LONGEST_DRAW = 8, 256  # codons
+SHORTEST, _LONGEST_DRAW = 8, 256  # codons of a window that is sampled, and of a draw
 _LARGEST_CREDIT = 5.5  # nats; few are larger, and a strict search lowers its bar by as much
 # Nats of score, from about where samples end. The credit fades over this range, so a strong hit needs no sample.
 _FADING = 28, 42
@@ -99,13 +99,15 @@ class TranslatedTail:
             return
         around, largest = self.surroundings(places), self.largest_credit
         scores, bias, codons = scored["score"], scored["bias"], windows.lengths // self.frames
-        gene = np.where((around.gene >= _SURELY_GENE) | (codons < _SHORTEST), 1, around.gene)
+        gene = np.where((around.gene >= _SURELY_GENE) | (codons < SHORTEST), 1, around.gene)
         in_gene = np.minimum(self.gene_credits(scored, codons), largest)
         kept = np.interp((scores - bias) * self._nats, _FADING, (1, 0))
 
         def fill(credits: Floats) -> None:
             credits = in_gene + kept * (np.minimum(credits, largest) - in_gene)
-            self._mix(windows, scored, gene, np.array([in_gene, in_gene, *credits]))
+            self._mix(
+                windows, scored, gene, np.vstack([np.minimum(in_gene, credits), credits])
+            )  # noise in a gene is no quieter
 
         fill(credits := np.full((2, len(scores)), largest))
         if len(mixed := np.flatnonzero((gene < 1) & (kept > 0) & np.isfinite(scores) & (scored["log10_p"] <= highest))):
@@ -134,7 +136,7 @@ class TranslatedTail:
             return largest
         least, most = slab.derived("gc", lambda: _GcTrack(slab.batch)).range_of(tiles)
         gc = np.broadcast_to(_GC_KNOTS.clip(least[:, None], most[:, None]), (len(codons), len(_GC_KNOTS)))
-        sampled = np.flatnonzero(codons >= _SHORTEST)
+        sampled = np.flatnonzero(codons >= SHORTEST)
         each = sampled.repeat(len(_GC_KNOTS))
         credits = np.zeros(len(each))
         for which, shares, (adjusted, _) in self._knots(codons[each], gc[sampled].ravel()):
