@@ -138,10 +138,12 @@ Cumulants::Sum Cumulants::sum_at(int step, std::int64_t length, Job& job) {
 }
 
 // A sequence that is far too short for a glocal model reaches p = 1e-6 only at a high t, where the weights vary much.
+// So they do at a low t, at which a long one reaches it.
 Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) const {
   const double t = steps_[step].t;
   const bool precise = t < 1 || (!subject_.is_local() && length < 128);  // it serves a -ln p below about 30 by itself
   if (precise && !rough && t > 1.2 && length <= 64) return {step, length, most_draws};
+  if (precise && !rough && t < one_hit_to && length > 64) return {step, length, 3 * usual_draws};
   return {step, length, precise || length <= 64 ? usual_draws : usual_draws / 2};
 }
 

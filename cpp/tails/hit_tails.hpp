@@ -17,10 +17,11 @@ struct HitTails {
   bool supply(Table& table, std::int64_t length, Part part, double neg_log_p, Job& job) {
     const Layout& layout = table.layout;
     const bool rough = part == Part::rough;
+    const std::int64_t shortest = subject.is_local() ? shortest_smooth : shortest_glocal;
     if (rough ? layout.bare_from < INFINITY : part == Part::near && length >= layout.bare_from) {
       if (!near) near.emplace(subject, job);
       table.put(length, part, near->curve(length));
-    } else if (rough || (part == Part::far && layout.far_knots > 0 && length >= shortest_smooth)) {
+    } else if (rough || (part == Part::far && layout.far_knots > 0 && length >= shortest)) {
       neg_log_p = std::max(neg_log_p, table.knots[length].part(part).top() + 1e-3);
       table.put(length, part, far_curve(subject, cumulants, length, neg_log_p, rough, job));
     } else {
@@ -28,6 +29,9 @@ struct HitTails {
     }
     return true;
   }
+
+  // A shorter target's best alignments lie in a few separate parts of a glocal model, which one saddlepoint misjudges.
+  static constexpr std::int64_t shortest_glocal = 36;
 
   Subject subject;
   Cumulants cumulants;

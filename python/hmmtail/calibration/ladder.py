@@ -40,7 +40,7 @@ class _Effort(NamedTuple):
 
 # A local model's first pool spans many nats, and so gets one more degree. Other pools need half as many draws.
 _NEAR = _Effort(cells=3e7, fewest=576, most=1024, degree=3, error=0.13)
-_MIDDLE = _Effort(cells=8e6, fewest=128, most=192, degree=2, error=0.3)
+_MIDDLE = _Effort(cells=8e6, fewest=128, most=1024, degree=2, error=0.3)
 _LENDER = 5  # times the cells, for a length that serves all longer ones
 _MOST_CELLS = 1e9  # a pool that would take more has fewer draws still, down to 16
 # Beyond these the saddlepoints serve alone.
