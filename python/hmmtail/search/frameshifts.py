@@ -131,9 +131,8 @@ class _Strand:
         offsets = np.clip(firsts - (lengths - spans.lengths) // 2, 0, tiles.batch.lengths - lengths)
         around = tiles.batch.cut(each, offsets, lengths)
         windows = replace(around, lengths=np.minimum(lengths, self._window))
-        scores, domains["bias"] = tail.weigh(around, firsts - offsets, spans)
-        rescored = (self._shifted.to_scores(np.zeros(len(each)), own.lengths // 3) for own in (windows, around))
-        domains["score"] = scores + np.subtract(*rescored)
+        sums, domains["bias"] = tail.weigh(around, firsts - offsets, spans)
+        domains["score"] = self._shifted.to_scores(sums, windows.lengths // 3)
 
         domains["start"], domains["end"] = tiles.on_target(each, start, start + sizes)
         places = Places(slab.batch.take(tiles.target), domains["start"], domains["end"], self._strand)

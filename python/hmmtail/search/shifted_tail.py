@@ -29,12 +29,11 @@ class ShiftedTail(TranslatedTail):
         self.shift, self.stop_odds = self.shifted.shift, error_rate
 
     def weigh(self, windows: Batch, firsts: Ints, spans: Batch) -> tuple[Floats, Floats]:
-        """The score and the bias of each span, which starts so many bases into its window."""
+        """The sum in nats and the bias in bits of each span, which starts so many bases into its window."""
         shifted, threads = self.shifted, self.significance.threads
         sums = shifted.sums(spans, threads)
-        scores = shifted.to_scores(sums, windows.lengths // 3)
         if self.significance.null == "background":
-            return scores, np.zeros(len(scores))
+            return sums, np.zeros(len(sums))
         windows, spans = copied(windows), copied(spans)
         frames = frames_of(windows, by_frame(np.pad(windows.values, (0, 3 - len(windows.values) % 3))))
         noise = noise_frequencies(self.model.background)
@@ -42,12 +41,13 @@ class ShiftedTail(TranslatedTail):
         places, owner = ranges(firsts, spans.lengths), np.arange(len(spans)).repeat(spans.lengths)
         rows = predicted.starts[3 * owner + places % 3] + places // 3
         adjusted = shifted.sums(spans, threads, predicted.predictions.take(rows, axis=0, mode="clip"))
-        return scores, np.maximum(sums - adjusted, 0) / LN2
+        return sums, np.maximum(sums - adjusted, 0) / LN2
 
     def score_draws(self, bases: Batch) -> tuple[Floats, Floats]:
         windows = codons_of(bases, self.table)
         found = self.shifted.locate(windows, self.significance.threads)
-        return self.weigh(windows, *padded(windows, found.start, found.end))
+        sums, bias = self.weigh(windows, *padded(windows, found.start, found.end))
+        return self.shifted.to_scores(sums, windows.lengths // 3), bias
 
     def gene_credits(self, scored: Table, codons: Ints) -> Floats:
         """A protein's score does not pay for staying in the flanks where its hit lies."""
