@@ -13,6 +13,7 @@ import hmmtail as ht
 from hmmtail.demo import demo_profile
 from hmmtail.models.profile.profile import Profile
 from hmmtail.search import random_dna
+from hmmtail.search.stages import NativeStages
 from support.commands import refusal, run, table
 from support.models import random_hmm, random_text
 
@@ -155,6 +156,14 @@ def test_the_lowest_scores_follow_the_share_of_g_and_c_and_lose_no_row(frameshif
         return {(hit.index, hit.start, hit.strand) for hit in hits if hit.evalue <= 14}
 
     assert rows(evalue=15) == rows(evalue=45) != set()
+
+
+def test_a_strict_search_of_short_reads_decodes_few_of_them(monkeypatch):
+    model, genome = demo_profile(), random_text(np.random.default_rng(7), "ACGT", 60_000)
+    decoded, locate = [], NativeStages.locate
+    monkeypatch.setattr(NativeStages, "locate", lambda *given: decoded.append(len(given[2])) or locate(*given))
+    list(ht.scan(model, [genome[i : i + 30] for i in range(0, len(genome), 30)], 0.01, translate=True))
+    assert sum(decoded) < 120  # of 12,000 frames
 
 
 def test_the_command_writes_counts_alignments_and_proteins(family, damaged, tmp_path, monkeypatch):

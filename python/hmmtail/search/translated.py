@@ -41,6 +41,7 @@ _LARGEST_CREDIT = 5.5  # nats; few are larger, and a strict search lowers its ba
 _FADING = 28, 42
 _CREDIT_ERROR = 0.1  # in log10 p: its standard deviation between seeds
 _LIKELY_HITS = 0.2  # by chance, in a slab
+_NOISY_BAR, _MANY_WINDOWS = 0, 50  # nats, a little above the bulk of noise; about as dear to decode as to sample
 _ROWS_AT_ONCE = 1024
 
 
@@ -129,14 +130,19 @@ class TranslatedTail:
     def largest_credits(self, lowest: Floats, codons: Ints, log10_p: float, slab: Slab, tiles: Pieces | None) -> Floats:
         """That can raise a score to `lowest`, which has that p-value in proteins of these lengths.
 
-        Where chance hits are likely, their credits will be sampled anyway, and are far below the largest possible.
+        Most credits are far below the largest possible. They are sampled now where chance hits will need them anyway,
+        and where the largest would let most noise through, as it does in short reads.
         """
-        largest, windows = np.full(len(codons), self.largest_credit), 2 * len(slab.batch.values) / max(codons.max(), 1)
-        if 10**log10_p * windows < _LIKELY_HITS or not np.isfinite(lowest).all():
+        largest, windows = (
+            np.where(codons >= SHORTEST, self.largest_credit, 0),
+            2 * len(slab.batch.values) / max(codons.max(), 1),
+        )
+        too_low = ((lowest - largest) * self._nats < _NOISY_BAR) & (windows >= _MANY_WINDOWS)
+        wanted = (too_low | (10**log10_p * windows >= _LIKELY_HITS)) & (codons >= SHORTEST) & np.isfinite(lowest)
+        if not len(sampled := np.flatnonzero(wanted)):
             return largest
         least, most = slab.derived("gc", lambda: _GcTrack(slab.batch)).range_of(tiles)
         gc = np.broadcast_to(_GC_KNOTS.clip(least[:, None], most[:, None]), (len(codons), len(_GC_KNOTS)))
-        sampled = np.flatnonzero(codons >= SHORTEST)
         each = sampled.repeat(len(_GC_KNOTS))
         credits = np.zeros(len(each))
         for which, shares, (adjusted, _) in self._knots(codons[each], gc[sampled].ravel()):
