@@ -195,12 +195,12 @@ std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& datab
   }
   counts.ungapped = candidates.size();
 
-  if (bars.margins != nullptr) {
-    filter_with_gaps(profile, bars.margins[2 * profile + 1], candidates, job);
-  } else if (block_.mode == Mode::local && (options_.reduction != Reduction::sum || options_.temperature <= 1)) {
-    screen(tables(profile).forward(bars.single_hit), candidates, job);
-  }
+  if (bars.margins != nullptr) filter_with_gaps(profile, bars.margins[2 * profile + 1], candidates, job);
   filter_as_hmmer(profile, candidates, job, passed);
+  const bool bounded =
+      block_.mode == Mode::local && (options_.reduction != Reduction::sum || options_.temperature <= 1);
+  if (bars.margins == nullptr && bounded && candidates.size() > 0)
+    screen(tables(profile).forward(bars.single_hit), candidates, job);
   if ((counts.screened = candidates.size()) == 0) return {};
 
   std::vector<double> evaluated(candidates.size());

@@ -1,6 +1,6 @@
 // The stages of a search, for a block of profiles. Each sees only what the one before has left:
 //
-// - select: the filter without gaps and with them, or else the screen; any of HMMER's; the exact and adjusted scores
+// - select: our filter, without gaps and with them; HMMER's; without ours, the screen; the exact and adjusted scores
 // - locate: posterior decoding
 // - weigh: each domain's own score and bias
 //

@@ -139,7 +139,8 @@ class Calibration:
         """For each length, a score below which the p-value is above `log10_p`. It samples far less than `threshold`.
 
         Where so many sequences share an octave of lengths that noise will need its near tail anyway, that gives the
-        score. Elsewhere small pools give a lower one, which about three times as many sequences reach.
+        score. Elsewhere small pools give a lower one, which about three times as many sequences reach. For a profile of
+        a few nodes that one is far lower, so the near tail serves its deeper cut-offs too.
         """
         neg_log_p = -log10_p * LN10
         if neg_log_p <= BULK + 0.5 or not len(lengths):
@@ -148,17 +149,17 @@ class Calibration:
         if self._current().layout.bare_from is not None:
             depths = np.full(len(distinct), min(neg_log_p, _BARE_DEPTH) - 0.05)
             return np.asarray(lowest_tie(self._scores(depths, distinct, threads, cheap=True).values)[places])
-        scores, precise = np.empty(len(distinct)), np.zeros(len(distinct), bool)
-        if neg_log_p <= _PRECISE_TO and self._current().layout.smooth:
+        scores, precise = np.full(len(distinct), -np.inf), np.zeros(len(distinct), bool)
+        deep, depth = neg_log_p > _PRECISE_TO, min(neg_log_p, _PRECISE_TO)
+        if self._current().layout.smooth and (not deep or self._plan.has_weak_hits):
             octaves = np.frexp(distinct - 1)[1]
-            precise = np.bincount(octaves[places])[octaves] * 10**log10_p >= _LIKELY_HITS
+            precise = np.bincount(octaves[places])[octaves] * np.exp(-depth) >= _LIKELY_HITS
         if precise.any():
-            found = self._scores(np.full(precise.sum(), neg_log_p - 0.05), distinct[precise], threads)
+            found = self._scores(np.full(precise.sum(), depth - 0.05), distinct[precise], threads)
             scores[precise] = lowest_tie(found.values)
-        if not precise.all():
-            rest = distinct[~precise]
-            depths = np.minimum(neg_log_p, np.clip(rest / 4, *_SCREEN_DEPTHS))
-            scores[~precise] = self._scores(depths, rest, threads, cheap=True).values
+        if (rest := ~precise | deep).any():
+            depths = np.minimum(neg_log_p, np.clip(distinct[rest] / 4, *_SCREEN_DEPTHS))
+            scores[rest] = np.maximum(scores[rest], self._scores(depths, distinct[rest], threads, cheap=True).values)
         return scores[places]
 
     def sample(self, length: Length, down_to: float, *, threads: int | None = None) -> None:

@@ -57,7 +57,7 @@ class Plan:
         if layout.smooth and self.proposals:  # a chance hit is short, however large the model
             window = _power_of_two(max(512, 16384 / len(self.proposals.weights.transitions)))
             layout = replace(layout, knots_per_octave=1, window=window)
-        if layout.borrows and not self._has_weak_hits:
+        if layout.borrows and not self.has_weak_hits:
             return replace(layout, longest_bulk=_WINDOWS_IN_BULK * layout.window)
         return replace(layout, borrows=False)
 
@@ -102,7 +102,7 @@ class Plan:
     def _has_bare_hits(self) -> bool:
         """Whether cpp/tails/near.hpp serves it."""
         multihit = self.proposals is not None and self.proposals.is_local and self.proposals.weights.multihit
-        return multihit and self._is_log_odds and not self._has_weak_hits
+        return multihit and self._is_log_odds and not self.has_weak_hits
 
     @property
     def _is_log_odds(self) -> bool:
@@ -114,7 +114,7 @@ class Plan:
         return self.background is own or self.background.fingerprint == own.fingerprint
 
     @cached_property
-    def _has_weak_hits(self) -> bool:
+    def has_weak_hits(self) -> bool:
         """For a profile of a few nodes, no one hit outweighs the rest of a long sequence."""
         proposals = self.model.hit_proposals(Scoring("forward", 1)) if isinstance(self.model, HitModel) else None
         if proposals is None or not isinstance(self.model.background, Chain):
