@@ -11,7 +11,7 @@ from hmmtail import _core
 from hmmtail.arrays import LN2, LN10, Bools, Floats, Ints
 from hmmtail.calibration.calibration import Calibration
 from hmmtail.hmmer.options import HmmerOptions
-from hmmtail.hmmer.results import Thresholds
+from hmmtail.hmmer.results import OfProgram, Thresholds
 from hmmtail.search import filter
 from hmmtail.search.columns import Found
 from hmmtail.search.hmmer_filters import TARGET_LEVELS, Levels, forward_bars, statistics_of
@@ -26,23 +26,13 @@ _SHORTFALL, _VITERBI_GAIN = 1.6, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    program: str
+class Plan(OfProgram):
     thresholds: Thresholds
     options: HmmerOptions
     sampled: bool
     alignments: bool
     threads: int
     strand: str | None = None
-
-    @property
-    def scans(self) -> bool:
-        """Whether the queries are the sequences."""
-        return self.program.endswith("scan")
-
-    @property
-    def locations(self) -> bool:
-        return self.program.startswith("n")
 
     @property
     def strands(self) -> int:

@@ -60,8 +60,22 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class OfProgram:
     program: str
+
+    @property
+    def scans(self) -> bool:
+        """Whether the targets are the profiles."""
+        return self.program.endswith("scan")
+
+    @property
+    def locations(self) -> bool:
+        """Whether a hit is one place on one strand."""
+        return self.program.startswith("n")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(OfProgram):
     query: Entry
     matches: list[Match]  # best first
     targets: int  # sequences searched, or for hmmscan and nhmmscan models
@@ -78,16 +92,6 @@ class Result:
     levels: tuple[float, ...] = (1, 1, 1)  # the p-values of --F1, --F2 and --F3
     profile: Profile | None = None  # if it is the query, or was built of it
     round: Round | None = None
-
-    @property
-    def scans(self) -> bool:
-        """Whether the targets are the profiles."""
-        return self.program.endswith("scan")
-
-    @property
-    def locations(self) -> bool:
-        """Whether a hit is one place on one strand."""
-        return self.program.startswith("n")
 
     def target(self, match: Match) -> Entry:
         return match.model if self.scans else match.sequence
