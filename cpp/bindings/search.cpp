@@ -42,13 +42,16 @@ Array<T> array_of(const std::vector<T>& values) {
 // hmmtail._core.Pipeline
 class BlockPipeline {
  public:
-  BlockPipeline(std::shared_ptr<Block> block, Reduction reduction, double temperature, std::vector<double> frequencies,
-                bool null2, bool alignments, std::int64_t longest_target, std::int64_t hit_length, bool covering,
-                const std::vector<std::optional<FilterLevels>>& hmmer)
+  BlockPipeline(std::shared_ptr<Block> block, Reduction reduction, double temperature, bool bounded,
+                std::vector<double> frequencies, bool null2, bool alignments, std::int64_t longest_target,
+                std::int64_t hit_length, bool covering, const std::vector<std::optional<FilterLevels>>& hmmer)
       : block_(std::move(block)),
-        pipeline_(
-            *block_,
-            {reduction, temperature, frequencies, {null2, alignments, longest_target, hit_length, covering}, hmmer}) {
+        pipeline_(*block_, {reduction,
+                            temperature,
+                            bounded,
+                            frequencies,
+                            {null2, alignments, longest_target, hit_length, covering},
+                            hmmer}) {
     require(hmmer.empty() || hmmer.size() == block_->records.size(), "bad number of filters");
     require(int(frequencies.size()) == block_->residues.symbols(), "bad number of frequencies");
   }
@@ -64,7 +67,7 @@ class BlockPipeline {
                     margins ? margins->data() : nullptr, single_hit};
     const Predictions* const predictions = predictions_of(given, sequences_of(checked));
     const Selection found = run(engine, [&](Job& job) { return pipeline_.select(database, bars, predictions, job); });
-    return py::make_tuple(array_of(found.rows), array_of(found.counts), array_of(found.passed));
+    return py::make_tuple(array_of(found.rows), array_of(found.passed));
   }
 
   py::tuple locate(const CheckedDatabase& checked, const Array<Row>& rows, const Engine& engine) const {
@@ -122,7 +125,6 @@ class BlockPipeline {
 
 void bind_search(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Row, model, piece, score, bias, lowest);
-  PYBIND11_NUMPY_DTYPE(Counts, ungapped, screened, scored);
   PYBIND11_NUMPY_DTYPE(Passed, model, piece, filters);
   PYBIND11_NUMPY_DTYPE(Worth, score, bias);
   PYBIND11_NUMPY_DTYPE(Domain, row, start, end, model_start, model_end, envelope_start, envelope_end, hmmer_score,
@@ -138,7 +140,7 @@ void bind_search(py::module_& module) {
         return std::make_shared<Block>(whole, first, end);
       });
   py::class_<BlockPipeline>(module, "Pipeline")
-      .def(py::init<std::shared_ptr<Block>, Reduction, double, std::vector<double>, bool, bool, std::int64_t,
+      .def(py::init<std::shared_ptr<Block>, Reduction, double, bool, std::vector<double>, bool, bool, std::int64_t,
                     std::int64_t, bool, const std::vector<std::optional<FilterLevels>>&>())
       .def("select", &BlockPipeline::select)
       .def("locate", &BlockPipeline::locate)

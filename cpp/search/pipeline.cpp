@@ -138,7 +138,6 @@ void Pipeline::filter_with_gaps(std::size_t profile, double margin, Candidates& 
   candidates = candidates.those([&](std::size_t i) { return passed[i] || best[next++] >= bars[i]; });
 }
 
-// The Forward score is at least the best path's, the average, and the free score at a temperature up to 1.
 void Pipeline::screen(const PreparedPlan7& forward, Candidates& candidates, Job& job) const {
   const auto is_open = [&](std::size_t i) { return candidates.states[i].lowest >= lowest_screened; };
   const Candidates open = candidates.those(is_open);
@@ -172,8 +171,7 @@ void Pipeline::filter_as_hmmer(std::size_t profile, Candidates& candidates, Job&
 }
 
 std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& database, const Bars& bars,
-                                      const Predictions* predictions, Job& job, Counts& counts,
-                                      std::vector<Passed>& passed) const {
+                                      const Predictions* predictions, Job& job, std::vector<Passed>& passed) const {
   std::vector<std::uint8_t> best(database.given.count);
   float rest = -HUGE_VALF;
   if (bars.margins != nullptr) {
@@ -193,15 +191,12 @@ std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& datab
         candidates.add(database.starts[i], database.lengths[i], {database.order[i], lowest, 0, best[i]});
     }
   }
-  counts.ungapped = candidates.size();
 
   if (bars.margins != nullptr) filter_with_gaps(profile, bars.margins[2 * profile + 1], candidates, job);
   filter_as_hmmer(profile, candidates, job, passed);
-  const bool bounded =
-      block_.mode == Mode::local && (options_.reduction != Reduction::sum || options_.temperature <= 1);
-  if (bars.margins == nullptr && bounded && candidates.size() > 0)
+  if (bars.margins == nullptr && options_.bounded && candidates.size() > 0)
     screen(tables(profile).forward(bars.single_hit), candidates, job);
-  if ((counts.screened = candidates.size()) == 0) return {};
+  if (candidates.size() == 0) return {};
 
   std::vector<double> evaluated(candidates.size());
   score_plan7(tables(profile).scored(bars.single_hit), options_.reduction, candidates.view(), job, evaluated.data());
@@ -209,7 +204,7 @@ std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& datab
     candidates.states[i].score = to_bits(evaluated[i], candidates.lengths[i]);
   candidates =
       candidates.those([&](std::size_t i) { return candidates.states[i].score >= candidates.states[i].lowest; });
-  if ((counts.scored = candidates.size()) == 0) return {};
+  if (candidates.size() == 0) return {};
 
   if (predictions != nullptr) {
     const auto predict = [&](std::size_t i) { return predictions->of(candidates.states[i].piece, job); };
@@ -228,12 +223,11 @@ std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& datab
 
 Selection Pipeline::select(const Database& database, const Bars& bars, const Predictions* predictions, Job& job) const {
   const std::size_t profiles = block_.records.size();
-  Selection selection{{}, std::vector<Counts>(profiles), {}};
+  Selection selection;
   std::vector<std::vector<Passed>> passed(profiles);
   std::vector<std::vector<Row>> of_each(profiles);
-  job.for_each(profiles, [&](std::size_t i) {
-    of_each[i] = select_for(i, database, bars, predictions, job, selection.counts[i], passed[i]);
-  });
+  job.for_each(profiles,
+               [&](std::size_t i) { of_each[i] = select_for(i, database, bars, predictions, job, passed[i]); });
   for (const auto& rows : of_each) selection.rows.insert(selection.rows.end(), rows.begin(), rows.end());
   for (const auto& pairs : passed) selection.passed.insert(selection.passed.end(), pairs.begin(), pairs.end());
   return selection;

@@ -18,6 +18,7 @@ namespace hmmtail {
 struct PipelineOptions {
   Reduction reduction;
   double temperature;
+  bool bounded;  // whether the local Forward score is never below this kind, so that the screen may run
   std::vector<double> frequencies;  // of the noise, for the adjusted score
   DomainOptions domains;
   std::vector<std::optional<FilterLevels>> hmmer;  // for each profile, or empty: HMMER's filters, if they apply
@@ -41,19 +42,13 @@ struct Row {
   double lowest;  // its bar
 };
 
-// The pairs of a profile and a sequence that each stage has left.
-struct Counts {
-  std::int64_t ungapped, screened, scored;  // `screened` are those that got an exact score
-};
-
 // A pair that passed HMMER's MSV filter, and how many of that one, the bias filter and the Viterbi filter it passed.
 struct Passed {
   std::int64_t model, piece, filters;
 };
 
 struct Selection {
-  std::vector<Row> rows;       // by profile, and then by sequence
-  std::vector<Counts> counts;  // of each profile
+  std::vector<Row> rows;  // by profile, and then by sequence
   std::vector<Passed> passed;
 };
 
@@ -85,8 +80,7 @@ class Pipeline {
 
   const Tables& tables(std::size_t profile) const;
   std::vector<Row> select_for(std::size_t profile, const Database& database, const Bars& bars,
-                              const Predictions* predictions, Job& job, Counts& counts,
-                              std::vector<Passed>& passed) const;
+                              const Predictions* predictions, Job& job, std::vector<Passed>& passed) const;
   void filter_with_gaps(std::size_t profile, double margin, Candidates& candidates, Job& job) const;
   void filter_as_hmmer(std::size_t profile, Candidates& candidates, Job& job, std::vector<Passed>& passed) const;
   void screen(const PreparedPlan7& forward, Candidates& candidates, Job& job) const;

@@ -275,6 +275,7 @@ class Pipeline:
         block: Block,
         reduction: Reduction,
         temperature: float,
+        bounded: bool,
         frequencies: list[float],
         null2: bool,
         alignments: bool,
@@ -293,7 +294,7 @@ class Pipeline:
         predictions: Predictions | None,
         engine: Engine,
         /,
-    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...
+    ) -> tuple[NDArray[Any], NDArray[Any]]: ...
     def locate(
         self, database: Database, rows: NDArray[Any], engine: Engine, /
     ) -> tuple[NDArray[Any], list[tuple[str, str, str, str]]]: ...

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmtail import _core
 from hmmtail.arrays import LN2, LN10, Bools, Floats, Ints
 from hmmtail.calibration.calibration import Calibration
 from hmmtail.hmmer.options import HmmerOptions
@@ -16,7 +15,7 @@ from hmmtail.search import filter
 from hmmtail.search.columns import Found
 from hmmtail.search.hmmer_filters import TARGET_LEVELS, Levels, forward_bars, statistics_of
 from hmmtail.search.library import Block
-from hmmtail.search.stages import NativeStages
+from hmmtail.search.stages import Decoding, NativeStages
 from hmmtail.significance.significance import Significance, noise_frequencies
 
 # Nats: by which our ungapped score may fall short of the MSV filter's, since it takes two residues a step; and by which
@@ -71,13 +70,16 @@ class Job:
         return self.plan.options.hit_length(self.block.models[0])
 
     def stages(self) -> NativeStages:
-        plan, block = self.plan, self.block
-        frequencies = noise_frequencies(block.models[0].background)
-        filters = [] if plan.locations else [plan.levels.native] * len(block)
-        decoding = plan.options.null2, plan.alignments, 2**62, self.hit_length if plan.locations else 0, False
-        pipeline = _core.Pipeline(block.native, _core.Reduction.sum, 1, frequencies.tolist(), *decoding, [*filters])
-        adjusts = self.is_sampled.any() and not plan.locations
-        return NativeStages(block, pipeline, frequencies if adjusts else None, plan.threads)
+        plan, first = self.plan, self.block.models[0]
+        return NativeStages(
+            self.block,
+            first.scoring("forward"),
+            noise_frequencies(first.background),
+            adjusts=bool(self.is_sampled.any()) and not plan.locations,
+            decoding=Decoding(plan.options.null2, plan.alignments, hit_length=self.hit_length if plan.locations else 0),
+            filters=[] if plan.locations else [plan.levels.native] * len(self.block),
+            threads=plan.threads,
+        )
 
     @cached_property
     def margins(self) -> Floats | None:

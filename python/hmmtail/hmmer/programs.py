@@ -16,12 +16,13 @@ from hmmtail.hmmer.options import HmmerOptions
 from hmmtail.hmmer.plan import Plan
 from hmmtail.hmmer.queries import Builder, nucleotide_profiles, sequence_profiles
 from hmmtail.hmmer.results import Result, Round, Thresholds
-from hmmtail.hmmer.run import by_profile, by_sequence, marking_last, search_stream
+from hmmtail.hmmer.run import by_profile, by_sequence, search_stream
 from hmmtail.hmmer.stream import Stream
 from hmmtail.io.load import library_path
 from hmmtail.io.streams import is_folder
 from hmmtail.models.alphabet import PROTEIN
 from hmmtail.search.library import Models
+from hmmtail.search.tasks import marking_last
 
 _USUAL, _DEFAULTS = Thresholds(), HmmerOptions()
 ITERATED = Thresholds(include_evalue=1e-3, include_domain_evalue=1e-3)  # jackhmmer's

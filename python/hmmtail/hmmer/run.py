@@ -1,12 +1,12 @@
-"""Hands out the tasks of HMMER's programs, and gathers what they find into a result for each query."""
+"""Gathers what the tasks of HMMER's programs find into a result for each query."""
 
 import contextlib
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,10 +23,8 @@ from hmmtail.search.columns import Found, runs
 from hmmtail.search.database import Slab
 from hmmtail.search.hits import Hit, hits_of
 from hmmtail.search.library import Block, Library, Models, only_profiles
-from hmmtail.search.tasks import in_order
+from hmmtail.search.tasks import by_block, marking_last
 from hmmtail.significance.fdr import Discoveries
-
-T = TypeVar("T")
 
 _NODES = 8192  # of a block: about 0.1 s against a proteome, and ten times the cost of reading the targets again
 
@@ -47,11 +45,10 @@ def by_profile(plan: Plan, profiles: Any, sequences: Any) -> Iterator[Result]:
 def search_stream(plan: Plan, models: Models, stream: Stream, last: bool) -> Iterator[Result]:
     """Each block of profiles takes one pass. `last` says that no other search will use the stream."""
     jobs = marking_last(_jobs(plan, models, stream))
-    tasks = ((job, slab) for job, is_last in jobs for slab in stream.slabs(last and is_last))
-    with contextlib.closing(_done(plan, tasks)) as done:
-        for job, own in itertools.groupby(done, lambda each: each[0][0]):
+    with _searched(plan, ((job, stream.slabs(last and is_last)) for job, is_last in jobs)) as done:
+        for job, parts in done:
             found, passed = list[Found](), np.zeros((len(job.block), 4), np.int64)
-            for _, part in own:
+            for part in parts:
                 found, passed = found + [part.found] * bool(len(part.found.rows)), passed + part.passed
             owners = {model: _owner(job, model) for model in range(len(job.block))}
             size, given = stream.residues * plan.strands, plan.thresholds.database_size
@@ -74,12 +71,6 @@ def by_sequence(plan: Plan, profiles: Any, sequences: Any) -> Iterator[Result]:
             models = None
 
 
-def marking_last(items: Iterable[T]) -> Iterator[tuple[T, bool]]:
-    """Each with whether it is the last."""
-    end: Any = object()
-    return ((item, later is end) for item, later in itertools.pairwise(itertools.chain(items, [end])))
-
-
 def _stream(plan: Plan, models: Models, sequences: Any) -> "contextlib.closing[Stream]":
     assert models.first.alphabet
     return contextlib.closing(Stream(sequences, models.first.alphabet, plan.threads))
@@ -88,8 +79,8 @@ def _stream(plan: Plan, models: Models, sequences: Any) -> "contextlib.closing[S
 def _scan_slab(plan: Plan, jobs: Iterable[Job], slab: Slab) -> Iterator[Result]:
     found, owners, count, nodes = list[Found](), dict[int, _Owner](), 0, 0
     passed = np.zeros((len(slab.batch), 4), np.int64)
-    with contextlib.closing(_done(plan, ((job, slab) for job in jobs))) as done:
-        for (job, _), part in done:
+    with _searched(plan, ((job, [slab]) for job in jobs)) as done:
+        for job, (part,) in done:
             owners |= {job.before + model: _owner(job, model) for model in set(part.found.rows["model"].tolist())}
             part.found.rows["model"] += job.before
             found.append(part.found)
@@ -103,21 +94,21 @@ def _scan_slab(plan: Plan, jobs: Iterable[Job], slab: Slab) -> Iterator[Result]:
         yield _result(plan, query, pairs, count, nodes, passed[i], None)
 
 
-def _done(plan: Plan, tasks: Iterable[tuple[Any, ...]]) -> Any:
-    work: Callable[[Job, Slab], Part] = search_locations if plan.locations else search_targets
-    return in_order(work, tasks, None, plan.threads)
+def _searched(
+    plan: Plan, blocks: Iterable[tuple[Job, Iterable[Slab]]]
+) -> "contextlib.closing[Generator[tuple[Job, Iterator[Part]], None, None]]":
+    return contextlib.closing(
+        by_block(search_locations if plan.locations else search_targets, blocks, None, plan.threads)
+    )
 
 
 def _jobs(plan: Plan, models: Models, stream: Stream) -> Iterator[Job]:
-    before = 0
-    for block in models.blocks(_NODES):
+    for block, before in models.numbered(_NODES, lambda _: plan.locations):
         if not (first := block.models[0]).alphabet.has_codes_of(stream.alphabet):
             raise InputError(f"{first.name} has another alphabet than the profiles before it")
         if (first.mode, first.multihit) != ("local", True):
             raise InputError(f"{plan.program} needs profiles in local multihit mode, and {first.name} is not")
-        for part in block.parts(1) if plan.locations else [block]:
-            yield Job(plan, part, before)
-            before += len(part)
+        yield Job(plan, block, before)
 
 
 def _checked(plan: Plan, profiles: Any) -> Models:

@@ -113,6 +113,14 @@ class Models:
             return map(self._checked, self._library.blocks(nodes))
         return map(self._checked, _grouped(itertools.chain([self.first], self._rest), min(nodes, _STREAMED_NODES)))
 
+    def numbered(self, nodes: int, alone: Callable[[Block], object]) -> Iterator[tuple[Block, int]]:
+        """Each block with the number of models before it. Those for which `alone` holds come a model at a time."""
+        before = 0
+        for block in self.blocks(nodes):
+            for part in block.parts(1) if alone(block) else [block]:
+                yield part, before
+                before += len(part)
+
     def _checked(self, block: Block) -> Block:
         for check in self._checks:
             check(block)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hmmtail import _core
 from hmmtail.arrays import Bools, Floats, Ints
 from hmmtail.calibration.calibration import Calibration
 from hmmtail.calibration.files import Shipped
@@ -20,7 +19,7 @@ from hmmtail.search.hmmer_filters import SLACK, TARGET_LEVELS, lowest_plain_scor
 from hmmtail.search.library import Block
 from hmmtail.search.nucleotides import minus_background
 from hmmtail.search.request import Request
-from hmmtail.search.stages import GeneralStages, NativeStages, Stages, Targets
+from hmmtail.search.stages import Decoding, GeneralStages, NativeStages, Stages, Targets, forward_bounds
 from hmmtail.search.view import Pieces, Places
 from hmmtail.significance.significance import Significance, check_null, noise_frequencies
 
@@ -144,27 +143,29 @@ class Search:
         """With `curated_filters`, `select` applies HMMER's filters wherever they are part of the cut-off."""
         if not self.block.of_profiles:
             return GeneralStages(self.significance(0, strand), self.request.alignments)
-        view, scoring, frequencies = self.view, self.scoring, noise_frequencies(self.backgrounds[strand])
+        view, frequencies, adjusts = self.view, noise_frequencies(self.backgrounds[strand]), self.null == "composition"
         hit_length = longest_hit(self.block.models[0]) if view.window and view.genetic_code is None else 0
-        decoding = True, self.request.alignments, view.window or 2**62, hit_length, self.null == "background"
+        decoding = Decoding(True, self.request.alignments, view.window or 2**62, hit_length, covering=not adjusts)
         filtered = curated_filters and not self.request.max and self.is_curated.any()
         filters = np.where(self.is_curated, np.array(TARGET_LEVELS.native), np.array(None)).tolist() if filtered else []
-        pipeline = _core.Pipeline(
-            self.block.native, scoring.reduction, scoring.temperature, frequencies.tolist(), *decoding, filters
+        return NativeStages(
+            self.block,
+            self.scoring,
+            frequencies,
+            adjusts=adjusts,
+            decoding=decoding,
+            filters=filters,
+            threads=self.threads,
         )
-        return NativeStages(self.block, pipeline, frequencies if self.null == "composition" else None, self.threads)
 
     @cached_property
     def margins(self) -> Floats | None:
         """The filter's, if it is on."""
         if not self.fast:
             return None
-        first, scoring = self.block.models[0], self.scoring
         bits = np.maximum(filter.usual_scores(self.log10_p), np.maximum(self.score, self.plain + SLACK))
         alone = np.where(self.is_curated, self.curated[:, 1], bits) if self.selection.by_domain else None
-        return filter.margins(
-            bits, alone, first.mode == "local" and (scoring.kind != "free" or scoring.temperature <= 1)
-        )
+        return filter.margins(bits, alone, forward_bounds(self.block, self.scoring))
 
     @property
     def by_pvalue(self) -> Bools:

@@ -1,4 +1,4 @@
-"""Hands out a search's tasks: a block of models against a slab of targets. Every search goes through here."""
+"""A search of a database whose size is known: the blocks that its models come in, and what each task does."""
 
 import contextlib
 import itertools
@@ -10,11 +10,11 @@ from hmmtail.calibration.files import Shipped
 from hmmtail.engine import thread_count
 from hmmtail.search.columns import Found
 from hmmtail.search.database import Database, Slab
-from hmmtail.search.library import Models
+from hmmtail.search.library import Block, Models
 from hmmtail.search.locations import search_locations
 from hmmtail.search.plan import Search
 from hmmtail.search.request import Request
-from hmmtail.search.tasks import in_order
+from hmmtail.search.tasks import by_block
 from hmmtail.search.whole import search_whole
 
 if TYPE_CHECKING:
@@ -62,15 +62,15 @@ class Run:
         """Each block, with what it finds in each slab. The caller must take all of those before the next block."""
         summary, counter = self.summary, itertools.count(1)
         summary.targets, summary.empty_targets, summary.residues = database.count, database.empty, database.residues
-        tasks = ((search, slab) for search in self._searches(request, models, database) for slab in database.slabs)
+        blocks = ((search, database.slabs) for search in self._searches(request, models, database))
 
         def reported(found: Found) -> Found:
             if self.progress:
                 self.progress(next(counter), 0)
             return found
 
-        with contextlib.closing(in_order(search_slab, tasks, self.executor, self.cores)) as done:
-            for (search, _), found in done:
+        with contextlib.closing(by_block(search_slab, blocks, self.executor, self.cores)) as done:
+            for search, parts in done:
                 summary.nulls.add(search.null)
                 summary.filtered |= search.fast
                 summary.curated |= bool(search.is_curated.any()) and not request.max
@@ -79,18 +79,16 @@ class Run:
                     summary.without_cutoff += (
                         model.name for model in itertools.compress(search.block.models, ~search.is_curated)
                     )
-                later = (found for _, found in itertools.islice(done, len(database.slabs) - 1))
-                yield search, map(reported, itertools.chain([found], later))
+                yield search, map(reported, parts)
 
     def _searches(self, request: Request, models: Models, database: Database) -> Iterator[Search]:
+        def alone(block: Block) -> object:
+            """Each model has a window of its own; and all of a database's rows are enough for one task."""
+            return request.selection.all_targets or request.view(block.models[0]).window
+
         nodes = _TASK_CELLS * len(database.slabs) / database.residues
-        nodes, before = int(min(max(nodes, _FEWEST_NODES), _MOST_NODES[request.fast])), 0
-        for block in models.blocks(nodes):
-            # Each model has a window of its own; and all of a database's rows are enough for one task.
-            alone = request.selection.all_targets or request.view(block.models[0]).window
-            for part in block.parts(1) if alone else [block]:
-                yield Search(request, part, before, database, self.shipped, self.cores)
-                before += len(part)
+        for block, before in models.numbered(int(min(max(nodes, _FEWEST_NODES), _MOST_NODES[request.fast])), alone):
+            yield Search(request, block, before, database, self.shipped, self.cores)
 
 
 def search_slab(search: Search, slab: Slab) -> Found:

@@ -1,9 +1,10 @@
 """The stages of a search: in the engine for a block of profiles, and here for any one model. cpp/search/pipeline.hpp
 describes them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hmmtail import _core
 from hmmtail.arrays import Floats, Ints
 from hmmtail.engine import engine
 from hmmtail.models.alphabet import Alphabet
+from hmmtail.models.base import Scoring
 from hmmtail.models.batch import Batch
 from hmmtail.models.locator import Locator
 from hmmtail.models.profile.decoding import check_decodable
@@ -75,13 +77,47 @@ class Stages(Protocol):
         """The score that each domain's piece would have if that were its only hit, and the bias of its own residues."""
 
 
+class Decoding(NamedTuple):
+    """DomainOptions, of cpp/decode/domains.hpp."""
+
+    null2: bool
+    alignments: bool
+    longest_target: int = 2**62
+    hit_length: int = 0
+    covering: bool = False
+
+
+def forward_bounds(block: Block, scoring: Scoring) -> bool:
+    """The local Forward score is at least the best path's, the average, and the free score at a temperature up to 1."""
+    return block.models[0].mode == "local" and (scoring.kind != "free" or scoring.temperature <= 1)
+
+
 class NativeStages:
-    """Without `frequencies`, no score is adjusted."""
+    """`frequencies` are the noise's. `filters` are HMMER's for each profile, or empty."""
 
     passed: Table  # of the latest `select`, as in cpp/search/pipeline.hpp
 
-    def __init__(self, block: Block, pipeline: _core.Pipeline, frequencies: Floats | None, threads: int) -> None:
-        self._block, self._pipeline, self._frequencies, self._threads = block, pipeline, frequencies, threads
+    def __init__(
+        self,
+        block: Block,
+        scoring: Scoring,
+        frequencies: Floats,
+        *,
+        adjusts: bool,
+        decoding: Decoding,
+        filters: Sequence[_core.FilterLevels | None],
+        threads: int,
+    ) -> None:
+        self._block, self._frequencies, self._threads = block, frequencies if adjusts else None, threads
+        self._pipeline = _core.Pipeline(
+            block.native,
+            scoring.reduction,
+            scoring.temperature,
+            forward_bounds(block, scoring),
+            frequencies.tolist(),
+            *decoding,
+            list(filters),
+        )
 
     def select(
         self,
@@ -94,7 +130,7 @@ class NativeStages:
     ) -> Table:
         bars = np.broadcast_to(lowest, (len(self._block), len(targets.distinct_lengths)))
         predictions = self._predictions(targets) if adjust else None
-        rows, _, self.passed = self._pipeline.select(
+        rows, self.passed = self._pipeline.select(
             targets.native, bars, margins, single_hit, predictions, engine(self._threads)
         )
         return rows

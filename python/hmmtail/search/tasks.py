@@ -1,9 +1,10 @@
-"""Runs tasks on threads or on the user's executor, and gives their results in order."""
+"""Hands out every search's tasks, to threads or the user's executor: a block of models against a slab of targets."""
 
 import contextlib
+import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hmmtail import _core
@@ -14,13 +15,45 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
+Plan = TypeVar("Plan")
 Task = tuple[Any, ...]
 
 _QUEUED = 64  # tasks on the user's executor at once; each holds a slab of the database
 _RETRIES = 2  # Dask's executor can fail a finished task, if its worker dies before the result is fetched
 
 
-def in_order(
+def by_block(
+    work: Callable[[Plan, Any], T],
+    blocks: Iterable[tuple[Plan, Iterable[Any]]],
+    executor: "Executor | None",
+    threads: int,
+) -> Generator[tuple[Plan, Iterator[T]], None, None]:
+    """Each block's plan, with the work on each of its slabs. The caller must take all of that before the next block."""
+    ends = deque[bool]()
+
+    def tasks() -> Iterator[Task]:
+        for plan, slabs in blocks:
+            for slab, is_last in marking_last(slabs):
+                ends.append(is_last)
+                yield plan, slab
+
+    def results(first: T) -> Iterator[T]:
+        yield first
+        while not ends.popleft():
+            yield next(done)[1]
+
+    with contextlib.closing(_in_order(work, tasks(), executor, threads)) as done:
+        for (plan, _), first in done:
+            yield plan, results(first)
+
+
+def marking_last(items: Iterable[T]) -> Iterator[tuple[T, bool]]:
+    """Each with whether it is the last."""
+    end: Any = object()
+    return ((item, later is end) for item, later in itertools.pairwise(itertools.chain(items, [end])))
+
+
+def _in_order(
     work: Callable[..., T], tasks: Iterable[Task], executor: "Executor | None", threads: int
 ) -> Generator[tuple[Task, T], None, None]:
     """Each task's arguments with its result. Only so many are taken from `tasks` ahead of the one awaited."""
