@@ -107,3 +107,19 @@ def test_nhmmer_saves_the_profiles_of_its_queries(contigs):
     built = rows_of(run(f"nhmmer {QUIET} --tblout - --hmmout q.hmm q.fa t.fa"))
     assert [(model.name, model.nodes) for model in ht.load_all("q.hmm")] == [("a", 100), ("b", 80)]
     assert [row[:12] for row in rows_of(run(f"nhmmer {QUIET} --tblout - q.hmm t.fa"))] == [row[:12] for row in built]
+
+
+def test_a_scans_low_cutoff_keeps_only_what_nhmmers_filters_pass(contigs):
+    """An insertion after every sixth base leaves the MSV filter no seed, though the Forward score is high."""
+    rng, gene = np.random.default_rng(1), HMM.consensus.upper().replace("U", "T")
+    broken = "".join(gene[i : i + 6] + random_text(rng, "ACGT", 1) for i in range(0, len(gene), 6))
+    targets = [*contigs, ("broken", random_text(rng, "ACGT", 300) + broken + random_text(rng, "ACGT", 300))]
+    theirs = [(hit.name, hit.best_domain.alignment) for hit in nhmmer(targets, T=3).reported]
+    places = sorted((name, *sorted((found.target_from, found.target_to))) for name, found in theirs)
+
+    def scanned(**options):
+        hits = ht.scan(HMM, targets, cutoff={HMM.name: 3}, **options)
+        return sorted((hit.target, hit.start, hit.end) for hit in hits)
+
+    assert scanned() == places
+    assert "broken" in {name for name, *_ in scanned(fast=False)} - {name for name, *_ in places}

@@ -4,18 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hmmtail import _core
 from hmmtail.arrays import Ints
-from hmmtail.engine import engine
 from hmmtail.hmmer.plan import Job, Part
-from hmmtail.hmmer.targets import ANY, P_VALUES, found_domains
+from hmmtail.hmmer.targets import P_VALUES, found_domains
 from hmmtail.models.batch import Batch
 from hmmtail.models.profile.profile import Profile
 from hmmtail.search.columns import NOTHING, ROW, Found, Table, ranges, table
 from hmmtail.search.database import Slab
 from hmmtail.search.hits import Hit
+from hmmtail.search.hmmer_windows import filter_strand
 from hmmtail.search.rows import describe_rows
-from hmmtail.search.stages import Targets
 from hmmtail.search.view import Pieces, View
 
 _SHORTEST = 8  # bases of an alignment
@@ -58,18 +56,17 @@ def distinct(hits: list[Hit]) -> list[Hit]:
 
 
 def _search_strand(job: Job, slab: Slab, strand: Pieces) -> Part:
-    plan, profile = job.plan, job.block.models[0]
-    blocks = strand if plan.scans else _blocks(strand, plan.options.block_length, job.hit_length)
-    settings = plan.levels.native, job.hit_length, plan.options.bias_spans
-    windows, bases = _core.find_windows(profile.record, profile.residues, *settings, blocks.batch, engine(plan.threads))
-    pieces = blocks.cut(windows["piece"], windows["start"], windows["length"])
-    targets, stages = Targets(pieces.batch, profile.alphabet), job.stages()
-    scored = stages.select(targets, ANY) if len(windows) else np.zeros(0, _core.SCORED)
-    scored = scored[scored["score"] >= windows["forward_bits"][scored["piece"]]]
-
-    passed = np.zeros((len(slab.batch), 4), np.int64)
-    np.add.at(passed[:, :3], blocks.target, bases)
-    np.add.at(passed[:, 3], pieces.target[scored["piece"]], _new_bases(windows[scored["piece"]]))
+    plan, profile, stages = job.plan, job.block.models[0], job.stages()
+    pieces, targets, scored, passed = filter_strand(
+        profile,
+        stages,
+        strand,
+        plan.threads,
+        hit_length=job.hit_length,
+        levels=plan.levels,
+        bias_spans=plan.options.bias_spans,
+        block_length=None if plan.scans else plan.options.block_length,
+    )
     passed = passed if plan.scans else passed.sum(axis=0, keepdims=True)
     if not len(scored):
         return Part(NOTHING, passed)
@@ -91,22 +88,6 @@ def _search_strand(job: Job, slab: Slab, strand: Pieces) -> Part:
     for name, values in columns.items():
         rows[name] = described[name] = values
     return Part(Found(rows, described), passed)
-
-
-def _blocks(strand: Pieces, size: int, overlap: int) -> Pieces:
-    """As nhmmer reads a target: from the start of the top strand, each with the end of the one before."""
-    lengths = strand.batch.lengths
-    counts = -(-lengths // size)
-    owner, number = np.repeat(np.arange(len(lengths)), counts), ranges(0 * counts, counts)
-    start, end = np.maximum(number * size - overlap, 0), np.minimum((number + 1) * size, lengths[owner])
-    return strand.cut(owner, lengths[owner] - end if strand.strand else start, end - start)
-
-
-def _new_bases(windows: Table) -> Ints:
-    """Those of each that the one before does not hold."""
-    ends, shared = windows["start"] + windows["length"], np.zeros(len(windows), np.int64)
-    shared[1:] = np.maximum(ends[:-1] - windows["start"][1:], 0) * (np.diff(windows["piece"]) == 0)
-    return np.asarray(windows["length"] - shared)
 
 
 def _masked_windows(profile: Profile, strand: Batch, pieces: Pieces, piece: Ints, domains: Table) -> Batch:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hmmtail.errors import real_number, whole_number
 from hmmtail.models.profile.decoding import longest_hit
 from hmmtail.models.profile.profile import Profile
-from hmmtail.search.hmmer_filters import LOCATION_LEVELS, TARGET_LEVELS, Levels
+from hmmtail.search.hmmer_filters import BIAS_SPANS, BLOCK_LENGTH, LOCATION_LEVELS, TARGET_LEVELS, Levels
 
 _SEEDS_WITHOUT_FILTERS = 0.3  # nhmmer needs seeds for its windows, even under --max
 
@@ -22,8 +22,8 @@ class HmmerOptions:
     null2: bool = True
     longest_hit: int | None = None  # --w_length
     length_tail: float | None = None  # --w_beta
-    bias_spans: tuple[int, int, int] = (110, 240, 1000)  # --B1, --B2 and --B3
-    block_length: int = 1 << 18
+    bias_spans: tuple[int, int, int] = BIAS_SPANS  # --B1, --B2 and --B3
+    block_length: int = BLOCK_LENGTH
 
     def __post_init__(self) -> None:
         for name in ("msv_p", "viterbi_p", "forward_p", "length_tail"):

@@ -31,6 +31,7 @@ class Levels(NamedTuple):
 
 
 TARGET_LEVELS, LOCATION_LEVELS = Levels(0.02, 1e-3, 1e-5), Levels(0.02, 3e-3, 3e-5)  # hmmsearch's, and nhmmer's
+BIAS_SPANS, BLOCK_LENGTH = (110, 240, 1000), 1 << 18  # nhmmer's --B1 to --B3, and --block_length
 
 
 def statistics_of(block: Block) -> Floats:
@@ -46,14 +47,11 @@ def forward_bars(statistics: Floats, p: float) -> Floats:
 def lowest_plain_scores(block: Block, view: View, bits: Floats, filtered: bool) -> Floats:
     """For each profile. Below this, a target cannot have so many of HMMER's bits.
 
-    Of HMMER's filters, a location meets only the last, which is applied here.
+    Of HMMER's filters, a location in translated DNA meets only the last, which is applied here.
     """
-    levels = LOCATION_LEVELS if view.window and view.genetic_code is None else TARGET_LEVELS
-    bar = forward_bars(statistics_of(block), levels.forward if filtered else 1)
-    if view.window is None:
-        return np.maximum(bits - SLACK, bar - _LEAST_BIAS)
-    if view.genetic_code is not None:
-        return np.maximum(bits - SLACK, bar)
-    # nhmmer's score is for another length. Entering costs its log, and all unaligned bases 2 nats there but 3 here.
-    ratio = view.window / longest_hit(block.models[0])
-    return np.maximum(bits - SLACK - max(2 - 3 / ratio, 0) / LN2, bar) - math.log2(ratio)
+    if view.window and view.genetic_code is None:
+        # nhmmer's score is for another length. Entering costs its log, and all unaligned bases 2 nats there but 3 here.
+        ratio = view.window / longest_hit(block.models[0])
+        return bits - SLACK - max(2 - 3 / ratio, 0) / LN2 - math.log2(ratio)
+    bar = forward_bars(statistics_of(block), TARGET_LEVELS.forward if filtered else 1)
+    return np.maximum(bits - SLACK, bar if view.window else bar - _LEAST_BIAS)

@@ -13,8 +13,10 @@ import numpy as np
 
 from hmmtail.arrays import Bools, Floats, Ints, best_of_each
 from hmmtail.models.batch import Batch
+from hmmtail.models.profile.decoding import longest_hit
 from hmmtail.search.columns import NOTHING, ROW, Found, Table, objects, ranges, table
 from hmmtail.search.database import Slab
+from hmmtail.search.hmmer_windows import Coverage, filter_strand
 from hmmtail.search.plan import HIGHEST_LOCATION_LOG10_P, Search
 from hmmtail.search.rows import finish
 from hmmtail.search.stages import Targets, copied
@@ -47,6 +49,11 @@ class _Strand:
         self._stages, self._curated = search.stages(pieces.strand), bool(search.is_curated[0])
         self._alphabet, self._background = search.view.alphabet, search.backgrounds[pieces.strand]
         self._bars = np.full(self._window + 1, -np.inf)  # the highest of `lowest_scores` so far, by length
+        self._filtered: Coverage | None = None  # by nhmmer's filters, where they are part of the cut-off
+        if self._curated and not search.request.max and search.view.genetic_code is None:
+            model = search.block.models[0]
+            passed = filter_strand(model, self._stages, pieces, search.threads, hit_length=longest_hit(model))
+            self._filtered = Coverage(slab.batch, passed)
 
     def search(self) -> Iterator[tuple[Found, Bools]]:
         """Locations, and whether each passes. With `all_targets`, each target's best tile gives some in any case."""
@@ -116,6 +123,8 @@ class _Strand:
             scores = self._stages.select(targets, _ANY, adjust=False)["score"]
             forced[best_of_each(tiles.pieces.target, scores)] = True
             return forced | (scores >= self._lowest(targets, tiles.pieces)), forced
+        if self._filtered:
+            return self._filtered.touches(tiles.pieces), forced
         usual = (
             search.has_usual_scores
             and search.null == "composition"
@@ -140,6 +149,9 @@ class _Strand:
             lowest = self._lowest(targets := self._targets(batch), tiles.pieces)
             domains, windows, offsets = self._mask_locations(targets)
             meets = ~(domains["row_score"] < search.curated[0, 0])
+            if self._filtered:
+                middles = (domains["start"] + domains["end"]) // 2
+                meets &= self._filtered.touches(tiles.pieces.cut(domains["row"], middles, np.ones_like(middles)))
             if not (wanted := meets | forced[domains["row"]]).any():
                 return
             domains, offsets, meets, scored = (
