@@ -1,13 +1,19 @@
 """Chooses the instruction set and the threads for a call into the C++ engine."""
 
+import contextlib
+import math
 import os
 import threading
+from functools import cache
 
 from hmmtail import _core, limits
 from hmmtail.errors import one_of, whole_number
 
 # From the plain scalar reference to the widest vectors that this processor has.
 INSTRUCTION_SETS = {name: isa for name, isa in _core.Isa.__members__.items() if _core.is_supported(isa)}
+
+_CGROUP = "/sys/fs/cgroup"  # where a container sees its own
+_QUOTAS = ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]  # in versions 2 and 1
 
 _this_thread = threading.local()
 
@@ -22,7 +28,23 @@ def thread_count(threads: int | None) -> int:
     """By default, the cores that this process may use."""
     if threads is not None:
         return whole_number("threads", threads, 1, limits.THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _quota(_CGROUP))
+
+
+@cache
+def _quota(cgroup: str) -> int:
+    """The cores' worth of time that a container gets, as by `docker --cpus`. It still sees all of its host's cores."""
+    for names in _QUOTAS:
+        with contextlib.suppress(OSError, ValueError):  # "max" is no number, and no limit
+            words = []
+            for name in names:
+                with open(f"{cgroup}/{name}") as file:
+                    words += file.read().split()
+            quota, period = map(int, words)
+            if quota > 0:
+                return math.ceil(quota / period)
+    return limits.THREADS
 
 
 def engine(threads: int | None) -> _core.Engine:

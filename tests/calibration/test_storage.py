@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +60,21 @@ def test_a_damaged_entry_is_rebuilt(cache, damage):
 def test_an_unwritable_cache_does_not_stop_a_run(cache):
     cache.write_text("a file where the folder should be")
     assert ht.calibrate(counter()).log10_p(8, 8)[0] == pytest.approx(-8 * np.log10(2), abs=1e-5)
+
+
+def test_a_user_without_a_home_gets_results_and_no_stray_folder(tmp_path):
+    """As in a container that runs under a number that its /etc/passwd lacks."""
+    script = """if True:
+        import pwd, hmmtail as ht
+        from hmmtail.demo import demo_profile
+        pwd.getpwuid = {}.__getitem__
+        print(*ht.calibrate(demo_profile()).log10_p(20, 300))"""
+    bare = {
+        name: value for name, value in os.environ.items() if name not in ("HOME", "HMMTAIL_CACHE", "XDG_CACHE_HOME")
+    }
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=bare, text=True)
+    assert float(printed.split()[0]) == pytest.approx(ht.calibrate(demo_profile()).log10_p(20, 300)[0])
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_cache_keeps_to_its_limit_and_deletes_only_its_own_oldest_entries(cache, monkeypatch):

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import hmmtail as ht
+from hmmtail.engine import thread_count
 from support import data
 from support.models import graph_model, random_graph
 
@@ -32,6 +33,26 @@ def proteins():
 def test_threads_change_no_result(model, proteins):
     np.testing.assert_array_equal(model.score(proteins, threads=1), model.score(proteins, threads=5))
     assert ht.false_positive_rate(model, 20, 40, threads=1) == ht.false_positive_rate(model, 20, 40, threads=3)
+
+
+@pytest.mark.parametrize(
+    ("files", "threads"),
+    [
+        ({}, 64),
+        ({"cpu.max": "max 100000"}, 64),
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu.max": "12800000 100000"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+    ],
+)
+def test_a_container_gets_threads_for_its_quota_and_not_for_its_host(files, threads, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr("hmmtail.engine._CGROUP", str(tmp_path))
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    assert (thread_count(None), thread_count(100)) == (threads, 100)
 
 
 def test_threads_can_share_a_calibration(model, monkeypatch, tmp_path):

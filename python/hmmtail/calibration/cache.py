@@ -129,6 +129,10 @@ def _checksum(content: bytes) -> bytes:
 
 @cache
 def _usual_folder() -> str:
+    """A container's user may have no home. Nothing can be read or written below the null device."""
     import platformdirs
 
-    return platformdirs.user_cache_dir("hmmtail")
+    with contextlib.suppress(RuntimeError):
+        if os.path.isabs(usual := platformdirs.user_cache_dir("hmmtail")):
+            return usual
+    return os.devnull
