@@ -3,16 +3,15 @@
 import itertools
 import os
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hmmtail.errors import InputError, escaped
+from hmmtail.errors import InputError
 from hmmtail.io.formats import SEQUENCES
 from hmmtail.io.sequences import are_paths
-from hmmtail.io.streams import Source, head, is_folder, is_text, kind_of, open_text, source_name
+from hmmtail.io.streams import Source, head, is_folder, is_text, kind_of, open_text, source_name, warn_of_skipped
 
 # One for the format and one for compression. The numbers in bin.12 and GCF_000005845.2_ASM584v2 are part of a name.
 _SUFFIXES = re.compile(r"(?<=.)(?:\.(?:aa|pep))?(?:\.[A-Za-z]{1,7})??(?:\.(?:gz|bgz|bz2|xz|zst))?\Z")
@@ -57,9 +56,7 @@ def _sequence_files(folder: Any) -> list[Path]:
             (others if path.is_dir() or not _may_hold_sequences(path) else chosen).append(path)
     if not chosen:
         raise InputError(f"{source_name(folder)}: is a folder in which no file holds sequences")
-    if others:
-        listed = ", ".join(escaped(path.name) for path in others[:3]) + ", ..." * (len(others) > 3)
-        warnings.warn(f"{folder}: skipped {len(others):,} of its entries: {listed}", stacklevel=2)
+    warn_of_skipped(folder, others)
     return chosen
 
 

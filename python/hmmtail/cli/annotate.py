@@ -1,6 +1,5 @@
 """`hmmtail annotate`."""
 
-import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Iterator
@@ -19,7 +18,7 @@ from hmmtail.errors import InputError
 from hmmtail.output import columns
 from hmmtail.output.features import GFF_HEADER, domain_gff
 from hmmtail.output.figure import check_path
-from hmmtail.output.tables import open_output, write_table
+from hmmtail.output.tables import open_outputs, write_table
 from hmmtail.plot.domains import MOST_PROTEINS, architectures
 
 
@@ -68,13 +67,10 @@ def command(library: str, proteins: tuple[str, ...], output: str | None, plot: s
                 drawn.append(own)
             yield from own
 
-    with contextlib.ExitStack() as stack:
-        gff_file, counts_file = (stack.enter_context(open_output(path)) if path else None for path in (gff, counts))
+    with open_outputs(output, [gff, counts]) as (table, (gff_file, counts_file)), progress("Scanning") as report:
         if gff_file:
             gff_file.write(GFF_HEADER)
-        table = stack.enter_context(open_output(output or (os.devnull if "-" in (gff, counts) else None)))
-        given["progress"] = stack.enter_context(progress("Scanning"))
-        found = annotate(library, files if len(files) > 1 else files[0], cutoff=cutoff, **given)
+        found = annotate(library, files if len(files) > 1 else files[0], cutoff=cutoff, progress=report, **given)
         rows = map(columns.cells_of(columns.ANNOTATIONS), passing(found.domains_by_protein, gff_file))
         write_table(table, columns.names_of(columns.ANNOTATIONS), rows)
         if counts_file:

@@ -1,8 +1,6 @@
 """`hmmtail iterate`."""
 
-import contextlib
 import itertools
-import os
 from typing import Any
 
 import click
@@ -12,7 +10,7 @@ from hmmtail.errors import escaped
 from hmmtail.family.iterating import Family, Round, iterate
 from hmmtail.io.alignments import AlignmentWriter, alignment_format
 from hmmtail.output import columns
-from hmmtail.output.tables import open_output, tsv_line, write_table
+from hmmtail.output.tables import open_outputs, tsv_line, write_table
 from hmmtail.search.hits import Hit
 from hmmtail.search.view import View
 
@@ -40,9 +38,7 @@ def command(queries: str, database: str, output: str | None, format: str | None,
     options.distinct_files([output, *paths], [queries, database])
     if not alignment:
         options.refuse_options(["format"], "a search that saves no alignment; give -A")
-    with contextlib.ExitStack() as stack:
-        profiles, alignments, domains = (stack.enter_context(open_output(path)) if path else None for path in paths)
-        table = stack.enter_context(open_output(output or (os.devnull if "-" in paths else None)))
+    with open_outputs(output, paths) as (table, (profiles, alignments, domains)):
         writer = AlignmentWriter(alignments, alignment_format(alignment, format)) if alignments else None
         if domains:
             domains.write(tsv_line(columns.names_of(columns.DOMAINS)))

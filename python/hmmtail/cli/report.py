@@ -2,36 +2,30 @@
 
 import contextlib
 import itertools
-import math
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from hmmtail.errors import printable
 from hmmtail.family.aligning import align_hits
 from hmmtail.family.thinning import Thinning
 from hmmtail.hmmer.output import Run, Tables
 from hmmtail.hmmer.report import alignment_lines
-from hmmtail.hmmer.results import Match, Result, Thresholds
+from hmmtail.hmmer.results import Match, Result
+from hmmtail.hmmer.scans import results_of
 from hmmtail.io.alignments import AlignmentWriter, alignment_format
 from hmmtail.models.msa import MultipleAlignment
 from hmmtail.output import columns
 from hmmtail.output.features import GFF_HEADER, bed_line, hit_gff
 from hmmtail.output.numbers import scientific
-from hmmtail.output.tables import open_output, tsv_line, write_table
-from hmmtail.search.by_target import Entry
+from hmmtail.output.tables import open_outputs, tsv_line, write_table
 from hmmtail.search.hits import Hit
 from hmmtail.search.scan import Scan
-
-if TYPE_CHECKING:
-    from hmmtail.io.cutoffs import Cutoffs
 
 SIDE_FILES = "tblout", "domtblout", "domains", "alignments", "msa", "proteins", "bed", "gff"
 _domain_cells = columns.cells_of(columns.DOMAINS)
 _LINE = 120  # columns of an alignment
-_ROWS_AT_ONCE = 10_000  # of a scan that lists every target
 
 
 @dataclass
@@ -49,8 +43,6 @@ class Report:
     thinning: Thinning
     domain_evalue: float
     domain_score: float | None
-    cutoff: "str | Cutoffs | None"
-    everything: bool
     targets_chosen: bool  # by a cut-off of the user's
     domains_chosen: bool
 
@@ -61,9 +53,8 @@ class Report:
     def write(self, scan: Scan, models: str, sequences: str) -> None:
         """Every file appears only if the whole scan succeeds."""
         with contextlib.ExitStack() as stack:
-            paths = {name: getattr(self, name) for name in SIDE_FILES}
-            files = {name: stack.enter_context(open_output(path)) for name, path in paths.items() if path}
-            table = stack.enter_context(open_output(self.output or (os.devnull if "-" in paths.values() else None)))
+            table, others = stack.enter_context(open_outputs(self.output, [getattr(self, name) for name in SIDE_FILES]))
+            files = {name: file for name, file in zip(SIDE_FILES, others, strict=True) if file}
             if self.domains:
                 files["domains"].write(tsv_line(columns.names_of(columns.DOMAINS)))
             if self.gff:
@@ -79,7 +70,7 @@ class Report:
     def _with_side_files(self, scan: Scan, tables: Tables, files: dict[str, IO[str]]) -> Iterator[Hit]:
         writer = AlignmentWriter(files["msa"], alignment_format(self.msa, self.format)) if self.msa else None
         numbers = itertools.count(1)
-        for result in self._results(scan):
+        for result in results_of(scan, domain_evalue=self.domain_evalue, domain_score=self.domain_score):
             tables.add(result)
             if writer and (alignment := self._aligned(result)):
                 writer.write(alignment)
@@ -98,28 +89,6 @@ class Report:
                     files["gff"].write(hit_gff(match.hit, next(numbers)))
                 yield match.hit
 
-    def _results(self, scan: Scan) -> Iterator[Result]:
-        """As in HMMER, --domE is an E-value among a model's hits, not among all the targets."""
-        highest = self.domain_evalue if self.domain_score is None else sys.float_info.max
-        thresholds = Thresholds(domain_evalue=highest, cutoff="ga" if isinstance(self.cutoff, dict) else self.cutoff)
-        for model, found in scan.by_model():
-            query, more = Entry.of(model), True
-            if isinstance(self.cutoff, dict):  # where the table has no threshold for a domain, --domE's default decides
-                sequence, domain = self.cutoff.of([model])[0]
-                query = query._replace(cutoffs={"ga": (sequence, domain)} if math.isfinite(domain) else {})
-            while more:
-                hits = list(itertools.islice(found, _ROWS_AT_ONCE if self.everything else None))
-                count = scan.summary.with_domains if self.everything else len(hits)
-                more = self.everything and bool(hits)
-                yield Result(
-                    program="nhmmer" if scan.stranded else "hmmsearch",
-                    query=query,
-                    matches=[self._by_score(thresholds.match(query, hit, count)) for hit in hits],
-                    targets=scan.summary.targets,
-                    size=scan.summary.residues,
-                    domain_database_size=count,
-                )
-
     def _aligned(self, result: Result) -> MultipleAlignment | None:
         """Of the reported hits and domains; but where the user chose no cut-off, only of those that HMMER includes."""
         pairs = (
@@ -130,12 +99,6 @@ class Report:
             if included or self.domains_chosen or domain is match.best
         )
         return align_hits(result.query.name, result.query.length, pairs, self.thinning)
-
-    def _by_score(self, match: Match) -> Match:
-        """--domT is on the adjusted score, as -T is."""
-        if (lowest := self.domain_score) is None:
-            return match
-        return match._replace(domains=[pair for pair in match.domains if pair[0].score - pair[0].bias >= lowest])
 
 
 def _protein_record(hit: Hit) -> str:

@@ -84,8 +84,6 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
         thinning=Thinning(given.pop("max_identity"), given.pop("min_coverage")),
         domain_evalue=real_number("--domE", given.pop("domain_evalue"), 5e-324),
         domain_score=given.pop("domain_score"),
-        cutoff=given["cutoff"],
-        everything=given["all_targets"],
         targets_chosen=bool(options.typed(("evalue", "score", "fdr", "cutoffs"))),
         domains_chosen=bool(options.typed(("domain_evalue", "domain_score"))),
     )

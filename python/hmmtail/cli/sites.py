@@ -1,6 +1,5 @@
 """What `hmmtail scan` writes for the sites of motifs: a table, BED and GFF3."""
 
-import contextlib
 from collections.abc import Iterable, Iterator
 
 import click
@@ -10,7 +9,7 @@ from hmmtail.cli.library import LIBRARY_KEYS
 from hmmtail.models.base import Model
 from hmmtail.output import columns
 from hmmtail.output.features import GFF_HEADER, bed_line, site_gff
-from hmmtail.output.tables import open_output, write_table
+from hmmtail.output.tables import open_outputs, write_table
 from hmmtail.search.sites import DEFAULT_PVALUE, Site, Sites, scan_sites
 
 site_options = options.together(
@@ -39,8 +38,7 @@ def report_sites(motifs: Iterable[Model], sequences: str, background: object) ->
 def _write(sites: Sites, output: str | None, bed: str | None, gff: str | None) -> int:
     """Returns how many there were. Files appear only if the whole scan succeeds."""
     count = 0
-    with contextlib.ExitStack() as stack:
-        bed_file, gff_file = (stack.enter_context(open_output(path)) if path else None for path in (bed, gff))
+    with open_outputs(output, [bed, gff]) as (table, (bed_file, gff_file)):
         if gff_file:
             gff_file.write(GFF_HEADER)
 
@@ -57,5 +55,5 @@ def _write(sites: Sites, output: str | None, bed: str | None, gff: str | None) -
         if "-" in (bed, gff) and output is None:
             return sum(1 for _ in passing())
         rows = map(columns.cells_of(columns.SITES), passing())
-        write_table(stack.enter_context(open_output(output)), columns.names_of(columns.SITES), rows)
+        write_table(table, columns.names_of(columns.SITES), rows)
     return count

@@ -4,6 +4,7 @@ from hmmtail.hmmer.options import HmmerOptions
 from hmmtail.hmmer.output import Run, write
 from hmmtail.hmmer.programs import hmmscan, hmmsearch, jackhmmer, nhmmer, nhmmscan, phmmer
 from hmmtail.hmmer.results import Match, Result, Thresholds
+from hmmtail.hmmer.scans import results_of
 
 __all__ = [
     "HmmerOptions",
@@ -17,5 +18,6 @@ __all__ = [
     "nhmmer",
     "nhmmscan",
     "phmmer",
+    "results_of",
     "write",
 ]

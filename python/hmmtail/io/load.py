@@ -12,6 +12,7 @@ from hmmtail.io.formats import ALIGNMENTS, MODELS, MOTIFS, PROFILES, SEQUENCES, 
 from hmmtail.io.hmmer import Record, Unparsed, binary_records, text_records
 from hmmtail.io.streams import Opened, Source, is_folder, model_files, naming, open_as, open_each, source_name
 from hmmtail.models.base import Model
+from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile.profile import Profile
 
 if TYPE_CHECKING:
@@ -149,7 +150,7 @@ def library_path(source: Source) -> Source:
 
 def _in_memory(source: object) -> bool:
     """Whether it is pyhmmer's HMM, or pyhmmer's or our alignment."""
-    return any(hasattr(source, mark) for mark in ("match_emissions", "mark_fragments", "to_pyhmmer"))
+    return hasattr(source, "match_emissions") or is_alignment(source)
 
 
 def _prefix(source: Any) -> str:

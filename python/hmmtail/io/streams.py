@@ -141,11 +141,15 @@ def model_files(
                 kinds[path] = file_kind(head(file), formats)
     for family in (PROFILES, MOTIFS, ALIGNMENTS, (Format.JSON,)):
         if chosen := [path for path, kind in kinds.items() if kind in family and kind in formats]:
-            if warn and (others := sorted(kinds.keys() - chosen)):
-                listed = ", ".join(escaped(path.name) for path in others[:3]) + ", ..." * (len(others) > 3)
-                warnings.warn(f"{folder}: skipped {len(others):,} of its entries: {listed}", stacklevel=2)
+            warn_of_skipped(folder, sorted(kinds.keys() - chosen) if warn else [])
             return chosen, family[0]
     raise InputError(f"{source_name(folder)}: is a folder in which no file holds {expected}")
+
+
+def warn_of_skipped(folder: Source, entries: list[Path]) -> None:
+    if entries:
+        listed = ", ".join(escaped(path.name) for path in entries[:3]) + ", ..." * (len(entries) > 3)
+        warnings.warn(f"{folder}: skipped {len(entries):,} of its entries: {listed}", stacklevel=3)
 
 
 @contextlib.contextmanager

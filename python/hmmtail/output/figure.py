@@ -55,7 +55,11 @@ def score_label(model: Model, what: str) -> str:
 
 def gathering_cutoff(model: Model, kind: str | None) -> float | None:
     """A profile's GA, if it was set on this kind of score."""
-    fits = getattr(model, "mode", None) == "local" and (kind or model.default_kind) == "forward"
+    fits = (
+        getattr(model, "mode", None) == "local"
+        and getattr(model, "multihit", False)
+        and (kind or model.default_kind) == "forward"
+    )
     return model.cutoffs["ga"][0] if fits and "ga" in model.cutoffs else None
 
 

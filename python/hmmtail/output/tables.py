@@ -30,6 +30,14 @@ def open_output(path: str | None, in_place: bool = False) -> Iterator[IO[str]]:
         _unfinished.remove(path)
 
 
+@contextlib.contextmanager
+def open_outputs(table: str | None, others: Sequence[str | None]) -> Iterator[tuple[IO[str], list[IO[str] | None]]]:
+    """A command's table, and those of its other files that have a path. One that is "-" takes the table's place."""
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(open_output(path)) if path else None for path in others]
+        yield stack.enter_context(open_output(table or (os.devnull if "-" in others else None))), files
+
+
 class _StandardOutput(io.TextIOBase):
     """A reader such as `head` may close it early. That ends a command only if no file would be lost."""
 

@@ -33,7 +33,7 @@ class Scan:
 
     def __init__(self, request: Request, models: Models, sequences: Any, run: Run) -> None:
         self.summary, self.stranded = run.summary, request.view(models.first).stranded
-        self.frameshifts = request.error_rate is not None
+        self.frameshifts, self.selection = request.error_rate is not None, request.selection
         self._results = _by_model(request, models, sequences, run)
         self._hits = (hit for _, hits in self._results for hit in hits)
 
