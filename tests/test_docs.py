@@ -23,7 +23,7 @@ BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$(?:\n+```text\n(.*?)^```$)?
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)", re.MULTILINE)
 NUMBER = re.compile(r"(?<![\w.])-?(?>\d+(?:,\d{3})*(?:\.\d*)?(?:e[-+]\d+)?)(?![\w.])")
 SAMPLED_COLUMN = re.compile(r"log10(?!_rate).*|[eq]?value|low|high|threshold_found|p=.*")
-SAMPLING = re.compile(r"log10_p|threshold\(|_rate\(|hmmsearch|\.gff")  # examples with sampled figures outside a table
+SAMPLING = re.compile(r"log10_p|threshold\(|_rate[()]|hmmsearch|\.gff")  # examples with sampled figures outside a table
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
