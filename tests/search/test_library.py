@@ -10,7 +10,9 @@ import pyhmmer
 import pytest
 
 import hmmtail as ht
+from hmmtail.demo import random_profile
 from hmmtail.io import hmmer as reader
+from hmmtail.models.base import Tilt
 from hmmtail.search import by_target, database, run
 from hmmtail.search.stages import GeneralStages, Targets
 from support import data
@@ -166,3 +168,14 @@ def test_an_older_or_damaged_pressed_file_is_not_used(pressed):
     assert read(path) == expected
     binary.write_bytes(binary.read_bytes()[:50_000] + bytes(100))
     assert [each[:3] for each in read(path)] == [each[:3] for each in expected]
+
+
+def test_annotate_and_iterate_lose_no_glocal_hit_to_the_filter():
+    """These members are so far from the profile that most have no good ungapped stretch."""
+    model = ht.load(random_profile(300).hmm, mode="glocal")
+    drawn = ht.load(model.hmm, mode="global").sampler(Tilt(1, 0.32), 300, model.background).draw(60, 0, 1)
+    texts = [model.alphabet.decode(codes) for codes in drawn]
+    filtered, exact = ({hit.target for hit in ht.scan(model, texts, 1e-3, fast=fast)} for fast in (True, False))
+    assert filtered < exact == {hit.target for hit in next(ht.iterate(model, texts, rounds=1)).hits}
+    assert list(found := ht.annotate(model, texts)) == list(ht.annotate(model, texts, fast=False)) != []
+    assert not found.summary.filtered

@@ -63,8 +63,9 @@ def annotate(
     lower E-value stays. With `clans`, which is Pfam's table or a {name or accession: clan} mapping, any overlap within
     a clan removes the weaker, and no others compete.
 
-    `null` is as in `pvalues`. `fast=False` turns off the filter, which may lose a weak domain. `resume` is a folder
-    that keeps each finished proteome's domains, for a later call with the same library and options.
+    `null` is as in `pvalues`. `fast=False` turns off the filter of local profiles, which may lose a weak domain.
+    `resume` is a folder that keeps each finished proteome's domains, for a later call with the same library and
+    options.
     """
     if evalue is not None and cutoff is not None:
         raise InputError("give evalue or cutoff, not both")
@@ -73,6 +74,7 @@ def annotate(
         selection=Selection(default_evalue=highest, cutoff=cutoff, counts_models=True, by_domain=True),
         statistics=Statistics(null=null),
         fast=fast,
+        only_local=True,
         max=not fast,
         alignments=clans is None,  # which say what residues are in match states
     )

@@ -34,8 +34,9 @@ def in_rounds(
         if resume is not None:
             library = _rereadable(library, records)
             checkpoints = Checkpoints(resume, library, annotator.request, annotator.clans)
-            summary.models, summary.filtered = len(library), annotator.request.fast
-            summary.nulls.add(check_null(next(iter(library)), annotator.request.statistics.null))
+            first = next(iter(library))
+            summary.models, summary.filtered = len(library), annotator.request.filters(first)
+            summary.nulls.add(check_null(first, annotator.request.statistics.null))
         while waiting:
             run = _run_of_round(annotator.run, len(proteomes) - len(waiting))
             with Spool[Slab](_RESIDENT) as slabs:

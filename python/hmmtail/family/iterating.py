@@ -114,6 +114,7 @@ def _grow(
     on_round: Callable[[Round], None] | None,
 ) -> Family:
     profile, history = query.profile, list[Round]()
+    options = options | {"fast": options["fast"] and profile.mode == "local"}  # it loses many hits of other modes
     hits: list[Hit] = []
     seen: set[_Place] = set()  # in any round, so that hits which come and go do not keep the search running
     while True:

@@ -63,7 +63,7 @@ class Search:
             "local",
             True,
         )
-        self.fast = request.fast and block.of_profiles
+        self.fast = request.filters(first)
         self.pieces = database.count * view.pieces_a_target
         self.log10_trials = math.log10(view.trials(database, self.selection.database_size))
         self._set_cutoffs()

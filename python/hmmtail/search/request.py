@@ -72,6 +72,7 @@ class Request:
     selection: Selection
     statistics: Statistics = field(default_factory=Statistics)
     fast: bool = False
+    only_local: bool = False  # whether `fast` spares other modes, where it can lose a fifth of the hits
     domains: bool = True
     alignments: bool = False
     genetic_code: int | None = None  # if the targets are translated
@@ -95,6 +96,10 @@ class Request:
             }
             if reason := next((reason for reason, given in refused.items() if given), None):
                 raise InputError(f"a scan with frameshifts {reason}")
+
+    def filters(self, model: Model) -> bool:
+        """Whether our filter goes first."""
+        return self.fast and isinstance(model, Profile) and (model.mode == "local" or not self.only_local)
 
     def view(self, model: Model) -> View:
         if self.error_rate is not None and not (isinstance(model, Profile) and model.mode == "local"):
