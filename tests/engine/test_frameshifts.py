@@ -80,7 +80,7 @@ def test_an_alignment_is_the_best_of_the_paths_between_its_ends(seed):
     start, end, first, last = np.array(list(best)).T
     found = model._native.align(Batch(codes, start, end - start), first.tolist(), last.tolist(), engine(1))
     assert [each[steps] for each, steps in zip(best.values(), found, strict=True)] == pytest.approx(
-        [max(each.values()) for each in best.values()], rel=1e-12
+        [max(each.values()) for each in best.values()], rel=1e-12, abs=0
     )
 
 

@@ -18,6 +18,7 @@ from click.testing import CliRunner
 from xopen import xopen
 
 import hmmtail as ht
+from hmmtail import hmmer
 from hmmtail.cli import COMMANDS, main
 from hmmtail.demo import demo_profile
 from support import data
@@ -195,12 +196,26 @@ def test_biopython_reads_hmmers_tables_and_they_agree_with_ours():
     for row, hit, located in zip(rows, hits, domains, strict=True):
         best = max(located, key=lambda hsp: hsp.bitscore)
         assert hit.bitscore == pytest.approx(float(row["score"]) - hit.bias, abs=0.3)
-        assert hit.evalue == pytest.approx(float(row["evalue"]), rel=0.06)
+        assert hit.evalue == pytest.approx(float(row["evalue"]), rel=0.06, abs=0)
         assert (best.hit_start + 1, best.hit_end, located.seq_len) == tuple(
             int(row[c]) for c in ("start", "end", "length")
         )
     count = sum(len(hit) for hit in domains)
     assert len(table(Path("d.tsv").read_text())) == Path("a.txt").read_text().count(">> demo") == count
+
+
+@pytest.mark.parametrize(
+    ("option", "chosen", "count"),
+    [("--domT 50", {"domain_score": 50}, 1), ("--domE 1e-15", {"domain_evalue": 1e-15}, 1), ("", {}, 2)],
+)
+def test_python_chooses_the_domains_that_the_command_does(option, chosen, count):
+    """A whole domain scores over 100 bits, and the piece after it about 30."""
+    whole = demo_profile().hmm.consensus.upper()
+    Path("t.fa").write_text(f">t\n{whole}GSGSGS{whole[10:28]}\n")
+    (result,) = hmmer.results_of(ht.scan("m.hmm", "t.fa"), **chosen)
+    rows = table(run(f"scan m.hmm t.fa --domains - {option}"))
+    assert [int(row["end"]) for row in rows] == [each.end for each, _ in result.matches[0].domains]
+    assert [int(row["end"]) for row in rows] == pytest.approx([60, 84][:count], abs=2)
 
 
 def test_names_stay_text():

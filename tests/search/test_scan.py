@@ -72,7 +72,7 @@ def test_planted_members_are_found_in_place(database):
         (domain,) = hit.domains
         assert start - 5 <= hit.start == domain.start < domain.end == hit.end <= end + 5
         assert domain.alignment.target.replace("-", "").upper() == database[name][hit.start - 1 : hit.end]
-        assert hit.evalue == pytest.approx(len(database) * 10**hit.log10_p)
+        assert hit.evalue == pytest.approx(len(database) * 10**hit.log10_p, rel=1e-9, abs=0)
         assert hit.score - 1 < domain.score < hit.score + 0.05
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from hmmtail.cli import options
+from hmmtail.errors import counted
 from hmmtail.family.aligning import align
 from hmmtail.io.alignments import alignment_format, write_alignment
 from hmmtail.io.load import load
@@ -26,4 +27,4 @@ def command(profile: str, sequences: str, output: str | None, format: str | None
     with open_output(output) as file:
         write_alignment(file, alignment := align(model, sequences, **given), alignment_format(output, format))
     if options.typed(("max_identity", "min_coverage")):
-        click.echo(f"{len(alignment):,} row{'s' * (len(alignment) != 1)} kept", err=True)
+        click.echo(f"{counted(len(alignment), 'row')} kept", err=True)

@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from hmmtail.cli import options
-from hmmtail.errors import escaped
-from hmmtail.family.building import ALPHABETS, Built, Recipe, build_all
+from hmmtail.errors import counted, escaped
+from hmmtail.family.building import Built, Recipe, build_all
 from hmmtail.family.thinning import Thinning
+from hmmtail.models.alphabet import ALPHABETS
 from hmmtail.output.tables import open_output
 
 
@@ -46,7 +47,7 @@ def _describe(built: Built) -> str:
     profile, rows = built.profile, built.profile.hmm.nseq or 0
     names = {alphabet: name if name == "protein" else name.upper() for name, alphabet in ALPHABETS.items()}
     parts = (
-        f"{profile.name}: {profile.nodes:,} {names[profile.alphabet]} nodes, from {rows:,} sequence{'s' * (rows != 1)}",
+        f"{profile.name}: {profile.nodes:,} {names[profile.alphabet]} nodes, from {counted(rows, 'sequence')}",
         built.fragments and f"{built.fragments:,} taken as fragment{'s' * (built.fragments != 1)}",
         built.dropped and f"{built.dropped:,} more dropped",
         built.marked and f"--hand would take the {built.marked:,} marked columns",

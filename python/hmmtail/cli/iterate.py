@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hmmtail.cli import options
-from hmmtail.errors import escaped
+from hmmtail.errors import counted, escaped
 from hmmtail.family.iterating import Family, Round, iterate
 from hmmtail.io.alignments import AlignmentWriter, alignment_format
 from hmmtail.output import columns
@@ -64,6 +64,4 @@ def command(queries: str, database: str, output: str | None, format: str | None,
 
 def _show(done: Round) -> None:
     changes = f"{len(done.gained):,} new" + (f", {len(done.lost):,} lost" if done.lost else "")
-    click.echo(
-        escaped(f"{done.query}: round {done.number}: {done.hits:,} hit{'s' * (done.hits != 1)}, {changes}"), err=True
-    )
+    click.echo(escaped(f"{done.query}: round {done.number}: {counted(done.hits, 'hit')}, {changes}"), err=True)

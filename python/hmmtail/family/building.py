@@ -15,13 +15,12 @@ from hmmtail.io.load import as_model, load_all, open_models
 from hmmtail.io.records import Record
 from hmmtail.io.sequences import encode_records, in_chunks, records_of
 from hmmtail.io.streams import is_folder, model_files, naming, source_name
-from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
+from hmmtail.models.alphabet import ALPHABETS, Alphabet
 from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.msa import CUTOFF_LINES, FRAGTHRESH, build_hmm, count_fragments, marked, match_columns
 from hmmtail.models.objects import is_alignment
 from hmmtail.models.profile.profile import Profile
 
-ALPHABETS = {"protein": PROTEIN, "dna": DNA, "rna": RNA}
 _EXPECTED = "an alignment, such as Stockholm, Clustal, aligned FASTA or A3M, or one sequence"
 
 

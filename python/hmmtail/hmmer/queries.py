@@ -12,7 +12,7 @@ from hmmtail.io.load import load_all, open_models
 from hmmtail.io.records import Record
 from hmmtail.io.sequences import check_molecule, encode_records
 from hmmtail.io.streams import Source, naming, source_name
-from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
+from hmmtail.models.alphabet import ALPHABETS, DNA, PROTEIN, RNA, Alphabet
 from hmmtail.models.base import Model
 from hmmtail.models.molecule import guess_molecule
 from hmmtail.models.profile.profile import Profile
@@ -69,7 +69,7 @@ def nucleotide_profiles(
     source: Source, aligned: bool | None, alphabet: str | None, options: Mapping[str, Any] | None
 ) -> Iterator[Model]:
     """As `load_all`, but sequences give a profile each. `aligned` says whether they are an alignment's rows."""
-    chosen = alphabet and {"dna": DNA, "rna": RNA}[one_of("alphabet", alphabet, ("dna", "rna"))]
+    chosen = alphabet and ALPHABETS[one_of("alphabet", alphabet, ("dna", "rna"))]
     expected = "profiles, alignments or sequences"
     with open_models(source, MODELS, expected, as_queries=aligned is False) as (opened, kind), naming(source):
         if kind not in (*SEQUENCES, *ALIGNMENTS):

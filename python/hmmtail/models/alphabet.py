@@ -245,3 +245,4 @@ class Alphabet(Sequence[str]):
 PROTEIN = Alphabet(_AMINO_ACIDS)
 DNA = Alphabet("ACGT")
 RNA = Alphabet("ACGU")
+ALPHABETS = {"protein": PROTEIN, "dna": DNA, "rna": RNA}

@@ -1,7 +1,7 @@
 """The seam between models and statistics.
 
 A model scores a batch, gives log Z(D) under a tilt, and gives log Z and draws for a tilt, a length and a background.
-All sampling is built on those three, and never asks what kind of model it has.
+All sampling is built on those three. Only an ordinary HMM without tilts has proposals of its own.
 """
 
 import os

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hmmtail.calibration.calibration import calibrate
+from hmmtail.errors import counted
 from hmmtail.models.base import Model
 from hmmtail.output.figure import OutputPath, check_path, gathering_cutoff, mark_cutoff, new_axes, save, score_label
 from hmmtail.search.database import Database
@@ -51,7 +52,7 @@ def scores(
     rows = "locations" if view.window else "targets"
     x_label = score_label(model, "score less bias" if "composition" in found.summary.nulls else "score")
     figure, (axes,) = new_axes(
-        f"{model.name} in {targets.count:,} sequence{'s' * (targets.count != 1)}",
+        f"{model.name} in {counted(targets.count, 'sequence')}",
         x_label,
         f"{rows} with at least this score",
     )

@@ -1,1 +1,1 @@
-"""Proposals, their tuning, mixtures and intervals. Nothing here asks what kind of model it has."""
+"""Proposals, their tuning, mixtures and intervals. Only `blends` asks what kind of model it has."""

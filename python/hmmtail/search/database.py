@@ -17,7 +17,7 @@ from hmmtail.arrays import Ints
 from hmmtail.errors import InputError, one_of
 from hmmtail.io.records import Record, Records, tabbed
 from hmmtail.io.sequences import check_molecule, chunks_of, encode_records
-from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
+from hmmtail.models.alphabet import ALPHABETS, Alphabet
 from hmmtail.models.batch import Batch
 from hmmtail.models.molecule import SAMPLE, guess_molecule
 from hmmtail.search.spool import Spool
@@ -26,7 +26,6 @@ T = TypeVar("T")
 
 _SLAB = 1 << 23  # characters; fixed, so that executors and threads change no result
 _RESIDENT = 4  # slabs of a file that stay in memory; the others wait on disk
-_ALPHABETS = {"protein": PROTEIN, "dna": DNA, "rna": RNA}
 
 
 @dataclass(eq=False)
@@ -72,7 +71,7 @@ class Database:
 
     def __init__(self, source: Any, *, alphabet: Alphabet | str | None = None, threads: int | None = None) -> None:
         if isinstance(alphabet, str):
-            alphabet = _ALPHABETS[one_of("alphabet", alphabet.lower(), _ALPHABETS)]
+            alphabet = ALPHABETS[one_of("alphabet", alphabet.lower(), ALPHABETS)]
         self._read(source, alphabet, threads, Spool(math.inf))
 
     @classmethod

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from hmmtail import _core, limits
 from hmmtail.arrays import Bools, Floats, Ints, as_floats, derive_seed, frozen
 from hmmtail.engine import engine
-from hmmtail.errors import InputError, whole_number
+from hmmtail.errors import InputError, counted, whole_number
 from hmmtail.models.background import Background
 from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
-from hmmtail.models.ordinary.emissions import UNVISITED, Prior, counted
+from hmmtail.models.ordinary.emissions import UNVISITED, Prior
 from hmmtail.models.ordinary.gaps import GappedPaths, Gaps
 from hmmtail.models.ordinary.gaussian import Gaussian
 from hmmtail.models.ordinary.numeric import DIVERGED, Draw, Independent, Numeric, emit_around, nearest

@@ -11,12 +11,12 @@ from hmmtail import _core, limits
 from hmmtail._core import Reduction
 from hmmtail.arrays import Bools, Floats, as_distributions, derive_seed, frozen, log, log_sum, normalized, scale_scores
 from hmmtail.engine import engine
-from hmmtail.errors import InputError, whole_number
+from hmmtail.errors import InputError, counted, whole_number
 from hmmtail.models.background import Background, Chain, Frequencies, context_table
 from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler, fold_chain, symbol_sampler
-from hmmtail.models.ordinary.emissions import Emissions, Prior, counted, divide_out
+from hmmtail.models.ordinary.emissions import Emissions, Prior, divide_out
 from hmmtail.models.ordinary.gaps import GappedPaths, Gaps, chain_paths
 from hmmtail.models.ordinary.symbols import Symbols
 from hmmtail.models.ordinary.trellis import Trellis

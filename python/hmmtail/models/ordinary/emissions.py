@@ -186,7 +186,3 @@ def divide_out(scores: Floats, against: Background, batch: Batch, tilt: Tilt, th
     """From tilted log-likelihoods to log-odds. Where the background gives no chance, neither does the model."""
     divisors = against.log_probability(batch, threads)
     return scores - tilt.emission * np.where(divisors > -np.inf, divisors, 0)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hmmtail import limits
 from hmmtail._core import Reduction
 from hmmtail.arrays import Floats, derive_seed, digest, log_sum, normalized
-from hmmtail.errors import InputError, SequenceError, escaped, one_of, whole_number
+from hmmtail.errors import InputError, SequenceError, counted, escaped, one_of, whole_number
 from hmmtail.models.background import Background, Chain, Frequencies
 from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
@@ -19,7 +19,7 @@ from hmmtail.models.graph import PathSampler
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
 from hmmtail.models.ordinary.dynamics import Dynamics
-from hmmtail.models.ordinary.emissions import Emissions, counted
+from hmmtail.models.ordinary.emissions import Emissions
 from hmmtail.models.ordinary.gaps import Gaps
 from hmmtail.models.ordinary.hidden import HiddenNoise, check_covers, in_terms_of
 from hmmtail.models.ordinary.mixing import has_no_rhythm

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from hmmtail import _core
 from hmmtail.arrays import Bools, Floats, as_distributions, as_floats, frozen, log, log_sum, normalized, scale_scores
-from hmmtail.errors import InputError
+from hmmtail.errors import InputError, counted
 from hmmtail.models.background import Background
 from hmmtail.models.batch import Batch
-from hmmtail.models.ordinary.emissions import Prior, counted
+from hmmtail.models.ordinary.emissions import Prior
 from hmmtail.models.ordinary.gaussian import Gaussian
 from hmmtail.models.ordinary.numeric import Draw, Numeric, cluster, nearest
 from hmmtail.models.ordinary.trellis import Trellis

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from hmmtail import _core, limits
 from hmmtail._core import Reduction
 from hmmtail.arrays import Bools, Floats, as_floats, derive_seed, digest, frozen
-from hmmtail.errors import InputError, SequenceError, whole_number
+from hmmtail.errors import InputError, SequenceError, counted, whole_number
 from hmmtail.models.background import Background
 from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler
-from hmmtail.models.ordinary.emissions import UNVISITED, Emissions, counted, divide_out
+from hmmtail.models.ordinary.emissions import UNVISITED, Emissions, divide_out
 from hmmtail.models.ordinary.gaps import GappedPaths, Gaps
 from hmmtail.models.ordinary.rows import encode_numbers
 from hmmtail.models.ordinary.trellis import ONE_STATE, Trellis
