@@ -99,7 +99,6 @@ void bind_records(py::module_& module) {
       .def_readonly("nodes", &Record::nodes)
       .def_readonly("max_length", &Record::max_length)
       .def_readonly("statistics", &Record::statistics)
-      .def_readonly("cutoffs", &Record::cutoffs)
       .def_property_readonly("moves",
                              [](const Record& record) {
                                return Array<float>({record.nodes + 1, int(Record::transitions)}, record.moves.data());

@@ -229,7 +229,6 @@ class ProfileRecord:
     nodes: int
     max_length: int
     statistics: list[float]
-    cutoffs: list[float]
     moves: NDArray[np.float32]
     has_zeros: bool
     def __init__(self, source: bytes, /) -> None: ...
