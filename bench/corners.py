@@ -160,7 +160,7 @@ def functions(x):
 
     def jaspar():
         with x.motifs.open() as file:
-            return Bio.motifs.parse(file, "jaspar")
+            return [motif.counts.normalize(0.25).log_odds() for motif in Bio.motifs.parse(file, "jaspar")]
 
     unfiltered, aligner = search(x.profile, F1=1, F2=1, F3=1), pyopal.Aligner("BLOSUM62", gap_open=12, gap_extend=1)
     motifs, one = ht.load_motifs(x.motifs), {"threads": 1}

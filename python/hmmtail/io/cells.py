@@ -3,11 +3,13 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from hmmtail.arrays import Floats
 from hmmtail.errors import InputError
 
 HEAD_LINES = 200
@@ -24,8 +26,19 @@ class Row(NamedTuple):
     blanks: int = 0  # lines just above it
 
 
-def split_rows(blocks: Iterator[list[str]], decimal: str | None, least: int) -> Iterator[Row | None]:
-    """The rows, and None after each block of lines. The first block grows until `least` of its lines hold numbers."""
+class Run(NamedTuple):
+    """Rows of one width on consecutive lines, which can be read a column at a time. Cells may still have spaces."""
+
+    line: int
+    columns: list[tuple[str, ...]]
+
+    def rows(self) -> Iterator[Row]:
+        return map(_row, itertools.count(self.line), zip(*self.columns, strict=True))
+
+
+def split_rows(blocks: Iterator[list[str]], decimal: str | None, least: int) -> Iterator[Row | Run | None]:
+    """The rows, and None after each block of lines. The first block grows until `least` of its lines hold numbers,
+    and is never a run."""
     first: list[str] = []
     for block in blocks:
         first += block
@@ -37,26 +50,56 @@ def split_rows(blocks: Iterator[list[str]], decimal: str | None, least: int) -> 
     separator = next((mark for mark in marks if 2 * sum(mark in line for line in body) >= max(len(body), 1)), " ")
     if separator == " " and not any(" " in line.strip() for line in body):
         separator = "\t"  # one column, whose header may have spaces
+    waiting = deque[str]()
     arrived = blanks = 0
 
-    def lines() -> Iterator[str]:
-        nonlocal arrived, blanks
-        for block in itertools.chain([first], blocks):
-            arrived += len(block)
-            for line in block:
-                blanks += not line.strip()
-                yield _content(line).strip() if separator == " " else _content(line)
+    def cells_of(lines: Iterable[str]) -> Iterator[list[str]]:
+        return csv.reader(
+            map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
+        )
 
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [" ".join(cell.split()) for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells or len(row) > 1:
-            yield Row(reader.line_num, cells, len(row), blanks)
-            blanks = 0
-        if reader.line_num == arrived:
-            yield None
+    def lines() -> Iterator[str]:
+        """A quoted cell may run on into the next block."""
+        nonlocal arrived, blanks
+        while True:
+            waiting.extend(() if waiting else next(blocks, ()))
+            if not waiting:
+                return
+            line = waiting.popleft()
+            arrived, blanks = arrived + 1, blanks + (not line.strip())
+            yield _content(line)
+
+    reader = cells_of(lines())
+    for block in itertools.chain([first], blocks):
+        rows = list(cells_of(block)) if arrived and not blanks and _is_plain(block) else []
+        if len(set(map(len, rows))) == 1:
+            yield Run(arrived + 1, list(zip(*rows, strict=True)))
+            arrived += len(block)
+        else:
+            waiting.extend(block)
+        while waiting:
+            cells = next(reader)
+            if (row := _row(arrived, cells, blanks)).cells or len(cells) > 1:
+                yield row
+                blanks = 0
+        yield None
+
+
+def _is_plain(lines: list[str]) -> bool:
+    """Whether each line is a row, with no comment and no quotes."""
+    text = "".join(lines)
+    return not any(mark in text for mark in ("#", '"', "sep=")) and all(map(str.strip, lines))
+
+
+def _row(line: int, given: Sequence[str], blanks: int = 0) -> Row:
+    cells = cleaned(given)
+    while cells and not cells[-1]:
+        cells.pop()
+    return Row(line, cells, len(given), blanks)
+
+
+def cleaned(cells: Iterable[str]) -> list[str]:
+    return [" ".join(cell.split()) for cell in cells]
 
 
 def _content(line: str) -> str:
@@ -87,6 +130,18 @@ class Parser:
             if MISSING.match(cell):
                 return np.nan
             raise InputError(f"line {line}: {where} has {cell[:30]!r}, which is not a number") from None
+
+    def parse_all(self, cells: Sequence[str]) -> Floats | None:
+        """None unless all are numbers that leave nothing to settle about the decimal mark."""
+        if self._decimal != ".":
+            text = "\n".join(cells)
+            if "." in text or ("," in text and not self._sure):
+                return None
+            cells = text.replace(",", ".").split("\n")
+        try:
+            return np.fromiter(map(float, cells), float, len(cells))
+        except ValueError:
+            return None
 
     def _with_point(self, cell: str, line: int) -> str:
         if not _NUMBER.match(cell) or not (marks := re.findall(r"[.,]", cell)):

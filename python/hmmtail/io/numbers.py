@@ -11,7 +11,7 @@ import numpy as np
 
 from hmmtail.arrays import Floats, Ints
 from hmmtail.errors import InputError
-from hmmtail.io.cells import HEAD_LINES, MISSING, Parser, Row, is_number, split_rows
+from hmmtail.io.cells import HEAD_LINES, MISSING, Parser, Row, Run, cleaned, is_number, split_rows
 from hmmtail.io.formats import file_kind, wrong_kind
 from hmmtail.io.headers import Layout, cells_at, choose_columns, find_header, is_name, matching, without_units
 from hmmtail.io.streams import Source, head, lines_by_block, open_text, source_name
@@ -54,11 +54,14 @@ def _read(source: Source, layout: Layout, features: Sequence[str], least: int | 
         try:
             rows = split_rows(lines_by_block(file), layout.decimal, least or HEAD_LINES)
             if layout.rows:
-                yield _read_rows(filter(None, rows), layout)
+                each = (row.rows() if isinstance(row, Run) else [row] for row in rows if row)
+                yield _read_rows(itertools.chain.from_iterable(each), layout)
                 return
             reader = _Reader(list(itertools.takewhile(bool, rows)), layout, features)  # type: ignore[arg-type]
             for row in itertools.chain([None], rows):
-                if row:
+                if isinstance(row, Run):
+                    reader.add_run(row)
+                elif row:
                     reader.add(row)
                 elif least:
                     yield reader.take()
@@ -151,12 +154,7 @@ class _Reader:
         for column in self._numbered:
             if not _DIGIT.search(cells[column]) and not MISSING.match(cells[column]):
                 raise _no_observation(line, cells[column])
-        name = "1" if self._by is None else cells[self._by]
-        if name not in self._groups:
-            if not name:
-                raise InputError(f"line {line} does not name its sequence")
-            self._groups[name] = _Steps(array("d"), array("q"), [])
-        steps, time = self._groups[name], ""
+        steps, time = self._steps_of("1" if self._by is None else cells[self._by], line), ""
         if self._empty_rows:
             steps.values.extend([np.nan] * (self._empty_rows * len(self._chosen)))
             steps.lines.extend(range(line - self._empty_rows, line))
@@ -169,6 +167,42 @@ class _Reader:
         )
         steps.lines.append(line)
         self._rows, self._last = self._rows + 1, (line, values, time)
+
+    def add_run(self, run: Run) -> None:
+        """A column at a time, unless some row may need more than to be stored."""
+        columns, count = run.columns, len(run.columns[0])
+        found = [self._parser.parse_all(columns[i]) for i in self._chosen] if self._is_usual(columns) else [None]
+        if len(numbers := [each for each in found if each is not None]) < len(found):
+            for row in run.rows():
+                self.add(row)
+            return
+        values, first = np.column_stack(numbers), 0
+        times = cleaned(map(" ".join, zip(*(columns[i] for i in self._timing), strict=True)))
+        for name, own in itertools.groupby(["1"] * count if self._by is None else columns[self._by]):
+            steps, end = self._steps_of(*cleaned([name]), run.line + first), first + len(list(own))
+            steps.values.frombytes(values[first:end].tobytes())
+            steps.lines.extend(range(run.line + first, run.line + end))
+            steps.times.extend(times[first:end])
+            first = end
+        self._rows, self._last = self._rows + count, (run.line + count - 1, values[-1].tolist(), "".join(times[-1:]))
+
+    def _is_usual(self, columns: list[tuple[str, ...]]) -> bool:
+        if len(columns) != len(self._header) or self._empty_rows:
+            return False
+        again = cells_at(self._repeated or [], self._chosen[:1])  # a header's cell would fail to parse, or be this
+        return not (
+            any(is_number(cell) and cell in cleaned(set(columns[self._chosen[0]])) for cell in again)
+            or any(any(map(_TOTAL.match, cleaned(set(columns[i])))) for i in self._labels)
+            or not all(all(map(_DIGIT.search, columns[i])) for i in self._numbered)
+            or not all(all(map(str.strip, columns[i])) for i in self._timing)
+        )
+
+    def _steps_of(self, name: str, line: int) -> _Steps:
+        if name not in self._groups:
+            if not name:
+                raise InputError(f"line {line} does not name its sequence")
+            self._groups[name] = _Steps(array("d"), array("q"), [])
+        return self._groups[name]
 
     def take(self) -> Table:
         """The rows since the last call."""

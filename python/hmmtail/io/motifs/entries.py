@@ -64,7 +64,7 @@ def numbers_of(line: int, words: Sequence[str], count: int | None = None, *, sig
 def alphabet_with(letters: Sequence[str]) -> Alphabet | None:
     """DNA, RNA or protein, if these are its letters in some order."""
     upper = sorted(letter.upper() for letter in letters)
-    return next((alphabet for alphabet in (DNA, RNA, PROTEIN) if upper == list(alphabet)), None)
+    return next((alphabet for alphabet in (DNA, RNA, PROTEIN) if upper == list(alphabet.symbols)), None)
 
 
 def in_order(row: Sequence[float], letters: Sequence[str]) -> list[float]:
