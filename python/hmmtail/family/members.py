@@ -8,7 +8,7 @@ import numpy as np
 
 from hmmtail.family.aligning import Row
 from hmmtail.io.alignments import checked
-from hmmtail.models.msa import WITHOUT_GAPS, MultipleAlignment, marked, match_columns
+from hmmtail.models.msa import MultipleAlignment, marked, match_columns, without_gaps
 
 _LOCATED = re.compile(r"(.+)/(\d{1,18})-(\d{1,18})(?:_\d+)?")
 
@@ -55,7 +55,7 @@ class Members:
 
 
 def _piece(row: Row) -> tuple[str, _Piece]:
-    residues = row.path.translate(WITHOUT_GAPS).upper()
+    residues = without_gaps(row.path).upper()
     if located := _LOCATED.fullmatch(row.name):
         return located[1], _Piece((int(located[2]), int(located[3])), residues)
     return row.name, _Piece(None, residues)

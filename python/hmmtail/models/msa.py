@@ -14,7 +14,6 @@ from hmmtail.errors import InputError, escaped, whole_number
 from hmmtail.models.alphabet import DNA, PROTEIN, RNA, Alphabet
 
 GAPS = "-._~"
-WITHOUT_GAPS = str.maketrans("", "", GAPS)
 FRAGTHRESH = 0.5  # hmmbuild's: a row with residues in at most this share of the columns is a fragment
 CUTOFF_LINES = "gathering", "trusted", "noise"
 
@@ -137,7 +136,11 @@ def match_columns(reference: str | None) -> list[int]:
 def count_fragments(msa: pyhmmer.easel.TextMSA, fragthresh: float) -> int:
     """The rows whose gaps at either end HMMER's builder takes as missing data, and not as deletions."""
     rows: list[str] = list(msa.alignment) if len(msa.names) > 1 else []
-    return sum(len(row.translate(WITHOUT_GAPS)) <= fragthresh * len(row) and row.strip(GAPS) != row for row in rows)
+    return sum(row.strip(GAPS) != row and len(without_gaps(row)) <= fragthresh * len(row) for row in rows)
+
+
+def without_gaps(row: str) -> str:
+    return row.encode().translate(None, GAPS.encode()).decode()  # several times as fast as str.translate
 
 
 def marked(
@@ -187,7 +190,7 @@ def build_hmm(
 def _digital(msa: pyhmmer.easel.TextMSA, alphabet: Alphabet, hand: bool) -> Any:
     if hand and not msa.reference:
         raise InputError(f"alignment {msa.name} marks no match columns, by a #=GC RF line or by A2M's letter case")
-    shortest = min(len(row.translate(WITHOUT_GAPS)) for row in msa.alignment)
+    shortest = min(len(without_gaps(row)) for row in msa.alignment)
     whole_number(f"the length of alignment {msa.name}", shortest, 0, limits.PROFILE_NODES)
     kind = pyhmmer.easel.Alphabet
     return msa.digitize({PROTEIN: kind.amino, DNA: kind.dna, RNA: kind.rna}[alphabet]())

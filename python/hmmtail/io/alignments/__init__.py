@@ -1,6 +1,6 @@
 """Multiple alignments from files, and the checks that one must pass before a profile is built of it."""
 
-import re
+import string
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,7 +68,7 @@ def checked(alignment: MSA | MultipleAlignment, alphabet: Alphabet | None = None
     check_molecule(records, alphabet, where)
     if not encode_records(records, alphabet, where).lengths.any():
         raise InputError(f"{where} is empty")
-    if digits := next((record for record in records if re.search(r"\d", record.text)), None):
+    if digits := next((record for record in records if any(map(record.text.__contains__, string.digits))), None):
         raise InputError(f"{where}: record {digits.name} has digits among its residues")
     return msa, alphabet
 

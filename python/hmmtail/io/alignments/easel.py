@@ -25,10 +25,11 @@ def read_stockholm(file: TextIO) -> Iterator[TextMSA]:
     for line in file:
         line = line.lstrip("\ufeff").strip()
         if lines or line.startswith("# STOCKHOLM"):
-            lines += [] if _BLANK_FEATURE.fullmatch(line) else [line]
+            if line[:4] != "#=GF" or not _BLANK_FEATURE.fullmatch(line):
+                lines.append(line)
         elif line.startswith("//"):
             raise InputError("has an alignment without the line # STOCKHOLM 1.0 above it")
-        if line.startswith("//"):
+        if line[:2] == "//":
             count += 1
             try:
                 msa = _whole(lines)
