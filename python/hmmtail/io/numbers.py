@@ -179,7 +179,7 @@ class _Reader:
         values, first = np.column_stack(numbers), 0
         times = cleaned(map(" ".join, zip(*(columns[i] for i in self._timing), strict=True)))
         for name, own in itertools.groupby(["1"] * count if self._by is None else columns[self._by]):
-            steps, end = self._steps_of(*cleaned([name]), run.line + first), first + len(list(own))
+            steps, end = self._steps_of(cleaned([name])[0], run.line + first), first + len(list(own))
             steps.values.frombytes(values[first:end].tobytes())
             steps.lines.extend(range(run.line + first, run.line + end))
             steps.times.extend(times[first:end])
