@@ -107,6 +107,8 @@ class Ladder:
         short for a usual hit needs a colder one."""
         local, length = self.proposals.is_local, np.sum(self.experiment.length)
         cramped = length <= (16 if local else len(self.proposals.weights.transitions) / 3)
+        if self.near and not cramped:
+            return self.proposals.first_beta * (128 / min(length, 512)) ** self.proposals.warming
         return self.proposals.first_beta * (1.4 if cramped else 1) * (1 if local or self.near else 1.3)
 
     def _leaves_gap(self, curve: Curve, piece: Curve) -> bool:

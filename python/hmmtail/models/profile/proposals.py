@@ -58,6 +58,7 @@ class HitProposals(NamedTuple):
     first_beta: float  # where draws begin to leave the bulk
     stiffness: float
     power: float
+    warming: float = 0  # of the near tail: its first beta falls by this power of the length, and is `first_beta` at 128
 
     @property
     def is_local(self) -> bool:
