@@ -1,12 +1,14 @@
 """Multiple alignments, and the profiles that pyhmmer's builder makes of them."""
 
 import io
+import itertools
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, cast
 
+import numpy as np
 import pyhmmer
 
 from hmmtail import limits
@@ -62,22 +64,24 @@ class MultipleAlignment:
             inserts.append(own)
         cells = len(paths) * (nodes + sum(widths))
         whole_number(f"the size of alignment {name}", cells, 0, limits.ALIGNMENT_CELLS)
-        places = [(node, width) for node, width in enumerate(widths) if width]
+        starts = list(itertools.accumulate((width + 1 for width in widths), initial=0))  # of each node's inserts
+        reference = "x".join("." * width for width in widths)
+        matches = np.frombuffer(reference.encode(), np.uint8) == ord("x")
 
         def padded(text: str, own: dict[int, int]) -> str:
-            pieces, done, inserted = [], 0, 0
-            for node, width in places:
-                length = own.get(node, 0)
-                cut = node + inserted + (0 if node == 0 else length if node == nodes else length // 2)
-                pieces += [text[done:cut], "." * (width - length)]
-                done, inserted = cut, inserted + length
-            return "".join(pieces) + text[done:]
+            filled, row = matches.copy(), np.full(len(matches), ord("."), np.uint8)
+            for node, length in own.items():
+                left = 0 if node == 0 else length if node == nodes else length // 2
+                start, end = starts[node], starts[node] + widths[node]
+                filled[start : start + left] = filled[end - length + left : end] = True
+            row[filled] = np.frombuffer(text.encode(), np.uint8)
+            return row.tobytes().decode()
 
         return cls(
             name=name,
             names=tuple(names),
             rows=tuple(map(padded, paths, inserts)),
-            reference=padded("x" * nodes, {}),
+            reference=reference,
             descriptions=tuple(descriptions),
             confidences=tuple(text and padded(text, own) for text, own in zip(confidences, inserts, strict=False)),
         )
