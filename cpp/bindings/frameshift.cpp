@@ -1,5 +1,7 @@
 #include <pybind11/stl.h>
 
+#include <numeric>
+
 #include "bindings/common.hpp"
 #include "decode/domains.hpp"
 #include "frameshift/noise.hpp"
@@ -89,6 +91,24 @@ Array<double> genes(const Array<double>& ratios, double shift, double end) {
   return odds;
 }
 
+// End to end. Each sequence has the row of ratios that `rows` names.
+Array<std::uint8_t> without_genes(const py::object& batch, const Array<double>& ratios, const Array<std::int64_t>& rows,
+                                  double end, double most, double bar, std::uint8_t mask) {
+  require(ratios.ndim() == 2, "bad shape of ratios");
+  const CodeBatch<std::uint8_t> codes(batch, ratios.shape(1));
+  const Sequences<std::uint8_t> all = codes.view();
+  const std::int64_t* const row = rows.data();
+  require(std::size_t(rows.size()) == all.count &&
+              std::all_of(row, row + all.count, [&](auto each) { return each >= 0 && each < ratios.shape(0); }),
+          "bad rows");
+  Array<std::uint8_t> masked(std::accumulate(all.lengths, all.lengths + all.count, std::int64_t{0}));
+  std::uint8_t* next = masked.mutable_data();
+  for (std::size_t i = 0; i < all.count; next += all.lengths[i++]) {
+    mask_genes(all.codes + all.starts[i], all.lengths[i], ratios.data(row[i]), end, most, bar, mask, next);
+  }
+  return masked;
+}
+
 }  // namespace
 
 void bind_frameshift(py::module_& module) {
@@ -100,6 +120,7 @@ void bind_frameshift(py::module_& module) {
       .def("draw", &draw);
   module.def("consensus_of", &consensus_of);
   module.def("gene_odds", &genes);
+  module.def("mask_genes", &without_genes);
 }
 
 }  // namespace hmmtail::bindings

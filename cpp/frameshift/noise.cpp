@@ -84,4 +84,17 @@ double gene_odds(const double* ratios, int length, double shift, double end) {
   return std::accumulate(reached.begin() + length, reached.end(), ended);
 }
 
+void mask_genes(const std::uint8_t* codes, std::int64_t length, const double* ratios, double end, double most,
+                double bar, std::uint8_t mask, std::uint8_t* masked) {
+  const auto beyond = [&](double odds, std::uint8_t code) {
+    return std::min(end + (1 - end) * ratios[code] * odds, most);
+  };
+  std::vector<double> left(length + 1, 1);
+  for (std::int64_t i = 0; i < length; ++i) left[i + 1] = beyond(left[i], codes[i]);
+  double right = 1;
+  for (std::int64_t i = length - 1; i >= 0; right = beyond(right, codes[i--])) {
+    masked[i] = left[i] * right >= bar ? mask : codes[i];
+  }
+}
+
 }  // namespace hmmtail

@@ -22,4 +22,10 @@ double draw_codon_hits(const CodonOdds<double>& odds, const RandomDna& noise, in
 //   G(i) = (1 - end) (G(i-3) (1 - 2 shift) ratios[i-3] + (G(i-2) + G(i-4)) shift),   from G(0) = 1
 double gene_odds(const double* ratios, int length, double shift, double end);
 
+// Copies one frame's codes, with `mask` wherever the odds of a gene on the left, times those on the right, reach `bar`.
+// Those are G above, without frameshifts and for all places in one pass each way; `ratios` is by code. A side's odds
+// are held to `most`, so that what lies far off does not outweigh what is near.
+void mask_genes(const std::uint8_t* codes, std::int64_t length, const double* ratios, double end, double most,
+                double bar, std::uint8_t mask, std::uint8_t* masked);
+
 }  // namespace hmmtail

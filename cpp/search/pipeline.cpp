@@ -45,9 +45,8 @@ class Pipeline::Tables {
     return scored_[multihit].get(tilted().view({block_.mode, multihit, beta_}));
   }
 
-  const PreparedPlan7& forward(bool single_hit) const {
-    return beta_ == 1 ? scored(single_hit)
-                      : forward_[single_hit].get(scores.view({block_.mode, block_.multihit && !single_hit, 1}));
+  const PreparedPlan7& forward() const {
+    return beta_ == 1 ? scored() : forward_.get(scores.view({block_.mode, block_.multihit, 1}));
   }
 
   // One hit between flanks that weigh nothing.
@@ -71,7 +70,7 @@ class Pipeline::Tables {
   const PipelineOptions& options_;
   const double beta_;
   const Plan7Scores tilted_;
-  Lazy<PreparedPlan7> scored_[2], forward_[2], bare_;
+  Lazy<PreparedPlan7> scored_[2], forward_, bare_;
   Lazy<Adjuster> adjuster_;
   Lazy<DomainFinder> finder_;
 };
@@ -151,6 +150,17 @@ void Pipeline::screen(const PreparedPlan7& forward, Candidates& candidates, Job&
   });
 }
 
+// Exact where the screen gives no bound.
+void Pipeline::bound_single_hits(const PreparedPlan7& forward, const Candidates& candidates, Job& job, double* nats) {
+  bound_plan7(forward, candidates.view(), job, nats);
+  const Candidates open = candidates.those([&](std::size_t i) { return nats[i] == HUGE_VAL; });
+  std::vector<double> exact(open.size());
+  if (open.size() > 0) score_plan7(forward, Reduction::sum, open.view(), job, exact.data());
+  for (std::size_t i = 0, next = 0; i < candidates.size(); ++i) {
+    if (nats[i] == HUGE_VAL) nats[i] = exact[next++];
+  }
+}
+
 // Its Forward filter becomes part of the bar on the exact score.
 void Pipeline::filter_as_hmmer(std::size_t profile, Candidates& candidates, Job& job,
                                std::vector<Passed>& passed) const {
@@ -194,12 +204,16 @@ std::vector<Row> Pipeline::select_for(std::size_t profile, const Database& datab
 
   if (bars.margins != nullptr) filter_with_gaps(profile, bars.margins[2 * profile + 1], candidates, job);
   filter_as_hmmer(profile, candidates, job, passed);
-  if (bars.margins == nullptr && options_.bounded && candidates.size() > 0)
-    screen(tables(profile).forward(bars.single_hit), candidates, job);
+  if (bars.margins == nullptr && options_.bounded && !bars.single_hit && candidates.size() > 0)
+    screen(tables(profile).forward(), candidates, job);
   if (candidates.size() == 0) return {};
 
   std::vector<double> evaluated(candidates.size());
-  score_plan7(tables(profile).scored(bars.single_hit), options_.reduction, candidates.view(), job, evaluated.data());
+  if (bars.single_hit) {
+    bound_single_hits(tables(profile).scored(true), candidates, job, evaluated.data());
+  } else {
+    score_plan7(tables(profile).scored(), options_.reduction, candidates.view(), job, evaluated.data());
+  }
   for (std::size_t i = 0; i < candidates.size(); ++i)
     candidates.states[i].score = to_bits(evaluated[i], candidates.lengths[i]);
   candidates =

@@ -33,7 +33,9 @@ struct Bars {
   // ungapped runs that score s, so about exp(-margin) of it passes the first. The second is on the same scale, with
   // gaps.
   const double* margins;
-  bool single_hit;  // whether the score is the unihit one, whatever the block's mode
+  // Whether the score is the unihit Forward one, whatever the block's mode. The screen's bound is then so close that it
+  // stands in for it.
+  bool single_hit;
 };
 
 struct Row {
@@ -84,6 +86,7 @@ class Pipeline {
   void filter_with_gaps(std::size_t profile, double margin, Candidates& candidates, Job& job) const;
   void filter_as_hmmer(std::size_t profile, Candidates& candidates, Job& job, std::vector<Passed>& passed) const;
   void screen(const PreparedPlan7& forward, Candidates& candidates, Job& job) const;
+  static void bound_single_hits(const PreparedPlan7& forward, const Candidates& candidates, Job& job, double* nats);
   double to_bits(double evaluated, std::int64_t length) const;
 
   const Block& block_;

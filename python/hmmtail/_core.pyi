@@ -88,6 +88,9 @@ class CodonProfile:
 
 def consensus_of(record: ProfileRecord, residues: Residues, /) -> str: ...
 def gene_odds(ratios: Floats, shift: float, end: float, /) -> Floats: ...
+def mask_genes(
+    batch: Batch, ratios: Floats, rows: Ints, end: float, most: float, bar: float, mask: int, /
+) -> NDArray[np.uint8]: ...
 
 # cpp/bindings/grammar.cpp
 

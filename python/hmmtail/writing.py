@@ -34,7 +34,7 @@ def replacing(path: str | os.PathLike[str], mode: str = "w", *, in_place: bool =
 
 def scratch_file() -> IO[bytes]:
     """An unnamed file, which moves to TMPDIR when it outgrows memory. A full disk is blamed on that folder."""
-    return _Scratch(max_size=1 << 25)
+    return _Scratch(max_size=1 << 23)
 
 
 @contextlib.contextmanager

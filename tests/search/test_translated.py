@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import tempfile
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -12,7 +14,7 @@ from scipy.stats import poisson
 import hmmtail as ht
 from hmmtail.demo import demo_profile
 from hmmtail.models.profile.profile import Profile
-from hmmtail.search import random_dna
+from hmmtail.search import database, locations, nucleotides, random_dna, spool
 from hmmtail.search.stages import NativeStages
 from support.commands import refusal, run, table
 from support.models import random_hmm, random_text
@@ -156,6 +158,61 @@ def test_the_lowest_scores_follow_the_share_of_g_and_c_and_lose_no_row(frameshif
         return {(hit.index, hit.start, hit.strand) for hit in hits if hit.evalue <= 14}
 
     assert rows(evalue=15) == rows(evalue=45) != set()
+
+
+def test_genes_are_not_decoded_for_the_bar_of_random_dna_and_no_row_is_lost(monkeypatch):
+    """The profile is weak and likes what is rare in random DNA, so that bar is far below the one of proteins."""
+    rng, hmm = np.random.default_rng(8), random_hmm(np.random.default_rng(3), 150, gaps=0.02)
+    emissions, liked = np.asarray(hmm.match_emissions), np.isin(list(hmm.alphabet.symbols[:20]), list("DEKM"))
+    emissions[1:] *= demo_profile().background.probabilities[0] * (1 + 1.5 * liked)
+    emissions /= emissions.sum(axis=1, keepdims=True)
+    model = Profile(hmm)
+    proteins = rng.choice(list(model.alphabet), (250, 400), p=model.background.probabilities[0])
+    genome = ["".join("".join(encoded(rng, protein)) + "TAA" + random_text(rng, "ACGT", 100) for protein in proteins)]
+    decoded, locate = [], NativeStages.locate
+    monkeypatch.setattr(NativeStages, "locate", lambda *given: decoded.append(len(given[2])) or locate(*given))
+
+    def rows_and_tiles():
+        decoded.clear()
+        return {(hit.start, hit.strand) for hit in ht.scan(model, genome, 2, translate=True)}, sum(decoded)
+
+    rows, tiles = rows_and_tiles()
+    monkeypatch.setattr(locations, "_NOISY", np.inf)
+    all_rows, all_tiles = rows_and_tiles()
+    assert rows == all_rows != set() and tiles < 0.7 * all_tiles
+
+
+@pytest.mark.parametrize("frameshifts", [False, True])
+def test_reads_on_disk_are_translated_once_for_many_models_and_memory_does_not_grow(
+    family, damaged, frameshifts, tmp_path, monkeypatch
+):
+    rng, models = np.random.default_rng(9), [family, demo_profile(), family]
+    reads = [random_text(rng, "ACGT", 150) for _ in range(1000)] + [damaged[90:]]
+    for copies in 3, 12:
+        (tmp_path / f"{copies}.fa").write_text("".join(f">r\n{read}\n" for read in reads) * copies)
+
+    def rows(copies):
+        hits = ht.scan(models, tmp_path / f"{copies}.fa", 1e-4, translate=True, frameshifts=frameshifts, threads=1)
+        return [(hit.model, hit.index, hit.start) for hit in hits]
+
+    def peak(copies):
+        tracemalloc.start()
+        try:
+            assert sorted(rows(copies)) == sorted(expected[copies]) and len(expected[copies]) >= 2 * copies
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    expected = {copies: rows(copies) for copies in (3, 12)}
+    monkeypatch.setattr(database, "_SLAB", 500_000)  # about a thousand reads
+    monkeypatch.setattr(spool, "scratch_file", tempfile.TemporaryFile)
+    translated, recoded = [], nucleotides.reverse_complement
+    module = "hmmtail.search.frameshifts" if frameshifts else "hmmtail.search.view"
+    monkeypatch.setattr(
+        f"{module}.reverse_complement", lambda *given: translated.append(len(given[0])) or recoded(*given)
+    )
+    assert peak(12) < 1.5 * peak(3)  # of four times the reads
+    assert sum(translated) == 15 * len(reads)
 
 
 def test_a_strict_search_of_short_reads_decodes_few_of_them(monkeypatch):

@@ -11,7 +11,6 @@ from hmmtail.annotation.domains import Annotation, Part
 from hmmtail.annotation.passes import PROTEIN_PROFILES, Annotator
 from hmmtail.annotation.sources import Proteome
 from hmmtail.models.alphabet import PROTEIN
-from hmmtail.models.batch import Batch
 from hmmtail.models.profile.profile import Profile
 from hmmtail.search.database import Database, Slab
 from hmmtail.search.library import Library, Models
@@ -113,9 +112,8 @@ class _Joined(Database):
         self.residues += other.residues
 
     def close_slab(self) -> None:
-        if parts := self._open:
-            batches, headers = [part.batch for part in parts], [part.headers for part in parts]
-            self.slabs.append(Slab(Batch.join(batches), Batch.join(headers), parts[0].first))
+        if self._open:
+            self.slabs.append(Slab.join(self._open))
         self._open, self._size = [], 0
 
 

@@ -24,8 +24,10 @@ from hmmtail.search.spool import Spool
 
 T = TypeVar("T")
 
-_SLAB = 1 << 23  # characters; fixed, so that executors and threads change no result
-_RESIDENT = 4  # slabs of a file that stay in memory; the others wait on disk
+_SLAB = 1 << 23  # bytes, about, while it is searched; fixed, so that executors and threads change no result
+_CHUNKS = 16  # that are read for a slab, since reading holds several copies of the text
+_RECORD = 128  # bytes that a search's arrays take for a protein; the frames of DNA take twice what a protein does
+_RESIDENT = 2  # slabs of a file that stay in memory; the others wait on disk
 
 
 @dataclass(eq=False)
@@ -48,6 +50,14 @@ class Slab:
             i: alphabet.spelling(record.text) or "" for i, record in zip(which.tolist(), records[which], strict=True)
         }
         return cls(batch, records.headers, first, spellings)
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        """Of consecutive records."""
+        first = parts[0].first
+        spellings = {part.first - first + i: text for part in parts for i, text in part.spellings.items()}
+        batches, headers = [part.batch for part in parts], [part.headers for part in parts]
+        return cls(Batch.join(batches), Batch.join(headers), first, spellings)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """What every model would otherwise make of it again, such as its other strand."""
@@ -106,16 +116,23 @@ class Database:
     def _read(self, source: Any, alphabet: Alphabet | None, threads: int | None, slabs: Spool[Slab]) -> None:
         self.slabs, self.count, self.empty, self.residues = slabs, 0, 0, 0
         self._known: Counter[int] = Counter()
-        name, chunks = chunks_of(source, _SLAB, plain=alphabet is not None and alphabet.molecule is None)
+        name, chunks = chunks_of(source, _SLAB // _CHUNKS, plain=alphabet is not None and alphabet.molecule is None)
         if alphabet is None:
             chunks = itertools.chain([first := next(chunks, Records.of([]))], chunks)
             alphabet = guess_molecule([first.sample(SAMPLE)]).alphabet
         self.alphabet = alphabet
+        parts, size, strands = list[Slab](), 0, 2 if alphabet.molecule == "nucleotide" else 1
         for chunk, batch in _encoded(chunks, alphabet, name, threads):
-            self._add(chunk, batch)
+            parts.append(Slab.of(chunk, batch, alphabet, self.count))
+            self._count(batch)
+            size += len(chunk.headers.values) + strands * (len(batch.values) + _RECORD * len(batch))
+            if size >= _SLAB:
+                slabs.append(Slab.join(parts))
+                parts, size = [], 0
+        if parts:
+            slabs.append(Slab.join(parts))
 
-    def _add(self, records: Records, batch: Batch) -> None:
-        self.slabs.append(Slab.of(records, batch, self.alphabet, self.count))
+    def _count(self, batch: Batch) -> None:
         self.count += len(batch)
         self.empty += int(np.sum(batch.lengths == 0))
         self.residues += int(batch.lengths.sum())

@@ -48,12 +48,14 @@ class _Strand:
 
     def search(self) -> Iterator[Found]:
         window, fast = self._window, self._search.fast
-        tiles, frames = self._slab.derived((*self._key, window, fast), self._long_tiles)
+        cut = Tiles.cut_at(self._pieces, _LONG_TILE * window)
+        tiles, frames = self._slab.derived((*self._key, cut, fast), self._long_tiles)
         tiles = tiles.take(self._filtered(frames) if frames else self._promising(tiles.pieces))
-        tiles = tiles.split(_SHORT_TILE * window, window)
-        if fast:
-            tiles = tiles.take(self._filtered(self._frames(tiles)))
-        tiles = tiles.take(self._promising(tiles.pieces))
+        if is_long := cut > _SHORT_TILE * window:
+            tiles = tiles.split(_SHORT_TILE * window, window)
+            tiles = tiles.take(self._filtered(self._frames(tiles))) if fast else tiles
+        if is_long or fast:
+            tiles = tiles.take(self._promising(tiles.pieces))
         parts = np.cumsum(tiles.pieces.batch.lengths) // _BASES_AT_ONCE
         for part in set(parts.tolist()):
             yield from self._rounds(tiles.take(parts == part))
@@ -100,9 +102,8 @@ class _Strand:
         else:  # Rounds would go on until all of each tile is masked.
             calibration = self._tail.significance.calibration
             by_p = calibration.threshold(None, lengths, log10_rate=log10_p, threads=search.threads)[places]
-            lowest = np.maximum(
-                by_p - self._tail.largest_credits(by_p, codons, log10_p, self._slab, tiles), search.score
-            )
+            credits = self._tail.largest_credits(by_p, codons, search.by_chance, self._slab, tiles)
+            lowest = np.maximum(by_p - credits, search.score)
         return (lowest - self._shifted.to_scores(np.zeros(len(codons)), codons)) * LN2 - _MARGIN
 
     def _rounds(self, tiles: Tiles) -> Iterator[Found]:

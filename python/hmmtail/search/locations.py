@@ -27,6 +27,8 @@ from hmmtail.significance.significance import predicted
 # Long tiles overlap least. In short ones, biased DNA cannot add up many weak hits, and the dearer steps do less.
 _LONG_TILE, _SHORT_TILE = 8, 2  # windows
 _MARGIN = 0.7  # nats that a location may score less in its tile than in its window, beyond the cost of entry
+_NOISY = 1  # rows by chance, from which the bar of translated DNA may lie in the bulk of the scores of genes
+_TRIED_TILES, _MOSTLY = 32, 0.5  # a long tile costs about half as much as its short ones
 _ANY = np.array(-np.inf)
 
 
@@ -48,7 +50,14 @@ class _Strand:
         self._search, self._slab, self._pieces, self._window = search, slab, pieces, search.view.window
         self._stages, self._curated = search.stages(pieces.strand), bool(search.is_curated[0])
         self._alphabet, self._background = search.view.alphabet, search.backgrounds[pieces.strand]
+        self._is_noisy = (
+            search.view.genetic_code is not None
+            and search.by_pvalue[0]
+            and search.by_chance >= _NOISY
+            and search.translated is not None
+        )
         self._bars = np.full(self._window + 1, -np.inf)  # the highest of `lowest_scores` so far, by length
+        self._counts = np.zeros(self._window + 1, np.int64)  # the tiles that each was last found for
         self._filtered: Coverage | None = None  # by nhmmer's filters, where they are part of the cut-off
         if self._curated and not search.request.max and search.view.genetic_code is None:
             model = search.block.models[0]
@@ -57,13 +66,16 @@ class _Strand:
 
     def search(self) -> Iterator[tuple[Found, Bools]]:
         """Locations, and whether each passes. With `all_targets`, each target's best tile gives some in any case."""
-        key = self._alphabet, self._search.view.genetic_code, self._pieces.strand, self._window
-        tiles, targets = self._slab.derived(key, lambda: self._split(Tiles.whole(self._pieces), _LONG_TILE))
-        tiles = tiles.take(self._promising(tiles, targets)[0])
+        key = self._alphabet, self._search.view.genetic_code, self._pieces.strand
+        cut = Tiles.cut_at(self._pieces, _LONG_TILE * self._window)
+        tiles, targets = self._slab.derived((*key, cut), lambda: self._split(Tiles.whole(self._pieces), _LONG_TILE))
+        if cut > _SHORT_TILE * self._window:
+            if not self._mostly_promising(tiles):
+                tiles = tiles.take(self._promising(tiles, targets)[0])
+            tiles, targets = self._split(tiles, _SHORT_TILE)
         if not len(tiles.own_start):
             return
-        tiles, targets = self._split(tiles, _SHORT_TILE)
-        kept, forced = self._promising(tiles, targets)
+        kept, forced = self._promising(tiles, targets, by_genes=self._is_noisy)
         tiles, forced = tiles.take(kept), forced[kept]
         batch, threads = tiles.pieces.batch, self._search.threads
         adjusts = self._search.null == "composition"
@@ -84,24 +96,29 @@ class _Strand:
     def _targets(self, batch: Batch) -> Targets:
         return Targets(batch, self._alphabet)
 
-    def _lowest(self, targets: Targets, tiles: Pieces | None = None) -> Floats:
-        """For each distinct length, or for each of these tiles: one that scores less holds no location that passes."""
+    def _lowest(self, targets: Targets, tiles: Pieces | None = None, credit: float | None = None) -> Floats:
+        """For each distinct length, or for each of these tiles: one that scores less holds no location that passes.
+
+        In translated DNA, `credit` replaces the largest that a location there could get.
+        """
         search, lengths = self._search, np.maximum(targets.distinct_lengths, 1)
         model = search.block.models[0]
-        found = search.lowest_scores(self._pieces.strand, targets, self._window)[0]
         # Many tiles get a closer bar than a few, and the few that later rounds hold would go on and on without it.
         judged = np.minimum(lengths, self._window)
-        self._bars[judged] = np.maximum(self._bars[judged], found)
+        if np.any(self._counts[judged] < len(targets.batch)):
+            found = search.lowest_scores(self._pieces.strand, targets, self._window)[0]
+            self._bars[judged], self._counts[judged] = np.maximum(self._bars[judged], found), len(targets.batch)
         lengths = np.maximum(tiles.batch.lengths, 1) if tiles else lengths
         judged = np.minimum(lengths, self._window)
-        lowest = search.lowered(self._bars[judged], judged, self._slab, tiles)
+        lowest = self._bars[judged]
+        lowest = search.lowered(lowest, judged, self._slab, tiles) if credit is None else lowest - credit
         entry = model.locality(search.scoring).entry_cost * np.log2(lengths / judged)
         return np.asarray(lowest - _MARGIN / model.natural_beta / model.unit - entry)
 
     def _select(self, targets: Targets, tiles: Pieces, **options: Any) -> Table:
         """The tiles that reach their lowest scores, which in translated DNA follow each one's share of G and C."""
         rows = self._stages.select(targets, self._lowest(targets), **options)
-        if not self._search.translated:
+        if not len(rows) or not self._search.translated:
             return rows
         rows["lowest"] = self._lowest(targets, tiles.take(rows["piece"]))
         return rows[rows["score"] >= rows["lowest"]]
@@ -111,7 +128,14 @@ class _Strand:
         windows = max(targets.batch.lengths.max(initial=0) / self._window, 1)
         return None if self._search.margins is None else self._search.margins - np.log(windows)
 
-    def _promising(self, tiles: Tiles, targets: Targets) -> tuple[Bools, Bools]:
+    def _mostly_promising(self, tiles: Tiles) -> bool:
+        """Whether a sample of the long tiles shows that scoring them all would save nothing."""
+        if not self._is_noisy or self._search.fast or (step := len(tiles.own_start) // _TRIED_TILES) < 8:
+            return False
+        some = tiles.take(np.arange(_TRIED_TILES) * step)
+        return bool(self._promising(some, self._targets(some.pieces.batch))[0].mean() > _MOSTLY)
+
+    def _promising(self, tiles: Tiles, targets: Targets, by_genes: bool = False) -> tuple[Bools, Bools]:
         """The tiles to keep, and those of them that are kept in any case.
 
         A location is one hit. In biased DNA many weak ones add up to a high Forward score, which only the adjustment
@@ -132,7 +156,21 @@ class _Strand:
         )
         rows = self._select(targets, tiles.pieces, margins=self._margins(targets), adjust=False, single_hit=usual)
         kept[rows["piece"]] = True
+        if by_genes:
+            kept[self._weak_in_genes(tiles.pieces, targets, rows, usual)] = False
         return kept, forced
+
+    def _weak_in_genes(self, tiles: Pieces, targets: Targets, rows: Table, single_hit: bool) -> Ints:
+        """The tiles of these rows that reach only the bar of random DNA, and only by their genes, which have a
+        higher."""
+        tail = self._search.translated
+        assert tail
+        in_gene = self._lowest(targets, tiles.take(rows["piece"]), tail.credit_in_gene)
+        if not len(weak := rows[rows["score"] < in_gene]):
+            return weak["piece"]
+        rest = self._targets(tail.without_genes(self._slab, tiles.take(weak["piece"])))
+        scores = self._stages.select(rest, _ANY, adjust=False, single_hit=single_hit)["score"]
+        return weak["piece"][scores < weak["lowest"]]
 
     def _may_hold_more(self, tiles: Pieces, filtered: bool) -> Bools:
         """Both before and after they are adjusted."""

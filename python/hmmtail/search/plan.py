@@ -64,7 +64,7 @@ class Search:
             True,
         )
         self.fast = request.filters(first)
-        self.pieces = database.count * view.pieces_a_target
+        self.pieces, self.slabs = database.count * view.pieces_a_target, len(database.slabs)
         self.log10_trials = math.log10(view.trials(database, self.selection.database_size))
         self._set_cutoffs()
         self._significances: dict[tuple[int, bool], Significance] = {}
@@ -172,6 +172,11 @@ class Search:
         """The models whose cut-off states no score."""
         return (np.maximum(self.plain, self.score) == _FINITE) & (self.log10_p < 0)
 
+    @property
+    def by_chance(self) -> float:
+        """The first model's rows that noise would give."""
+        return float(10 ** (self.log10_p[0] + self.log10_trials))
+
     def lowest_scores(self, strand: int, targets: Targets, longest: int | None = None) -> Floats:
         """For each model and distinct length: no sequence that scores less can pass. It is one column if all are alike.
 
@@ -184,7 +189,7 @@ class Search:
         lowest = np.repeat(stated[:, None], len(lengths), axis=1)
         default_noise = self.backgrounds[strand] is self.block.models[0].background
         if self.fast and self.has_usual_scores and default_noise and self.view.alphabet.molecule == "protein":
-            by_chance = 10**self.log10_p * len(targets.batch)
+            by_chance = 10**self.log10_p * len(targets.batch) * self.slabs
             rough = by_p & (by_chance < _MANY_BY_CHANCE) & (self.block.sizes >= filter.SMALLEST_PROFILE)
             lowest[rough], by_p = filter.rough_lowest_scores(self.log10_p[rough], lengths), by_p & ~rough
         for model in np.flatnonzero(by_p).tolist():
@@ -195,7 +200,7 @@ class Search:
         """From `lowest_scores` of these lengths, to those of translated DNA: anywhere in the slab, or in each tile."""
         if not self.translated or not self.by_pvalue[0] or not len(lengths):
             return lowest
-        return lowest - self.translated.largest_credits(lowest, lengths, self.log10_p[0], slab, tiles)
+        return lowest - self.translated.largest_credits(lowest, lengths, self.by_chance, slab, tiles)
 
     def _calibrated_lowest(self, model: int, strand: int, targets: Targets, lengths: Ints) -> Floats:
         calibration, places = self.significance(model, strand).calibration, targets.places(targets.batch.lengths)

@@ -26,6 +26,11 @@ class Spool(Generic[T]):
         self._offsets.append(self._file.seek(0, 2))
         pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
 
+    @property
+    def on_disk(self) -> bool:
+        """Whether any item is."""
+        return bool(self._offsets)
+
     def __len__(self) -> int:
         return len(self._first) + len(self._offsets)
 

@@ -40,9 +40,13 @@ _LARGEST_CREDIT = 5.5  # nats; few are larger, and a strict search lowers its ba
 # Nats of score, from about where samples end. The credit fades over this range, so a strong hit needs no sample.
 _FADING = 28, 42
 _CREDIT_ERROR = 0.1  # in log10 p: its standard deviation between seeds
-_LIKELY_HITS = 0.2  # by chance, in a slab
+_LIKELY_HITS = 0.2  # by chance, in a search
 _NOISY_BAR, _MANY_WINDOWS = 0, 50  # nats, a little above the bulk of noise; about as dear to decode as to sample
 _ROWS_AT_ONCE = 1024
+# Where the two sides' odds of a gene reach 25, a hit is taken to gain at most 2.5 nats, as if its weight were 0.08.
+# With 46 Pfam profiles and the E. coli genome at E <= 10, 2 nats lost one row of 736, and 3 took a third longer.
+_MASKED_ODDS, _CREDIT_IN_GENE = 25, 2.5
+_MOST_ODDS = 1000  # of one side: about those of a whole flank in a gene
 
 
 class Surroundings(NamedTuple):
@@ -63,7 +67,7 @@ class TranslatedTail:
         assert self.model.alphabet
         self.alphabet, self.table = self.model.alphabet, codon_table(genetic_code, self.model.alphabet)
         self._nats = self.model.natural_beta * self.model.unit  # in a unit of score
-        self.largest_credit = _LARGEST_CREDIT / self._nats
+        self.largest_credit, self.credit_in_gene = _LARGEST_CREDIT / self._nats, _CREDIT_IN_GENE / self._nats
         self._credits: dict[tuple[int, int], tuple[Credit, Credit]] = {}
 
     @staticmethod
@@ -83,7 +87,7 @@ class TranslatedTail:
             gc[part] = (((near == 1) | (near == 2)).sum(axis=1) + 1) / ((near < 4).sum(axis=1) + 2)
             left, right = _bases(own, start[part] - 2, -steps), _bases(own, end[part], steps)
             after, before = (_COMPLEMENTS[left], _COMPLEMENTS[right]) if strand else (right, left)
-            ratios = self._gene_ratios[np.abs(gc[part, None] - _GC_KNOTS).argmin(axis=1)]
+            ratios = self._gene_ratios[:, self.table][_nearest_knots(gc[part])]
             odds = np.full(len(own), _GENE_PRIOR / (1 - _GENE_PRIOR))
             for bases, worth in (after, (25, 5, 1)), (before, (1, 5, 25)):  # both are read away from the location
                 codons = bases[:, :-2] * worth[0] + bases[:, 1:-1] * worth[1] + bases[:, 2:] * worth[2]
@@ -127,8 +131,10 @@ class TranslatedTail:
         scored["log10_p_error"] = np.where(of_gene, errors[0, 0], np.hypot(errors[1, 0], _CREDIT_ERROR))
         scored["converged"] = np.where(of_gene, converged[0, 0], converged[1, 0])
 
-    def largest_credits(self, lowest: Floats, codons: Ints, log10_p: float, slab: Slab, tiles: Pieces | None) -> Floats:
-        """That can raise a score to `lowest`, which has that p-value in proteins of these lengths.
+    def largest_credits(
+        self, lowest: Floats, codons: Ints, by_chance: float, slab: Slab, tiles: Pieces | None
+    ) -> Floats:
+        """That can raise a score to `lowest`, the bar in proteins of these lengths, which noise passes so often.
 
         Most credits are far below the largest possible. They are sampled now where chance hits will need them anyway,
         and where the largest would let most noise through, as it does in short reads.
@@ -138,10 +144,10 @@ class TranslatedTail:
             2 * len(slab.batch.values) / max(codons.max(), 1),
         )
         too_low = ((lowest - largest) * self._nats < _NOISY_BAR) & (windows >= _MANY_WINDOWS)
-        wanted = (too_low | (10**log10_p * windows >= _LIKELY_HITS)) & (codons >= SHORTEST) & np.isfinite(lowest)
+        wanted = (too_low | (by_chance >= _LIKELY_HITS)) & (codons >= SHORTEST) & np.isfinite(lowest)
         if not len(sampled := np.flatnonzero(wanted)):
             return largest
-        least, most = slab.derived("gc", lambda: _GcTrack(slab.batch)).range_of(tiles)
+        least, most = _gc_ranges(slab, tiles)
         gc = np.broadcast_to(_GC_KNOTS.clip(least[:, None], most[:, None]), (len(codons), len(_GC_KNOTS)))
         each = sampled.repeat(len(_GC_KNOTS))
         credits = np.zeros(len(each))
@@ -149,6 +155,13 @@ class TranslatedTail:
             credits[which] += shares * adjusted.reaching(lowest[each[which]])
         largest[sampled] = credits.reshape(-1, len(_GC_KNOTS)).max(axis=1).clip(0, self.largest_credit)
         return largest
+
+    def without_genes(self, slab: Slab, tiles: Pieces) -> Batch:
+        """With stops where the codons on both sides are so like a gene that no hit gets more than `credit_in_gene`."""
+        knots, lengths = _nearest_knots(np.mean(_gc_ranges(slab, tiles), axis=0)), tiles.batch.lengths
+        stop = self.alphabet.all_symbols.index("*")
+        values = _core.mask_genes(tiles.batch, self._gene_ratios, knots, _GENE_END, _MOST_ODDS, _MASKED_ODDS, stop)
+        return Batch(values, np.cumsum(lengths) - lengths, lengths)
 
     def gene_credits(self, scored: Table, codons: Ints) -> Floats:
         """What each score lacks of the model's own."""
@@ -219,7 +232,7 @@ class TranslatedTail:
 
     @cached_property
     def _gene_ratios(self) -> Floats:
-        """GC knots x codons with N: the odds of a gene against random DNA. A gene's amino acids are halfway between
+        """GC knots x symbols: the odds of a gene against random DNA. A gene's amino acids are halfway between
         those of the model's background and those of its DNA."""
         plain, symbols = len(self.alphabet), self.alphabet.all_symbols
         noise = np.array([random_dna.code_frequencies(gc, self.table, len(symbols))[:plain] for gc in _GC_KNOTS])
@@ -227,7 +240,7 @@ class TranslatedTail:
         ratios = np.ones((len(noise), len(symbols)))
         ratios[:, :plain] = (usual / np.maximum(noise, 1e-3) + 1 / noise.sum(axis=1, keepdims=True)) / 2
         ratios[:, symbols.index("*")] = self.stop_odds
-        return ratios[:, self.table]
+        return ratios
 
 
 _COMPLEMENTS = np.append(DNA.complements[:4], 4).astype(np.uint8)
@@ -257,6 +270,14 @@ class _GcTrack:
         edges, places, short = edges.reshape(-1, 2)[order].ravel(), 2 * np.argsort(order), lengths < 4 * _GC_BASES
         least, most = (each.reduceat(self._shares, edges)[places] for each in (np.minimum, np.maximum))
         return np.where(short, 0, least), np.where(short, 1, most)
+
+
+def _gc_ranges(slab: Slab, tiles: Pieces | None) -> tuple[Floats, Floats]:
+    return slab.derived("gc", lambda: _GcTrack(slab.batch)).range_of(tiles)
+
+
+def _nearest_knots(gc: Floats) -> Ints:
+    return np.abs(gc[:, None] - _GC_KNOTS).argmin(axis=1)
 
 
 def _bases(dna: Batch, origins: Ints, steps: Ints) -> NDArray[np.uint8]:

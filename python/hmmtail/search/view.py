@@ -62,12 +62,19 @@ class Tiles(NamedTuple):
     def whole(cls, pieces: Pieces) -> "Tiles":
         return cls(pieces, np.zeros_like(pieces.origin), pieces.batch.lengths)
 
+    @staticmethod
+    def cut_at(pieces: Pieces, size: int) -> int:
+        """The length of their longest tile of this size. Reads are not cut, and so have the same for every model."""
+        return min(size, int(pieces.batch.lengths.max(initial=0)))
+
     def take(self, which: Ints | Bools) -> "Tiles":
         return Tiles(self.pieces.take(which), self.own_start[which], self.own_end[which])
 
     def split(self, size: int, window: int) -> "Tiles":
         """Into tiles of this size, but for the last of each."""
         lengths, stride = self.pieces.batch.lengths, size - window
+        if np.all((lengths > 0) & (lengths <= size)):
+            return self
         counts = np.maximum(-(-(lengths - window) // stride), 1) * (lengths > 0)
         owner = np.repeat(np.arange(len(lengths)), counts)
         start = (np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)) * stride
