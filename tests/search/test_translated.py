@@ -16,6 +16,7 @@ from hmmtail.demo import demo_profile
 from hmmtail.models.profile.profile import Profile
 from hmmtail.search import database, locations, nucleotides, random_dna, spool
 from hmmtail.search.stages import NativeStages
+from support import data
 from support.commands import refusal, run, table
 from support.models import random_hmm, random_text
 
@@ -64,6 +65,13 @@ def test_evalues_count_hits_in_random_dna(bases, null, length, frameshifts):
     targets = [genome[i : i + length] for i in range(0, len(genome), length)]
     hits = ht.scan(demo_profile(), targets, 50, translate=True, frameshifts=frameshifts, null=null, domains=False)
     assert_about(len(list(hits)), 50)
+
+
+@pytest.mark.parametrize("frameshifts", [False, True])
+def test_evalues_count_hits_in_reads_that_have_no_room_for_a_usual_hit(frameshifts):
+    genome, model = random_text(np.random.default_rng(1), "ACGT", 900_000), ht.load(data.DATA / "hmms/txt/LuxC.hmm")
+    reads = [genome[i : i + 30] for i in range(0, len(genome), 30)]
+    assert_about(len(list(ht.scan(model, reads, 60, translate=True, frameshifts=frameshifts, domains=False))), 60)
 
 
 @pytest.mark.parametrize("frameshifts", [False, True])

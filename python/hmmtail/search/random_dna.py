@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmtail.arrays import Floats
+from hmmtail import _core
+from hmmtail.arrays import Floats, derive_seed
 from hmmtail.engine import engine
 from hmmtail.models.batch import Batch
 from hmmtail.models.frameshift import codon_profile
@@ -18,7 +19,9 @@ from hmmtail.models.profile.profile import II, IM, MI
 from hmmtail.search.nucleotides import codons_of
 
 # bench/frameshifts.py counts the chance hits that these give.
-_DRAWS = 384
+_DRAWS, _CHEAP_CODONS = 384, 32  # a shorter window gets more draws, for the same cost
+_POWERS = 1, 1.25, 1.5, 2, 2.5, 3  # of the emissions' odds
+_FULL_WINDOW = 25  # nats that a sharper profile gains in all of a window; a hit takes about a third of one
 _USUAL_HIT = 9  # nats; stronger ones are drawn less often than their weight says
 _GAP_COST = 0.15  # nats that a hit loses for each codon, about
 _HIGHEST_P, _LOWEST_P = 0.4, 1e-12  # the range in which a credit is measured
@@ -68,25 +71,39 @@ def code_frequencies(gc: float, table: NDArray[np.uint8], codes: int) -> Floats:
 def draw(
     transitions: Floats, odds: Floats, shift: float, table: NDArray[np.uint8], gc: float, codons: int, seed: int
 ) -> Draws:
-    """Each holds a hit of a local profile that has these plain weights: without a `shift`, in its first frame."""
+    """Each holds a hit of a local profile that has these plain weights: without a `shift`, in its first frame.
+
+    A short window has room for no strong hit, unless that is far better than the profile's usual ones. So more are
+    drawn from a sharper profile, and each draw is weighed against the mixture of the two.
+    """
     noise = code_frequencies(gc, table, odds.shape[1])
-    odds = (odds + 1e-9) / ((odds + 1e-9) @ noise)[:, None]  # so that this noise favours no part of the profile
-    information = np.mean((odds * np.log(odds)) @ noise)
-    fade = np.exp(-max(information - _GAP_COST, information / 3, 0.05) / _USUAL_HIT)
-    transitions = transitions.copy()
-    transitions[:, [MI, II]] *= fade
-    transitions[transitions[:, II] >= 1, IM] = 0  # an insert that never ends has no place in a short draw
-    proposal = codon_profile(transitions, odds * fade * (1 - 2 * shift), shift * fade, np.ones(20))
-    log_z, rows = proposal.draw(
-        base_frequencies(gc), plain_codons(table), 1 if shift else 3, _DRAWS, 3 * codons, seed, engine(1)
+    # Each node's mean is 1, so that this noise favours no part of the profile.
+    tilted = [(each := (odds + 1e-9) ** power) / (each @ noise)[:, None] for power in _POWERS]
+    information = [float(np.mean((each * np.log(each)) @ noise)) for each in tilted]
+    sharper = min(int(np.sum(np.multiply(information, codons) < _FULL_WINDOW)), len(_POWERS) - 1)
+    proposals = [_proposal(transitions, tilted[i], information[i], shift) for i in sorted({0, sharper})]
+    count = _DRAWS * max(_CHEAP_CODONS // codons, 1)
+    given = base_frequencies(gc), plain_codons(table), 1 if shift else 3, count, 3 * codons
+    log_zs, rows = zip(
+        *(each.draw(*given, derive_seed(seed, i), engine(1)) for i, each in enumerate(proposals)), strict=True
     )
-    bases = Batch.of_rows(rows)
+    bases = Batch.of_rows(np.vstack(rows))
     codes = codons_of(bases, table)
     if not shift:  # the other frames get a code that no node emits
         codes = Batch(
             np.where(np.arange(len(codes.values)) % 3, odds.shape[1], codes.values), bases.starts, bases.lengths
         )
-    return Draws(bases, np.exp(log_z - proposal.sum(codes, None, engine(1))) / _DRAWS)
+    ratios = [each.sum(codes, None, engine(1)) - log_z for each, log_z in zip(proposals, log_zs, strict=True)]
+    return Draws(bases, np.exp(-np.logaddexp.reduce(ratios)) / count)
+
+
+def _proposal(transitions: Floats, odds: Floats, information: float, shift: float) -> _core.CodonProfile:
+    """`information` is the nats that a node's emission gains, on average."""
+    fade = np.exp(-max(information - _GAP_COST, information / 3, 0.05) / _USUAL_HIT)
+    transitions = transitions.copy()
+    transitions[:, [MI, II]] *= fade
+    transitions[transitions[:, II] >= 1, IM] = 0  # an insert that never ends has no place in a short draw
+    return codon_profile(transitions, odds * fade * (1 - 2 * shift), shift * fade, np.ones(20))
 
 
 def credit(

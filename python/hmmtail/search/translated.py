@@ -29,7 +29,7 @@ from hmmtail.search.view import Pieces, Places
 from hmmtail.significance.predictor import predictor_for
 from hmmtail.significance.significance import Significance
 
-_VERSION = 1  # of cached credits; raise it when their sampling, or the adjusted score, changes
+_VERSION = 2  # of cached credits; raise it when their sampling, or the adjusted score, changes
 _GC_KNOTS = np.linspace(0.25, 0.75, 6)
 _GC_BASES = 384  # on each side of a location's middle
 _FLANK = 240  # bases on each side that say whether a location is in a gene
