@@ -119,6 +119,24 @@ def test_a_repeat_is_charged_for_what_it_foretells():
     assert not list(ht.scan(model, repeat, 1e-3, translate=True, frameshifts=True))
 
 
+def test_a_domain_does_not_pay_for_the_composition_of_the_copy_beside_it():
+    rng, others = np.random.default_rng(10), "ADEFGHIKLNQRSTV"
+
+    def member():
+        return "".join(
+            random_text(rng, others, 1) if each == "." else each for each in "CP.C..C..C...CP..C.WC..C..C...CP"
+        )
+
+    model, first, second = ht.build([member() for _ in range(40)]), member(), member()
+    left, between, right = (random_text(rng, others, length) for length in (25, 8, 25))  # all in one window
+    before, copy, after = ("".join(encoded(rng, each)) for each in (left + first + between, second, right))
+    hits = list(ht.scan(model, [before + each + after for each in ("N" * len(copy), copy)], 1e-3, translate=True))
+    alone, beside = (min((hit for hit in hits if hit.index == i), key=lambda hit: hit.start) for i in range(2))
+    assert len(hits) == 3 and alone.bias > 5
+    assert beside.bias == pytest.approx(alone.bias, abs=1)  # the copy's location may lack its ends
+    assert beside.domains[0].bias <= beside.bias
+
+
 def test_rows_depend_on_no_cutoff_and_no_executor(family, damaged):
     rng = np.random.default_rng(4)
     reads = [random_text(rng, "ACGT", 400) + damaged[: 12 * i] + random_text(rng, "ACGT", 100) for i in range(15)]

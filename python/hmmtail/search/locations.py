@@ -7,6 +7,7 @@ A looser cut-off only adds rounds, so it changes no location's score.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -185,7 +186,9 @@ class _Strand:
         while len(forced):
             batch = tiles.pieces.batch
             lowest = self._lowest(targets := self._targets(batch), tiles.pieces)
+            unmasked = replace(batch, values=batch.values.copy())
             domains, windows, offsets = self._mask_locations(targets)
+            has_neighbours = np.bincount(domains["row"])[domains["row"]] > 1
             meets = ~(domains["row_score"] < search.curated[0, 0])
             if self._filtered:
                 middles = (domains["start"] + domains["end"]) // 2
@@ -199,6 +202,11 @@ class _Strand:
                 self._targets(windows.take(wanted)),
             )
             tile, rows = domains["row"], table(ROW, self._stages.select(scored, _ANY))
+            if search.view.genetic_code is not None:
+                matters = ((rows["score"] >= lowest[tile]) | forced[tile]) & (rows["bias"] > 0)
+                which = np.flatnonzero(has_neighbours[wanted] & matters)
+                wholes = unmasked.cut(tile[which], offsets[which], scored.batch.lengths[which])
+                rows["bias"][which] = self._bias_among_copies(rows[which], scored.batch.take(which), wholes)
             # nhmmer, on whose hits a curated cut-off was set, decodes once.
             again = np.zeros(len(batch), bool) if self._curated else self._may_hold_more(tiles.pieces, filtered=True)
 
@@ -227,6 +235,20 @@ class _Strand:
                 > 0
             )
             tiles, forced = tiles.take(live), np.zeros(live.sum(), bool)
+
+    def _bias_among_copies(self, rows: Table, windows: Batch, wholes: Batch) -> Floats:
+        """A domain need not pay for the composition of the protein's other copies, as far as all together are a hit.
+
+        The `windows` have those masked, but were predicted with them. The `wholes` are the same without a mask.
+        """
+        if not len(rows):
+            return rows["bias"]
+        alone, together = (
+            self._stages.select(self._targets(each), _ANY)
+            for each in (Batch(windows.values, windows.starts, windows.lengths), wholes)
+        )
+        uncovered = rows["score"] - (together["score"] - together["bias"])
+        return np.minimum(rows["bias"], np.maximum(alone["bias"], uncovered))
 
     def _mask_locations(self, targets: Targets) -> tuple[Table, Batch, Ints]:
         """Each tile's locations, their windows, and where those start. The tiles are changed in place."""

@@ -37,6 +37,8 @@ def finish(
     score, bias = stages.weigh(
         targets, rows, _clipped(domains, targets.batch.lengths[piece]) if search.view.window else domains
     )
+    if search.view.window and search.view.genetic_code is not None:  # its row may have been spared some
+        bias = np.minimum(bias, rows["bias"][domains["row"]])
     described = table(DOMAIN, domains, score=score, bias=bias, meets_cutoff=meets)
     place_domains(slab, pieces, piece, described)
     places = Places(slab.batch.take(pieces.target[piece]), described["start"], described["end"], pieces.strand)
