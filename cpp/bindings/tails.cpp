@@ -52,7 +52,7 @@ Table make_table(const py::object& layout) {
   const auto limit = [&](const char* name) { return layout.attr(name).is_none() ? INFINITY : real(name); };
   return {{whole("knots_per_octave"), real("smooth") != 0, real("window"), real("borrows") != 0, real("hit_length"),
            real("entry_cost"), real("nats"), limit("longest_bulk"), limit("far_from"), whole("far_knots"),
-           limit("bare_from"), whole("corner")},
+           limit("bare_from"), whole("corner"), real("deep_a_residue")},
           {},
           {}};
 }
@@ -135,7 +135,7 @@ void bind_tails(py::module_& module) {
       .def("far", [](HitTailsArrays& own, std::int64_t length, double neg_log_p, const Engine& engine) {
         require(length >= 1, "bad length");
         const Curve curve = run(engine, [&](Job& job) {
-          return far_curve(own.tails.subject, own.tails.cumulants, length, neg_log_p, false, job);
+          return far_curve(own.tails.subject, own.tails.cumulants, length, 0, neg_log_p, false, job);
         });
         return py::make_tuple(int(curve.end), points_of(curve.points));
       });
@@ -156,10 +156,10 @@ void bind_tails(py::module_& module) {
                return find_neg_log_ps(table, supply, lookup);
              });
            })
-      .def("scores", [](Table& table, const Array<double>& neg_log_ps, const Array<std::int64_t>& lengths, bool cheap,
+      .def("scores", [](Table& table, const Array<double>& neg_log_ps, const Array<std::int64_t>& lengths, int effort,
                         HitTailsArrays* tails, const Engine& engine) {
         return look_up(table, neg_log_ps, lengths, tails, engine, [&](const Supplier& supply, const Lookup& lookup) {
-          return find_scores(table, supply, cheap ? Effort::cheap : Effort::full, lookup);
+          return find_scores(table, supply, Effort(effort), lookup);
         });
       });
 }

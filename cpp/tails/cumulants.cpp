@@ -1,6 +1,7 @@
 #include "tails/cumulants.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/job.hpp"
 #include "core/random.hpp"
@@ -27,6 +28,8 @@ constexpr double with_pools[] = {0.7, 0.87, 1, 1.19, 1.2, 1.6, 2.35, 5.6, 24}, c
 
 constexpr double one_hit_to =
     0.7;  // below this t, a glocal model's further hits are faint ones that no score gains from
+constexpr double crowded_from = 1.2;   // the t above which glocal hits may be squeezed in
+constexpr double several_hits = 1.15;  // residues in hits for each node, which one hit does not reach
 constexpr std::size_t usual_draws = 32, most_draws = 256;  // in a pool; the first is two vectors of the widest kind
 constexpr std::int64_t own_pools_to = 16;                  // each length up to this has pools of its own
 constexpr double local_room = 256;  // residues; a pool of this length serves all longer targets of a local model
@@ -34,6 +37,7 @@ constexpr double most_cells = 3e6;  // in one draw, whose sampler takes up to 48
 
 // Errors, as shares: of what is carried on beyond the longest pool, and of the difference between two pools.
 constexpr double carried_error = 0.15, bend_error = 0.02;
+constexpr double cramped_error = 0.45;  // for the first, if even that pool is too short for a glocal hit
 constexpr double missed_score = 0.035;  // nats, over the root of the residues in hits; from enumerated sequences
 constexpr double skew_error = 0.1;      // and of the log weights' variance, for their not being normal
 
@@ -49,6 +53,15 @@ double transition_tilt(const Subject& subject, double gap_entropy, double t) {
 Cumulants::Estimate between(const Cumulants::Estimate& a, const Cumulants::Estimate& b, double share) {
   const double rise = b.value - a.value, bend = bend_error * 4 * share * (1 - share) * rise;
   return {a.value + share * rise, std::hypot(a.error + share * (b.error - a.error), bend)};
+}
+
+double mean_of(const double* values, std::size_t count) { return std::accumulate(values, values + count, 0.0) / count; }
+
+double covariance_of(const double* a, const double* b, std::size_t count) {
+  const double mean_a = mean_of(a, count), mean_b = mean_of(b, count);
+  double total = 0;
+  for (std::size_t i = 0; i < count; ++i) total += (a[i] - mean_a) * (b[i] - mean_b);
+  return total / (count - 1);
 }
 
 std::vector<double> tilted(const double* weights, std::size_t count, double tilt) {
@@ -112,6 +125,13 @@ double Cumulants::leaving(int step, std::int64_t length) const {
   return (steps_[step].t - steps_[step].transition) * (flanks_of(wiring, length).leave - flanks_of(wiring, pool).leave);
 }
 
+// Fitted to 226 direct estimates for Pfam profiles, at lengths from 14 to 70.
+double Cumulants::unseen(int step, std::int64_t length) const {
+  if (subject_.is_local() || subject_.reduction != Reduction::sum) return 0;
+  const double shortfall = 1 - double(length) / subject_.profile.nodes;
+  return 1.1 * std::clamp(steps_[step].t - 1.4, 0.0, 1.0) * std::clamp(2 * shortfall - 0.6, 0.0, 1.0);
+}
+
 Cumulants::Sum Cumulants::sum_at(int step, std::int64_t length, Job& job) {
   const int group = step / Tilts::count;
   auto found = sums_.find({group, length});
@@ -140,6 +160,7 @@ Cumulants::Sum Cumulants::sum_at(int step, std::int64_t length, Job& job) {
 // A sequence that is far too short for a glocal model reaches p = 1e-6 only at a high t, where the weights vary much.
 // So they do at a low t, at which a long one reaches it.
 Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) const {
+  if (rough && !subject_.is_local()) return {step, length, usual_draws / 2};
   const double t = steps_[step].t;
   const bool precise = t < 1 || (!subject_.is_local() && length < 128);  // it serves a -ln p below about 30 by itself
   if (precise && !rough && t > 1.2 && length <= 64) return {step, length, most_draws};
@@ -160,12 +181,23 @@ std::vector<std::int64_t> Cumulants::pool_lengths(std::int64_t length) const {
   return {low, high};
 }
 
+// Several glocal hits lack far more where they must delete nodes to fit, which depends on the very length. The bins of
+// log Z fail there too. So such a target has pools of its own, as far as they are affordable.
+std::vector<std::int64_t> Cumulants::pool_lengths(int step, std::int64_t length, bool rough, Job& job) {
+  const std::vector<std::int64_t> shared = pool_lengths(length);
+  const double nodes = subject_.profile.nodes;
+  const std::int64_t own = std::min(length, std::int64_t(most_cells / nodes));
+  const bool may_crowd =
+      !rough && !subject_.is_local() && steps_[step].t > crowded_from && own >= std::min(length, shared.back());
+  return may_crowd && sum_at(step, length, job).in_hits > several_hits * nodes ? std::vector{own} : shared;
+}
+
 void Cumulants::draw_pools(int step, const std::vector<std::int64_t>& lengths, bool rough, Job& job) {
+  if (is_exact(step)) return;
   const double t = steps_[step].t;
   std::vector<HitDraws> pools;
   for (const std::int64_t length : lengths) {
     const Pool pool = pool_of(step, length, rough);
-    if (subject_.reduction == Reduction::sum && t == 1) pools_[pool] = {0, 0};
     if (!pools_.count(pool)) pools.push_back({std::get<2>(pool), length});
   }
   if (pools.empty()) return;
@@ -178,43 +210,61 @@ void Cumulants::draw_pools(int step, const std::vector<std::int64_t>& lengths, b
     std::int64_t starts[most_draws], sizes[most_draws];
     for (std::size_t i = 0; i < draws; ++i) starts[i] = i * drawn.length, sizes[i] = drawn.length;
     const Sequences<std::uint8_t> sequences{drawn.codes.data(), starts, sizes, draws};
-    double scores[most_draws], log_sums[most_draws], mean = 0, variance = 0;
+    double scores[most_draws], log_weights[most_draws];
     score_plan7(workspace_->scorer, subject_.reduction, sequences, job, scores);
-    score_plan7(proposal.weigher, Reduction::sum, sequences, job, log_sums);
-    for (std::size_t i = 0; i < draws; ++i) mean += (t * scores[i] - log_sums[i]) / draws;
-    for (std::size_t i = 0; i < draws; ++i) variance += std::pow(t * scores[i] - log_sums[i] - mean, 2) / (draws - 1);
+    score_plan7(proposal.weigher, Reduction::sum, sequences, job, log_weights);
+    for (std::size_t i = 0; i < draws; ++i) log_weights[i] = t * scores[i] - log_weights[i];
     // Each log weight is a sum of many small terms, so the weights are taken as log-normal. Their plain mean would miss
     // the rare large ones, and make p too small.
-    const double k = drawn.log_z + mean + variance / 2;
+    const double variance = covariance_of(log_weights, log_weights, draws);
+    const double k = drawn.log_z + mean_of(log_weights, draws) + variance / 2;
     const double error =
         std::sqrt(variance / draws + variance * variance * (0.5 / (draws - 1) + skew_error * skew_error));
-    pools_[pool_of(step, drawn.length, rough)] = {k - sum_at(step, drawn.length, job).log_z, error};
+    const double slope = mean_of(scores, draws) + covariance_of(scores, log_weights, draws);
+    pools_[pool_of(step, drawn.length, rough)] = {{k, error}, slope, covariance_of(scores, scores, draws)};
   }
 }
 
-Cumulants::Estimate Cumulants::lacking(int step, std::int64_t pool_length, bool rough) const {
-  const Step& own = steps_[step];
-  const Estimate &a = pools_.at(pool_of(own.below, pool_length, rough)),
-                 &b = pools_.at(pool_of(own.above, pool_length, rough));
-  if (own.above == own.below) return a;
-  const double share = (own.t - steps_[own.below].t) / (steps_[own.above].t - steps_[own.below].t);
-  return between(a, b, share);
+// What log Z lacks: between the pools of two steps, or by the parabola of one.
+Cumulants::Estimate Cumulants::lacking(int step, int below, int above, std::int64_t pool_length, bool rough, Job& job) {
+  const auto by_parabola = [&](int pooled, int wanted) -> Estimate {
+    if (is_exact(pooled)) return {0, 0};
+    const auto& [k, slope, variance] = pools_.at(pool_of(pooled, pool_length, rough));
+    const double away = steps_[wanted].t - steps_[pooled].t;
+    return {k.value + away * (slope + away * variance / 2) - sum_at(wanted, pool_length, job).log_z, k.error};
+  };
+  if (below == above) return by_parabola(below, step);
+  const double share = (steps_[step].t - steps_[below].t) / (steps_[above].t - steps_[below].t);
+  return between(by_parabola(below, below), by_parabola(above, above), share);
 }
 
 // At a high t the draws have the best path, and may miss a sequence whose sum over paths is a little higher.
 Cumulants::Estimate Cumulants::at(int step, std::int64_t length, bool rough, Job& job) {
-  const Estimate k = from_pools(step, length, rough, job);
+  const Estimate k = from_pools(step, steps_[step].below, steps_[step].above, pool_lengths(step, length, rough, job),
+                                length, rough, job);
   const double excess = subject_.reduction == Reduction::sum ? std::max(steps_[step].t - curved_to, 0.0) : 0;
   return {k.value, std::hypot(k.error, excess * missed_score * std::sqrt(sum_at(step, length, job).in_hits))};
 }
 
-Cumulants::Estimate Cumulants::from_pools(int step, std::int64_t length, bool rough, Job& job) {
+// A parabola knows nothing of the further hits that set in around t = 1. It serves where there is one hit, and where
+// the pool has the target's own length and so its number of hits.
+double Cumulants::beside(int centre, int step, std::int64_t length, bool rough, Job& job) {
+  const std::vector<std::int64_t> lengths = pool_lengths(centre, length, rough, job);
+  const bool has_pool = steps_[centre].below == centre && !is_exact(centre) && steps_[centre].t < curved_to;
+  const bool one_hit = steps_[std::min(centre, step)].t < one_hit_to || (rough && length < subject_.profile.nodes);
+  const bool is_own = steps_[centre].t > crowded_from && lengths == std::vector{length} && length > 128;
+  const bool lends = !subject_.is_local() && has_pool && !is_exact(step) && (one_hit || is_own);
+  const int below = lends ? centre : steps_[step].below, above = lends ? centre : steps_[step].above;
+  return from_pools(step, below, above, lengths, length, rough, job).value;
+}
+
+Cumulants::Estimate Cumulants::from_pools(int step, int below, int above, const std::vector<std::int64_t>& lengths,
+                                          std::int64_t length, bool rough, Job& job) {
   const double t = steps_[step].t;
-  const std::vector<std::int64_t> lengths = pool_lengths(length);
-  draw_pools(steps_[step].below, lengths, rough, job), draw_pools(steps_[step].above, lengths, rough, job);
+  draw_pools(below, lengths, rough, job), draw_pools(above, lengths, rough, job);
   const Sum own = sum_at(step, length, job);
   const std::int64_t low = lengths.front(), high = lengths.back();
-  const Estimate a = lacking(step, low, rough), b = lacking(step, high, rough);
+  const Estimate a = lacking(step, below, above, low, rough, job), b = lacking(step, below, above, high, rough, job);
   const double n_low = sum_at(step, low, job).in_hits, n_high = sum_at(step, high, job).in_hits;
 
   if (length < high) {  // by the residues in hits, and by the length where those no longer grow
@@ -229,7 +279,8 @@ Cumulants::Estimate Cumulants::from_pools(int step, std::int64_t length, bool ro
   double further = slope * (own.in_hits - n_high);
   // Where hits only just pay for themselves, a cost for each would leave fewer of them, and cannot undo their gain.
   if (t >= 1 && low == high && own.log_z > 0) further = std::max(further, -own.log_z / 2);
-  return {own.log_z + b.value + further, std::hypot(b.error * std::max(ratio, 1.0), carried_error * further)};
+  const double carried = (low < high && !subject_.is_local() ? cramped_error : carried_error) * further;
+  return {own.log_z + b.value + further, std::hypot(b.error * std::max(ratio, 1.0), carried)};
 }
 
 }  // namespace hmmtail::tails

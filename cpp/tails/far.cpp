@@ -9,6 +9,10 @@ namespace hmmtail::tails {
 namespace {
 
 constexpr double first_exponent = 5;   // a curve starts below this t K' - K, if it can; nothing less is asked of it
+constexpr double glocal_exponent = 9;  // the same; with its prefactor, that point lies before the near part's end
+constexpr double variance_a_residue = 0.22;  // of a glocal score in nats, under such a tilt, for Pfam profiles
+constexpr double largest_prefactor = 5;      // nats
+constexpr double hump_error = 0.025, hump_a_node = 0.04;  // as a share of -ln p; and at most, in nats at t = 1
 constexpr double saturated_t = 5;      // from here on, nearly every residue of a draw is its node's best
 constexpr double last_stretch = 0.02;  // how far beyond the last point the top score may lie, as a share of -ln p
 
@@ -30,25 +34,29 @@ std::optional<Saddle> saddle_at(Cumulants& cumulants, int step, std::int64_t len
   const auto& steps = cumulants.steps();
   const double t = steps[step].t, low = step > 0 ? steps[step - 1].t : 0, high = steps[step + 1].t;
   const auto [k, error] = cumulants.at(step, length, rough, job);
-  const double before = (k - (step > 0 ? cumulants.at(step - 1, length, rough, job).value : 0)) / (t - low);
-  const double after = (cumulants.at(step + 1, length, rough, job).value - k) / (high - t);
+  const double before = (k - (step > 0 ? cumulants.beside(step, step - 1, length, rough, job) : 0)) / (t - low);
+  const double after = (cumulants.beside(step, step + 1, length, rough, job) - k) / (high - t);
   const double variance = 2 * (after - before) / (high - low);
   if (!(variance > 0 && variance < INFINITY)) return std::nullopt;
   // Toward the top score, ever fewer sequences lie within 1 / t, and errors in K grow. There p must not be too small.
   const double fading = std::pow(std::min(saturated_t / t, 1.0), 2);
-  const double prefactor = fading * prefactor_of(t * std::sqrt(variance)) - (1 - fading) * error;
-  const Saddle saddle{t, k, before + variance * (t - low) / 2, prefactor, error};
+  const double unseen = cumulants.unseen(step, length);
+  const double prefactor = fading * prefactor_of(t * std::sqrt(variance)) - (1 - fading) * error - 0.6 * unseen;
+  const Saddle saddle{t, k, before + variance * (t - low) / 2, prefactor, std::hypot(error, unseen)};
   return error <= 2 + most_error * saddle.exponent() ? std::optional(saddle) : std::nullopt;
 }
 
-// A glocal model's pools are dear, so its curve starts at the last step up to t = 1 that is low enough.
-int first_step(const Subject& subject, Cumulants& cumulants, std::int64_t length, bool rough, Job& job) {
+// A glocal model's pools are dear, so its curve starts as late as it may. The search for that step begins where
+// t K' - K, which is about t^2 K'' / 2, is expected to be low enough.
+int first_step(const Subject& subject, Cumulants& cumulants, std::int64_t length, double from, bool rough, Job& job) {
   if (subject.is_local()) return 1;
   int step = 0;
-  while (cumulants.steps()[step].t < 1) ++step;
+  const double residues = std::min<std::int64_t>(length, subject.profile.nodes);
+  const double expected = std::sqrt(2 * from / (variance_a_residue * residues));
+  while (cumulants.steps()[step + 1].t <= std::min(expected, length < subject.profile.nodes ? 2.0 : 1.0)) ++step;
   for (; step > 0; --step) {
     const std::optional<Saddle> saddle = saddle_at(cumulants, step, length, rough, job);
-    if (saddle && saddle->exponent() < first_exponent) break;
+    if (saddle && saddle->exponent() < from) break;
   }
   return step;
 }
@@ -73,23 +81,30 @@ void bridge(const Saddle& a, const Saddle& b, Add add) {
 
 }  // namespace
 
-Curve far_curve(const Subject& subject, Cumulants& cumulants, std::int64_t length, double neg_log_p, bool rough,
-                Job& job) {
+Curve far_curve(const Subject& subject, Cumulants& cumulants, std::int64_t length, double from, double neg_log_p,
+                bool rough, Job& job) {
   Curve curve;
+  std::optional<Saddle> last;
+  // Between two numbers of glocal hits, even the saddlepoints lie below the hump, and so give too large a p.
+  const Plan7& profile = subject.profile;
+  const bool fits_two = !subject.is_local() && profile.wiring.multihit && length > 1.4 * profile.nodes;
   const auto add = [&, offset = subject.offset(length)](double score, double value, double error) {
-    curve.add(
-        {(score + offset) / subject.unit + subject.lattice / 2, value, std::hypot(error, 0.1 + least_error * value)});
+    const bool humped = fits_two && last && last->t >= 1;
+    const double hump = humped ? std::min(hump_error * value, hump_a_node * profile.nodes * last->t) : 0;
+    curve.add({(score + offset) / subject.unit + subject.lattice / 2, value,
+               std::hypot(error, 0.1 + least_error * value, hump)});
   };
   const auto& steps = cumulants.steps();
-  std::optional<Saddle> last;
-  for (int step = first_step(subject, cumulants, length, rough, job); step + 1 < int(steps.size()); ++step) {
+  const double first = subject.is_local() ? first_exponent : std::max(from - largest_prefactor, glocal_exponent);
+  for (int step = first_step(subject, cumulants, length, first, rough, job); step + 1 < int(steps.size()); ++step) {
     const bool needs_pool = steps[step + 1].above > steps[step].above;
     if (needs_pool && curve.top() >= neg_log_p) return curve;
     const std::optional<Saddle> next = saddle_at(cumulants, step, length, rough, job);
     if (!next || (last && next->score <= last->score)) continue;
     if (last && next->tangent(last->score) > 2 * std::abs(last->exponent()) + 10) continue;  // K must be convex
     if (last) bridge(*last, *next, add);
-    if (const double gap = next->exponent() - first_exponent; !last && gap > 2 * first_exponent) {
+    if (const double gap = next->exponent() - first_exponent;
+        !last && gap > 2 * first_exponent && next->exponent() > first) {
       add(next->score - gap / next->t, first_exponent, gap / 2);  // along the tangent, where p can only be too large
     }
     add(next->score, next->exponent() + next->prefactor, next->error);

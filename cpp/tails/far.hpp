@@ -11,8 +11,9 @@
 namespace hmmtail::tails {
 
 // At least up to that -ln p, unless it ends. A longer curve starts with the shorter. That of a local profile's sum
-// starts only at the usual score of the profile's own hits.
-Curve far_curve(const Subject& subject, Cumulants& cumulants, std::int64_t length, double neg_log_p, bool rough,
-                Job& job);
+// starts only at the usual score of the profile's own hits. That of a glocal model may leave out what lies below
+// `from`.
+Curve far_curve(const Subject& subject, Cumulants& cumulants, std::int64_t length, double from, double neg_log_p,
+                bool rough, Job& job);
 
 }  // namespace hmmtail::tails

@@ -21,9 +21,11 @@ struct HitTails {
     if (rough ? layout.bare_from < INFINITY : part == Part::near && length >= layout.bare_from) {
       if (!near) near.emplace(subject, job);
       table.put(length, part, near->curve(length));
-    } else if (rough || (part == Part::far && layout.far_knots > 0 && length >= shortest)) {
+    } else if (rough || part == Part::deep || (part == Part::far && layout.far_knots > 0 && length >= shortest)) {
       neg_log_p = std::max(neg_log_p, table.knots[length].part(part).top() + 1e-3);
-      table.put(length, part, far_curve(subject, cumulants, length, neg_log_p, rough, job));
+      // A neighbouring length may ask for a little less.
+      const double from = part == Part::deep ? 0.9 * layout.deep_a_residue * std::min(length, layout.corner) : 0;
+      table.put(length, part, far_curve(subject, cumulants, length, from, neg_log_p, rough, job));
     } else {
       return false;
     }

@@ -33,7 +33,8 @@ struct Answer {
 class Row {
  public:
   Row(const Table& table, Effort effort, const Supplier& supply, Needs& needs)
-      : surface_(table, effort, supply, needs),
+      : layout_(table.layout),
+        surface_(table, effort, supply, needs),
         far_index_(index_of(table.layout.far_from)),
         stride_(table.layout.far_knots > 0 ? 8 : 1),
         known_(grid.size()) {}
@@ -51,7 +52,8 @@ class Row {
       (value.support == Support::sampled && value.score < score ? low : high) = index;
       return low == index;
     };
-    if (far_index_ < last_index) compare(far_index_);
+    if (const int deep = index_of(layout_.deep_from(length_)); deep < last_index) compare(deep);
+    if (low == 0 && !missing && far_index_ < last_index) compare(far_index_);
     if (low == 0 && !missing) compare(index_of(bulk_end));
     while (!missing && low > 0 && low + stride_ < high && compare(low + stride_)) continue;
     while (!missing && high - low > 1) compare((low + high) / 2);
@@ -98,6 +100,7 @@ class Row {
     return last;
   }
 
+  const Layout& layout_;
   Surface surface_;
   int far_index_, stride_;
   std::int64_t length_ = 0;

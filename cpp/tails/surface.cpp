@@ -77,8 +77,9 @@ std::optional<Span> Surface::span_of(std::int64_t length) {
 
 Value Surface::at(std::int64_t length, double neg_log_p) {
   const Layout& layout = table_.layout;
-  far_only_ = neg_log_p >= layout.far_from;
-  const bool cheap = effort_ == Effort::cheap, close_knots = !cheap && far_only_ && layout.far_knots > 0;
+  far_only_ = neg_log_p >= layout.far_from, deep_ = neg_log_p >= layout.deep_from(length);
+  const bool cheap = effort_ != Effort::full,
+             close_knots = effort_ == Effort::close || (!cheap && far_only_ && layout.far_knots > 0);
   const std::int64_t wanted = close_knots ? -length : length;
   if (wanted != spanned_ && close_knots) {
     const auto [low, high] = knots_around(length, layout.far_knots, layout.corner);
@@ -213,11 +214,12 @@ Value Surface::at_knot(std::int64_t length, double neg_log_p, double first_neg_l
   };
   const auto need_bulk = [&] { return need(Part::bulk, 0, 0); };
 
-  const bool bare = length >= table_.layout.bare_from, cheap = effort_ == Effort::cheap;
+  const bool bare = length >= table_.layout.bare_from, cheap = effort_ != Effort::full;
   if (cheap && table_.layout.far_knots > 0 && !bare) {
     if (length < shortest_smooth) return {-INFINITY, 0, Support::sampled};
     return lacks(knot.rough) ? need(Part::rough, 0, neg_log_p) : lower_estimate(knot.rough, neg_log_p);
   }
+  if (deep_) return lacks(knot.deep) ? need(Part::deep, 0, neg_log_p) : on_curve(knot.deep, neg_log_p);
   if (first_neg_log_p > 0 && neg_log_p < bulk_end) {
     return knot.bulk.end == End::open ? need_bulk() : on_curve(knot.bulk, neg_log_p);
   }

@@ -39,8 +39,8 @@ struct Value {
   Support support;
 };
 
-// `cheap` asks for a lower estimate that takes little sampling.
-enum class Effort { full, cheap };
+// `cheap` asks for a lower estimate that takes little sampling. So does `close`, but from the far part's own knots.
+enum class Effort { full, cheap, close };
 
 // Tries to put a part of a knot into the table, up to a -ln p.
 using Supplier = std::function<bool(std::int64_t length, Part part, double neg_log_p)>;
@@ -54,7 +54,7 @@ class Surface {
 
  private:
   // Only a ladder of temperatures gives `far_from`, and only its models are known to need so few knots.
-  bool is_coarse() const { return effort_ == Effort::cheap && table_.layout.far_from < INFINITY; }
+  bool is_coarse() const { return effort_ != Effort::full && table_.layout.far_from < INFINITY; }
 
   // Nothing if a rule is missing.
   std::optional<Span> span_of(std::int64_t length);
@@ -72,8 +72,8 @@ class Surface {
   Needs& needs_;
   std::int64_t spanned_ = 0;  // the length whose knots were last found; negated for the far part's own
   std::optional<Span> span_;
-  bool far_only_ = false;             // for the -ln p that `at` was asked
-  std::vector<double> log_means_[2];  // of log_mean_below so far, by `sample_bulk`
+  bool far_only_ = false, deep_ = false;  // for the -ln p that `at` was asked
+  std::vector<double> log_means_[2];      // of log_mean_below so far, by `sample_bulk`
 };
 
 }  // namespace hmmtail::tails

@@ -3,6 +3,9 @@
 // A curve gives the score at each -ln p, and is made of three parts, each sampled when first needed.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -19,8 +22,9 @@ struct Point {
 };
 
 // `bulk` is from plain draws, `near` is precise, and `far` is good to a small share of -ln p. `rough` stands
-// in for a part that is dear, where a lower estimate will do.
-enum class Part { bulk, near, far, rough };
+// in for a part that is dear, where a lower estimate will do. `deep` is the far part without its start, which is dear.
+enum class Part { bulk, near, far, rough, deep };
+constexpr Part all_parts[] = {Part::bulk, Part::near, Part::far, Part::rough, Part::deep};
 
 // Why a part goes no further: it can still grow, it covers its range, it has the top score, or no proposal gets higher.
 enum class End { open, complete, top, reach };
@@ -44,13 +48,11 @@ struct Curve {
 };
 
 struct Knot {
-  Curve bulk, near, far, rough;
-  Curve whole;        // the three end to end, as far as they have been sampled
+  Curve bulk, near, far, rough, deep;
+  Curve whole;        // the first three end to end, as far as they have been sampled
   double lowest = 0;  // the -ln p below which `whole` needs the bulk
 
-  Curve& part(Part which) {
-    return which == Part::bulk ? bulk : which == Part::near ? near : which == Part::far ? far : rough;
-  }
+  Curve& part(Part which) { return *std::array{&bulk, &near, &far, &rough, &deep}[int(which)]; }
   void join();
 };
 
@@ -64,6 +66,13 @@ struct Layout {
   int far_knots;
   double bare_from;
   std::int64_t corner;
+  double deep_a_residue;
+
+  // The -ln p from which the deep part serves. A smaller hit has none, since its far part is cheap.
+  double deep_from(std::int64_t length) const {
+    const double neg_log_p = deep_a_residue * std::min(length, corner);
+    return neg_log_p >= 30 ? neg_log_p : INFINITY;
+  }
 };
 
 struct Table {
@@ -80,7 +89,7 @@ struct Table {
   template <class Visit>
   void each_curve(Visit visit) {
     for (auto& [length, knot] : knots) {
-      for (const Part part : {Part::bulk, Part::near, Part::far, Part::rough}) {
+      for (const Part part : all_parts) {
         const Curve& curve = knot.part(part);
         if (!curve.points.empty() || curve.end != End::open) visit(length, part, curve);
       }

@@ -56,7 +56,8 @@ def test_binned_normalizers_keep_their_range_and_their_accuracy(mode, nodes, len
 
 
 @pytest.mark.parametrize("mode", ["local", "glocal"])
-def test_the_cumulant_function_is_that_of_every_sequence(mode):
+def test_the_cumulant_function_is_that_of_every_sequence(mode, monkeypatch):
+    monkeypatch.setattr("hmmtail.calibration.plan._FAINT_HIT", 0)  # only so faint a model can be enumerated
     model, length = Profile(random_hmm(np.random.default_rng(0), 12, molecule="dna", gaps=0.1), mode=mode), 8
     every = np.array(list(itertools.product(range(4), repeat=length)), np.uint8)
     weights = model.evaluate(Batch.of_rows(every), model.scoring(None).reduction, Tilt(), 1)
@@ -81,6 +82,18 @@ def test_scattered_gaps_do_not_make_a_p_value_too_small(mode, length):
     found, direct = ht.calibrate(model).look_up(90, length), ht.false_positive_rate(model, 90, length, rel_error=0.3)
     assert found.converged and found.error < 1.2
     assert found.log10_p == pytest.approx(direct.log10, abs=3 * np.hypot(found.error, 0.13))
+
+
+@pytest.mark.parametrize(("length", "log10_rate"), [(250, -170), (310, -215), (130, -60), (30, -22)])
+def test_glocal_hits_that_barely_fit_have_honest_errors(length, log10_rate):
+    """Two hits, three that must delete nodes, one with room, and one that deletes most of the model."""
+    model = Profile(random_profile(120).hmm, mode="glocal")
+    calibration = ht.calibrate(model)
+    score = calibration.threshold(length=length, log10_rate=log10_rate)
+    found = calibration.look_up(score, length)
+    direct = ht.false_positive_rate(model, score, length, rel_error=0.3)
+    assert found.converged and found.error < 0.2 + 0.03 * -log10_rate
+    assert found.log10_p == pytest.approx(direct.log10, abs=2.5 * np.hypot(found.error, 0.13))
 
 
 @pytest.mark.parametrize("length", [30_000, 10**6, 10**8])
@@ -109,7 +122,8 @@ def test_a_sequence_against_itself_is_about_as_rare_as_that_sequence(what, size)
 
 @pytest.mark.parametrize(("mode", "kind"), [("local", "forward"), ("glocal", "forward"), ("local", "max")])
 def test_far_p_values_never_rise_and_ignore_what_else_was_asked(mode, kind, cache, monkeypatch):
-    model, scores = Profile(read_hmm(RRE_FAMILIES), mode=mode), np.linspace(15, 700, 1500)
+    hmm = random_profile(110).hmm if mode == "glocal" else read_hmm(RRE_FAMILIES)  # large enough for a deep part
+    model, scores = Profile(hmm, mode=mode), np.linspace(15, 700, 1500)
     lengths = np.array([[45], [100], [777]])
     together, _ = ht.calibrate(model, kind=kind).log10_p(scores, lengths)
     assert (together[:, 1:] <= together[:, :-1]).all()

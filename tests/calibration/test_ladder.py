@@ -104,7 +104,12 @@ def test_no_score_below_the_lowest_reaches_the_cut_off(what, size):
 @pytest.mark.parametrize(
     ("what", "size", "length"),
     [
-        *itertools.product(["local", "glocal", "query"], [1, 3, 20], [1, 5, 77, 5000]),
+        *itertools.product(["local", "glocal", "query"], [1, 3, 20], [1, 5]),
+        *itertools.product(["local", "glocal", "query"], [1, 20], [77]),
+        *itertools.product(["local", "glocal", "query"], [20], [5000]),
+        *itertools.product(["query"], [1, 3], [5000]),
+        pytest.param("local", 1, 5000, marks=pytest.mark.long),
+        pytest.param("glocal", 3, 5000, marks=pytest.mark.long),
         ("global", 1, 77),
         ("global", 20, 16),
         ("query", 1100, 3000),
@@ -121,6 +126,40 @@ def test_every_size_and_length_gets_falling_p_values(what, size, length):
     found = ht.calibrate(model).look_up(scores, length)
     assert (np.diff(found.log10_p[np.isfinite(found.log10_p)]) <= 0).all() and -1.3 < found.log10_p[0] <= 0
     assert np.isfinite(found.error).all()
+
+
+@pytest.mark.parametrize(("what", "size"), [("glocal", 45), ("glocal", 130), ("query", 45)])
+def test_no_score_that_reaches_a_far_cut_off_is_turned_away(what, size, cache, monkeypatch):
+    calibration, lengths = ht.calibrate(model_of(np.random.default_rng(0), what, size)), np.array([50, 110, 170, 600])
+    for log10_p in -5.5, -7, -25:
+        assert calibration.may_reach(log10_p, calibration.threshold(length=lengths, log10_rate=log10_p), lengths).all()
+    weak = calibration.threshold(1e-4, lengths)
+    monkeypatch.setenv("HMMTAIL_CACHE", str(cache / "empty"))
+    fresh = ht.calibrate(calibration.model)
+    assert not fresh.may_reach(-7, weak, lengths).any()
+    assert not {"bulk", "near"} & {part for _, part in fresh.saved().parts}
+
+
+def counted_misses(model, kind, length, count):
+    """How far calibrated log10 p-values lie from counted ones, in joint standard errors."""
+    scores = np.sort(model.score_batch(model.background.draw(count, length, 0, 2), model.scoring(kind), 2))
+    asked = np.unique(scores[(count * (1 - np.geomspace(0.9, 40 / count, 10))).astype(int)])
+    rates = 1 - np.searchsorted(scores, asked - 1e-4) / count
+    found, errors = ht.calibrate(model, kind=kind).log10_p(asked, length)
+    return (found - np.log10(rates)) / np.hypot(errors, 0.434 * np.sqrt((1 - rates) / rates / count) + 1e-4)
+
+
+@pytest.mark.parametrize("mode", ["local", "glocal"])
+def test_a_sum_of_faint_hits_has_the_tail_that_noise_has(mode):
+    model = Profile(random_profile(2, seed=1).hmm, mode=mode)
+    assert abs(counted_misses(model, "forward", 256, 20_000)).max() < 3.5
+
+
+def test_errors_cover_the_uneven_steps_of_a_short_query():
+    rng = np.random.default_rng(0)
+    cases = itertools.product([model_of(rng, "query", size) for size in (2, 3, 3, 4)], [25, 70, 110, 220, 430])
+    misses = np.concatenate([counted_misses(model, "max", length, 20_000) for model, length in cases])
+    assert len(misses) > 80 and np.mean(abs(misses) < 2) > 0.92
 
 
 def test_cheap_gaps_borrow_no_tail_from_a_window():

@@ -70,12 +70,14 @@ class Builder:
                 return
         experiment = plan.experiment(length, threads).branch(part)
         if part == "bulk":
-            yield general.sample_bulk(experiment, brief=plan.proposals is not None)
+            curve, end = general.sample_bulk(experiment, brief=plan.proposals is not None)
+            yield Sampled(curve.with_error(plan.step_error).finished(), end)
         elif exact := general.enumerated(experiment):
             yield exact
         elif plan.proposals and plan.tails:
             lends = self._layout.borrows and length == self._layout.window
-            yield from Ladder(experiment, plan.proposals, plan.tails, part == "near", first_neg_log_p, lends)
+            for curve, end in Ladder(experiment, plan.proposals, plan.tails, part == "near", first_neg_log_p, lends):
+                yield Sampled(curve.with_error(plan.step_error).finished(), end)
         elif part == "near":
             yield from general.sample_near(experiment)
         else:

@@ -14,7 +14,7 @@ from hmmtail import _core
 from hmmtail.arrays import LN10, Bools, Floats, Ints, as_floats
 from hmmtail.calibration import cache
 from hmmtail.calibration.plan import Plan
-from hmmtail.calibration.tables import BULK, Found, Tables
+from hmmtail.calibration.tables import BULK, Effort, Found, Tables
 from hmmtail.errors import InputError, check_seed, real_number
 from hmmtail.models.background import Background
 from hmmtail.models.base import Length, Model, Scoring, check_model
@@ -32,6 +32,9 @@ if TYPE_CHECKING:  # A scan of profiles needs none of these, and they are slow t
 _SCREEN_DEPTHS = 9, 40
 _BARE_DEPTH = 25  # -ln p; a pool of bare hits reaches about as far
 _PRECISE_TO = 8.5  # -ln p; from 9 on, a long target's tail follows another rule (cpp/tails/surface.cpp)
+_GRID_STEP = 0.2  # of -ln p, in cpp/tails/lookup.cpp; a score is read between two points of that grid
+_CLOSE_MARGIN = 1  # nats; the worst of 1,800 close lower estimates, on Pfam and on a gappy profile, was 0.6 too high
+_PLAINLY_FAR = 20  # -ln p; a lower estimate is seldom off by as much as lies between this and the near tail
 _LIKELY_HITS = 0.2  # by chance; real sequence gives several times as many
 
 
@@ -148,7 +151,7 @@ class Calibration:
         distinct, places = np.unique(np.maximum(lengths, 1), return_inverse=True)
         if self._current().layout.bare_from is not None:
             depths = np.full(len(distinct), min(neg_log_p, _BARE_DEPTH) - 0.05)
-            return np.asarray(lowest_tie(self._scores(depths, distinct, threads, cheap=True).values)[places])
+            return np.asarray(lowest_tie(self._scores(depths, distinct, threads, "cheap").values)[places])
         scores, precise = np.full(len(distinct), -np.inf), np.zeros(len(distinct), bool)
         deep, depth = neg_log_p > _PRECISE_TO, min(neg_log_p, _PRECISE_TO)
         if self._current().layout.smooth and (not deep or self._plan.has_weak_hits):
@@ -159,8 +162,29 @@ class Calibration:
             scores[precise] = lowest_tie(found.values)
         if (rest := ~precise | deep).any():
             depths = np.minimum(neg_log_p, np.clip(distinct[rest] / 4, *_SCREEN_DEPTHS))
-            scores[rest] = np.maximum(scores[rest], self._scores(depths, distinct[rest], threads, cheap=True).values)
+            scores[rest] = np.maximum(scores[rest], self._scores(depths, distinct[rest], threads, "cheap").values)
         return scores[places]
+
+    def may_reach(self, log10_p: float, scores: Floats, lengths: Ints, *, threads: int | None = None) -> Bools:
+        """False for most of the scores that `lowest_scores` lets through in vain, if `log10_p` lies in the far tail.
+
+        It spares their near tails, which are dear. Each test samples only for the scores that are still in doubt.
+        """
+        layout, neg_log_p, lengths = self._current().layout, -log10_p * LN10, np.maximum(lengths, 1)
+        reach, doubtful = np.ones(len(scores), bool), np.arange(len(scores))
+        if layout.far_from is None or neg_log_p <= layout.far_from + _GRID_STEP:
+            return reach
+
+        def attain(depth: float, effort: Effort) -> Bools:
+            bars = self._scores(np.full(len(doubtful), depth), lengths[doubtful], threads, effort)
+            return scores[doubtful] >= lowest_tie(bars.values)
+
+        if layout.deep_a_residue:
+            reach = attain(min(neg_log_p - _CLOSE_MARGIN, _PLAINLY_FAR), "close")
+            doubtful = doubtful[reach]
+            doubtful = doubtful[~attain(_PLAINLY_FAR, "close")]
+        reach[doubtful] = attain(layout.far_from + _GRID_STEP, "full")
+        return reach
 
     def sample(self, length: Length, down_to: float, *, threads: int | None = None) -> None:
         """Samples all that p-values, thresholds and scans need at this length, down to that log10 p-value."""
@@ -171,6 +195,7 @@ class Calibration:
         self._neg_log_ps(scores, lengths, threads)
         if lengths.ndim == 1:
             self.lowest_scores(down_to, lengths[:1], threads=threads)
+            self.may_reach(down_to, scores, lengths, threads=threads)
 
     def remembered(self, make: Callable[[], bytes], *key: object) -> bytes:
         """For hmmtail's own use: a further sample, which is cached if the calibration is. `key` has all else that it
@@ -232,8 +257,8 @@ class Calibration:
     def _neg_log_ps(self, scores: Floats, lengths: Ints, threads: int | None) -> Found:
         return self._answer(lambda tables, tails: tables.neg_log_ps(scores, lengths, tails, threads), threads)
 
-    def _scores(self, neg_log_ps: Floats, lengths: Ints, threads: int | None, cheap: bool = False) -> Found:
-        return self._answer(lambda tables, tails: tables.scores(neg_log_ps, lengths, tails, threads, cheap), threads)
+    def _scores(self, neg_log_ps: Floats, lengths: Ints, threads: int | None, effort: Effort = "full") -> Found:
+        return self._answer(lambda tables, tails: tables.scores(neg_log_ps, lengths, tails, threads, effort), threads)
 
     def _answer(self, ask: Callable[[Tables, _core.HitTails | None], Found], threads: int | None) -> Found:
         """Looks up, and samples what is lacking, until nothing is."""

@@ -105,7 +105,7 @@ class Ladder:
     def _first_beta(self) -> float:
         """So that the first pool starts at the edge of the bulk, or for the far part a little above it. A sequence too
         short for a usual hit needs a colder one."""
-        local, length = self.proposals.is_local, np.sum(self.experiment.length)
+        local, length = self.proposals.is_local, int(np.sum(self.experiment.length))
         cramped = length <= (16 if local else len(self.proposals.weights.transitions) / 3)
         if self.near and not cramped:
             return self.proposals.first_beta * (128 / min(length, 512)) ** self.proposals.warming

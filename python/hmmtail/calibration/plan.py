@@ -18,8 +18,13 @@ from hmmtail.sampling.experiment import Experiment
 
 _BOUND_CELLS = 1e8  # a second or two
 _STRONG_HIT = 20  # nats of relative entropy in all nodes; hmmbuild gives a short family about 30
+_FAINT_HIT = (
+    4  # the same; with less, a high sum comes from the whole sequence. A ladder missed those at 2, but not at 5
+)
+_STEP_ERROR = 0.9  # nats, over the nodes; from counting, for queries and profiles of 2 to 30
 _BARE_FROM = 27  # residues; in a shorter target, the ends cut too many hits short for bare ones to stand for them
 _LOCAL_KNOTS, _GLOCAL_KNOTS = 4, 16  # in an octave; the far tail bends at each length that fits one more hit
+_DEEP_A_RESIDUE = 0.3  # nats; a third of what a member of a Pfam family has, so that most need no more
 _WINDOWS_IN_BULK = 32  # in a longer target, even an ordinary score is some window's best hit
 
 
@@ -54,6 +59,7 @@ class Plan:
             layout = replace(
                 layout, far_from=FAR_FROM, far_knots=0 if layout.smooth and self._is_log_odds else far_knots
             )
+            layout = replace(layout, deep_a_residue=0 if layout.smooth else _DEEP_A_RESIDUE)
         if layout.smooth and self.proposals:  # a chance hit is short, however large the model
             window = _power_of_two(max(512, 16384 / len(self.proposals.weights.transitions)))
             layout = replace(layout, knots_per_octave=1, window=window)
@@ -113,22 +119,35 @@ class Plan:
         own = self.model.background
         return self.background is own or self.background.fingerprint == own.fingerprint
 
-    @cached_property
+    @property
     def has_weak_hits(self) -> bool:
         """For a profile of a few nodes, no one hit outweighs the rest of a long sequence."""
+        return self._information < _STRONG_HIT
+
+    @cached_property
+    def _information(self) -> float:
+        """A profile's relative entropy in all nodes, in nats; infinite for other models."""
         proposals = self.model.hit_proposals(Scoring("forward", 1)) if isinstance(self.model, HitModel) else None
         if proposals is None or not isinstance(self.model.background, Chain):
-            return False
+            return math.inf
         odds = np.maximum(proposals.weights.emissions, -100)
-        return bool(((np.exp(odds) * odds) @ self.model.background.probabilities.T).sum() < _STRONG_HIT)
+        return float(((np.exp(odds) * odds) @ self.model.background.probabilities.T).sum())
 
     @cached_property
     def proposals(self) -> HitProposals | None:
         """Those of a ladder, if it suits this model, score and noise."""
         independent = isinstance(self.background, Chain) and self.background.order == 0
-        if isinstance(self.model, HitModel) and independent and self._hits_stay_local:
+        is_diffuse = self.scoring.reduction == Reduction.sum and self._information < _FAINT_HIT
+        if isinstance(self.model, HitModel) and independent and not is_diffuse and self._hits_stay_local:
             return self.model.hit_proposals(self.scoring)
         return None
+
+    @property
+    def step_error(self) -> float:
+        """Of -ln p. The best paths of a few nodes have few scores, whose uneven steps a curve smooths over."""
+        if self.proposals is None or self.scoring.reduction != Reduction.max:
+            return 0.0
+        return _STEP_ERROR / max(len(self.proposals.weights.transitions), 3)
 
     @cached_property
     def _window(self) -> int:

@@ -13,10 +13,11 @@ from hmmtail.engine import engine
 from hmmtail.models.base import Length
 
 # In the order of the enumerations in cpp/tails/table.hpp, which explains them.
-Part = Literal["bulk", "near", "far", "rough"]
+Part = Literal["bulk", "near", "far", "rough", "deep"]
 End = Literal["open", "complete", "top", "reach"]
 Rule = Literal["log", "linear", "split"]
-PARTS, ENDS, RULES = get_args(Part), get_args(End), get_args(Rule)
+Effort = Literal["full", "cheap", "close"]  # as in cpp/tails/surface.hpp
+PARTS, ENDS, RULES, EFFORTS = get_args(Part), get_args(End), get_args(Rule), get_args(Effort)
 
 BULK = 3.0  # the -ln p below which plain draws serve
 FAR_FROM = 12.0  # p = 6e-6, which is rarer than any noise in a proteome
@@ -50,6 +51,7 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     far_knots: int = 0  # in an octave, for the far part; if there are any, the engine samples it during a look-up
     bare_from: int | None = None  # the length from which one pool of bare hits gives the bulk and the near part
     corner: int = 0  # a further knot of the far part: the model's own length, beyond which one hit cannot grow
+    deep_a_residue: float = 0  # the -ln p from which the deep part serves, for each residue that one hit can have
 
 
 class Sampled(NamedTuple):
@@ -116,10 +118,9 @@ class Tables:
         return _found(*self.engine.neg_log_ps(scores, _packed(lengths), tails, engine(threads)))
 
     def scores(
-        self, neg_log_ps: Floats, lengths: Ints, tails: _core.HitTails | None, threads: int | None, cheap: bool = False
+        self, neg_log_ps: Floats, lengths: Ints, tails: _core.HitTails | None, threads: int | None, effort: Effort
     ) -> Found:
-        """`cheap` gives a lower estimate, which takes little sampling."""
-        return _found(*self.engine.scores(neg_log_ps, _packed(lengths), cheap, tails, engine(threads)))
+        return _found(*self.engine.scores(neg_log_ps, _packed(lengths), EFFORTS.index(effort), tails, engine(threads)))
 
 
 def _found(

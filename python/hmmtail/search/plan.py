@@ -221,6 +221,16 @@ class Search:
         """Once they are adjusted, and before their p-values are looked up."""
         return (rows["score"] - rows["bias"] >= rows["lowest"]) | self.is_curated[rows["model"]]
 
+    def may_reach(self, strand: int, rows: Table, batch: Batch) -> Bools:
+        """After `may_pass`, and at each row's own length. It spares the p-values of rows that plainly fail."""
+        reach, by_p = np.ones(len(rows), bool), self.by_pvalue
+        scores, lengths = rows["score"] - rows["bias"], batch.lengths[rows["piece"]]
+        for model, own in runs(rows["model"]):
+            if by_p[model]:
+                calibration = self.significance(model, strand).calibration
+                reach[own] = calibration.may_reach(self.log10_p[model], scores[own], lengths[own], threads=self.threads)
+        return reach
+
     def look_up(self, strand: int, models: Ints, batch: Batch, scored: Table) -> None:
         """Fills in the p-values of rows or of domains, each with its model and its sequence."""
         scores, bias, found = scored["score"], scored["bias"], []

@@ -40,7 +40,8 @@ def _select(search: Search, slab: Slab, pieces: Pieces, targets: Targets) -> Fou
     """Each step takes only what the one before has left."""
     stages, strand = search.stages(pieces.strand, curated_filters=True), pieces.strand
     rows = stages.select(targets, search.lowest_scores(strand, targets), margins=search.margins)
-    if not len(rows := rows[search.may_pass(rows)]):
+    rows = rows[search.may_pass(rows)]
+    if not len(rows := rows[search.may_reach(strand, rows, targets.batch)]):
         return NOTHING
     rows = table(ROW, rows)
 
