@@ -2,6 +2,7 @@
 
 import gc
 import gzip
+import itertools
 import math
 import weakref
 from dataclasses import replace
@@ -183,6 +184,11 @@ def test_counts_are_of_proteins(genomes):
     rows = table(run("annotate library.hmm all --counts -"))
     assert [" ".join(row.values()) for row in rows] == ["v 2 1", "w 0 0", "x 2 1", "y 1 0", "z 1 1"]
     assert list(rows[0]) == ["source", "a", "b"]
+    for read in 0, 1, None:
+        found = ht.annotate("library.hmm", "all")
+        list(itertools.islice(found, read))
+        assert found.counts().reset_index().astype(str).to_dict("records") == rows
+    assert ht.annotate("library.hmm", "all", 1e-300).counts().shape == (5, 0)
     (axes,) = plot.architectures(genomes[1][3:5]).axes
     assert [text.get_text() for text in axes.get_yticklabels()] == ["v: z;1", "x: z;1"]
     assert "would lose what it holds" in refusal("annotate library.hmm all --counts all/v.faa")

@@ -2,9 +2,11 @@
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from hmmtail.annotation.counts import Counts
 from hmmtail.annotation.domains import Annotation, Part
 from hmmtail.annotation.passes import Annotator
 from hmmtail.annotation.sources import proteomes
@@ -29,8 +31,9 @@ class Annotations:
     """
 
     def __init__(self, domains_by_protein: Iterator[list[Annotation]], summary: Summary, sources: list[str]) -> None:
-        self.domains_by_protein, self.summary, self.sources = domains_by_protein, summary, sources
-        self._domains = itertools.chain.from_iterable(domains_by_protein)
+        self.summary, self.sources, self._counts = summary, sources, Counts()
+        self.domains_by_protein = self._counts.passing(domains_by_protein)
+        self._domains = itertools.chain.from_iterable(self.domains_by_protein)
 
     def __iter__(self) -> Iterator[Annotation]:
         return self
@@ -40,6 +43,18 @@ class Annotations:
 
     def to_pandas(self) -> "pandas.DataFrame":
         return to_pandas(self)
+
+    def counts(self) -> "pandas.DataFrame":
+        """Proteomes x profiles: how many proteins have a domain. It finishes the search, and drops unread domains."""
+        import pandas
+
+        header, rows = self.count_table()
+        return pandas.DataFrame([row[1:] for row in rows], pandas.Index(self.sources, name=header[0]), header[1:])
+
+    def count_table(self) -> tuple[list[str], Iterator[list[Any]]]:
+        """The same without pandas: a header and rows."""
+        deque(self, maxlen=0)
+        return self._counts.table(self.sources)
 
 
 def annotate(

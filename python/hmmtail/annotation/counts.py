@@ -18,12 +18,13 @@ class Counts:
         self._finished: dict[str, tuple[array[int], array[int]]] = {}
         self._source, self._counts = "", Counter[int]()
 
-    def add(self, domains: list[Annotation]) -> None:
-        """Those of one protein."""
-        if domains[0].source != self._source:
-            self._finish()
-            self._source = domains[0].source
-        self._counts.update({self._columns.setdefault(domain.model, len(self._columns)) for domain in domains})
+    def passing(self, domains_by_protein: Iterator[list[Annotation]]) -> Iterator[list[Annotation]]:
+        for domains in domains_by_protein:
+            if domains[0].source != self._source:
+                self._finish()
+                self._source = domains[0].source
+            self._counts.update({self._columns.setdefault(domain.model, len(self._columns)) for domain in domains})
+            yield domains
 
     def table(self, sources: list[str]) -> tuple[list[str], Iterator[list[Any]]]:
         """The header, with the profiles by name, and a row for each of `sources`."""

@@ -8,7 +8,6 @@ from typing import IO, Any
 import click
 
 from hmmtail.annotation.annotate import annotate
-from hmmtail.annotation.counts import Counts
 from hmmtail.annotation.domains import Annotation
 from hmmtail.annotation.sources import files_of
 from hmmtail.cli import options
@@ -48,7 +47,7 @@ def command(library: str, proteins: tuple[str, ...], output: str | None, plot: s
     inputs, gff, counts = [library, given["clans"], given["cutoffs"]], given.pop("gff"), given.pop("counts")
     options.one_standard_input(*inputs, *proteins)
     options.at_most_one("evalue", "cut_ga", "cut_tc", "cut_nc", "cutoffs")
-    show, drawn, counted = given.pop("show"), list[list[Annotation]](), Counts()
+    show, drawn = given.pop("show"), list[list[Annotation]]()
     if plot:
         check_path(plot)
     else:
@@ -61,8 +60,6 @@ def command(library: str, proteins: tuple[str, ...], output: str | None, plot: s
         for own in proteins:
             if gff_file:
                 gff_file.writelines(domain_gff(domain, number) for number, domain in enumerate(own, 1))
-            if counts:
-                counted.add(own)
             if own[0].target in show if show else len(drawn) < MOST_PROTEINS:
                 drawn.append(own)
             yield from own
@@ -74,7 +71,7 @@ def command(library: str, proteins: tuple[str, ...], output: str | None, plot: s
         rows = map(columns.cells_of(columns.ANNOTATIONS), passing(found.domains_by_protein, gff_file))
         write_table(table, columns.names_of(columns.ANNOTATIONS), rows)
         if counts_file:
-            write_table(counts_file, *counted.table(found.sources))
+            write_table(counts_file, *found.count_table())
     if plot:  # after the tables are safe
         if missing := set(show) - {own[0].target for own in drawn}:
             raise InputError(f"no protein called {min(missing)!r} has a domain to draw")
