@@ -45,6 +45,7 @@ def test_a_header_of_numbers_is_skipped_where_files_were_joined(tmp_path, frame)
         (",2026-04-01,1.5,2.5", "does not name its sequence"),
         ("a,2026-04-01,1.5,2.5,3.5", "has 5 cells"),
         ("a,2026-04-01,1.5,high", "which is not a number"),
+        ("a,2026-04-01,1.5,2_5", "which is not a number"),
     ],
 )
 def test_a_late_fault_is_named_with_its_line(tmp_path, frame, line, cause):

@@ -121,6 +121,8 @@ class Parser:
 
     def parse(self, cell: str, line: int, where: str) -> float:
         try:
+            if "_" in cell:  # float() would read a label such as 2024_01
+                raise ValueError
             if self._decimal != "." or "," in cell or "\u2212" in cell:
                 return float(self._with_point(cell.replace("\u2212", "-"), line))
             return float(cell)
@@ -133,8 +135,9 @@ class Parser:
 
     def parse_all(self, cells: Sequence[str]) -> Floats | None:
         """None unless all are numbers that leave nothing to settle about the decimal mark."""
+        if "_" in (text := "\n".join(cells)):
+            return None
         if self._decimal != ".":
-            text = "\n".join(cells)
             if "." in text or ("," in text and not self._sure):
                 return None
             cells = text.replace(",", ".").split("\n")
