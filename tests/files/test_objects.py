@@ -73,3 +73,26 @@ def test_tables_have_the_command_lines_columns():
         ht.scan_sites("ac.json", {"t": "ACGTAC"}, pvalue=0.1).to_pandas(),
         run("scan ac.json - --pvalue 0.1", ">t\nACGTAC"),
     )
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_background_is_fitted_to_the_sequences_of_any_holder(holder):
+    assert ht.MarkovBackground.fit(HOLDERS[holder]()).fingerprint == ht.MarkovBackground.fit(TEXTS).fingerprint
+    with pytest.raises(ht.InputError, match="whole table"):
+        ht.MarkovBackground.fit(pandas.DataFrame({"sequence": TEXTS}))
+
+
+def test_parameters_in_frames_are_matched_by_their_labels():
+    counts = pandas.DataFrame([[9, 0, 1, 2], [0, 7, 3, 0]], columns=list("ACGT"))
+    expected = ht.Motif.from_counts(counts.to_numpy()).fingerprint
+    for given in counts[list("TACG")], counts[list("GTCA")].rename(columns=str.lower), counts.add_prefix("n"):
+        assert ht.Motif.from_counts(given).fingerprint == expected
+    states, symbols = ["low", "high"], ["on", "off"]
+    parts = [
+        pandas.Series([0.9, 0.1], states),
+        pandas.DataFrame([[0.7, 0.3], [0.4, 0.6]], states, states),
+        pandas.DataFrame([[0.2, 0.8], [0.9, 0.1]], states, symbols),
+    ]
+    turned = [part.sort_index().sort_index(axis=part.ndim - 1) for part in parts]  # as crosstab gives them
+    expected = ht.HMM(*(part.to_numpy() for part in parts), symbols, states).fingerprint
+    assert ht.HMM(*turned, symbols, states).fingerprint == expected

@@ -113,3 +113,14 @@ def test_a_row_of_totals_is_refused(folder, header, last, message):
     assert len(read(folder, rows).sequences["1"]) == 8
     with pytest.raises(ht.InputError, match=message):
         read(folder, f"{rows}{last}\n")
+
+
+@pytest.mark.parametrize("data", [[part for _, part in FRAME.groupby("id")], [(1.0, 2.0), (3.0, 4.0)]])
+def test_a_column_or_a_first_step_is_not_taken_for_a_name(data):
+    assert ht.pvalues(MODEL, data).target.tolist() == [1, 2]
+
+
+def test_fit_takes_one_column_by_name():
+    frame = FRAME.assign(level=FRAME.x, switch=["on", "off", "off"] * 2)
+    assert ht.fit(2, frame, columns="level").model.columns == ("level",)
+    assert set(ht.fit(2, frame, columns=["switch"], emissions="words").model.alphabet) >= {"on", "off"}

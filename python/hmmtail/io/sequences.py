@@ -83,7 +83,7 @@ def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Re
             raise InputError(f"sequence {name} must be a string or a (name, string), not {type(item).__name__}")
         return Record(" ".join(str(name).split()), " ".join(description_of(item).split()), text)
 
-    return "sequences", itertools.starmap(record, named(sequences))
+    return "sequences", itertools.starmap(record, named(sequences, pairs=True))
 
 
 def chunks_of(sequences: Any, characters: int, *, plain: bool = False) -> tuple[str, Iterator[Records]]:

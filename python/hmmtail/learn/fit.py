@@ -73,7 +73,7 @@ def fit(
     tolerance, pseudocount = real_number("tolerance", tolerance, 0), real_number("pseudocount", pseudocount, 0, 1e100)
     seed, blank = whole_number("seed", seed, 0), not isinstance(hmm, HMM)
     sequences = list(sequences) if isinstance(sequences, Iterator) else sequences
-    columns = None if columns is None else tuple(columns)
+    columns = None if columns is None else (columns,) if isinstance(columns, str) else tuple(columns)
     labels = _in_order(labels, sequences)
     given = Recordings.of(sequences, columns or (hmm.columns if isinstance(hmm, HMM) else None))
     sequences = given.sequences
@@ -99,7 +99,8 @@ def fit(
 
     fits: list[Fit] = []
     for model in models:
-        named = columns if model.alphabet else model.columns or columns or given.columns
+        # For symbols, `columns` can only choose a frame's column.
+        named = None if model.alphabet and given.columns else model.columns or columns or given.columns
         model = model.with_parts(model.dynamics, model.emissions, named, name)
         batch, single = model.encode(sequences, threads)
         observations = _count_observations(model, batch, labelled=labels is not None)

@@ -151,7 +151,7 @@ class Alphabet(Sequence[str]):
 
     def encode(self, sequences: object, threads: int | None = 1) -> tuple[Batch, bool]:
         """The codes, and whether `sequences` was one sequence rather than a list of them."""
-        items, single = self._itemize(sequences)
+        items, single = self.itemize(sequences)
         if self._table is not None and all(type(item) is str for item in items):
             try:
                 batch = Batch(*_core.encode_text(items, self._table, self._trailing, engine(threads)))
@@ -188,7 +188,7 @@ class Alphabet(Sequence[str]):
         table[[ord(symbol) for symbol in self._codes]] = list(self._codes.values())
         return table
 
-    def _itemize(self, sequences: object) -> tuple[list[Any], bool]:
+    def itemize(self, sequences: object) -> tuple[list[Any], bool]:
         if isinstance(sequences, np.ndarray) and sequences.dtype.kind in "biuf" and sequences.shape[1:] in ((), (1,)):
             return [sequences.reshape(-1)], True
         if (text := text_of(sequences)) is not None:

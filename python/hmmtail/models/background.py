@@ -175,8 +175,8 @@ class MarkovBackground(Chain):
 
             sequences = [record.text for record in read_records(sequences)]
         if alphabet is None:
-            sequences = sequences if isinstance(sequences, str) else list(sequences)
-            alphabet = alphabet_of([sequences] if isinstance(sequences, str) else sequences)
+            sequences = DNA.itemize(sequences)[0]  # as any alphabet of letters would
+            alphabet = alphabet_of(sequences)
         alphabet = Alphabet(alphabet)
         return cls.fit_batches([alphabet.encode(sequences)[0]], alphabet, order, pseudocount, "sequences")
 

@@ -18,6 +18,7 @@ from hmmtail.models.background import Chain, Frequencies
 from hmmtail.models.base import Length, Locality, Scoring, Tilt, check_scores
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import SILENT, Graph, GraphModel, join_edges
+from hmmtail.models.objects import by_labels
 
 
 class Motif(GraphModel):
@@ -151,7 +152,7 @@ class Motif(GraphModel):
 
 
 def _matrix(field: str, values: ArrayLike, alphabet: Alphabet) -> Floats:
-    matrix = as_floats(field, values)
+    matrix = as_floats(field, by_labels(values, lambda _: None, alphabet.code))
     if matrix.ndim != 2 or matrix.shape[1] != len(alphabet):
         raise InputError(
             f"{field} must have a row for each position and {len(alphabet)} columns, one for each symbol; "

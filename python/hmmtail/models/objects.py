@@ -1,6 +1,6 @@
 """Sequences as other libraries hold them: Biopython's, pyhmmer's and pandas'. None of these is imported."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 
@@ -30,15 +30,27 @@ def is_alignment(item: Any) -> bool:
     return hasattr(item, "mark_fragments") or hasattr(item, "to_pyhmmer")
 
 
-def named(sequences: Any) -> Iterator[tuple[Any, Any]]:
-    """Each sequence with its name: its key, its label in a Series, its own, or else its number from 1."""
+def named(sequences: Any, *, pairs: bool = False) -> Iterator[tuple[Any, Any]]:
+    """Each sequence with its name: its key, its label in a Series, its own, or else its number from 1.
+    With `pairs`, a tuple of two is a name and a sequence."""
     if isinstance(sequences, Mapping) or is_series(sequences):
         yield from sequences.items()
         return
     if text_of(sequences) is not None:
         sequences = [sequences]
     for number, item in enumerate(sequences, 1):
-        if isinstance(item, tuple) and len(item) == 2:
+        if pairs and isinstance(item, tuple) and len(item) == 2:
             yield item
+        elif hasattr(item, "columns"):  # a frame's attributes are its columns
+            yield number, item
         else:
             yield getattr(item, "id", None) or getattr(item, "name", None) or number, item
+
+
+def by_labels(table: Any, *places: Callable[[str], int | None]) -> Any:
+    """A data frame or Series in the order of its labels' places, along each axis whose labels have every place."""
+    for axis, (labels, place) in enumerate(zip(table.axes if hasattr(table, "iloc") else (), places, strict=False)):
+        sources = {place(label) if isinstance(label, str) else None: i for i, label in enumerate(labels)}
+        if sources.keys() == set(range(len(labels))):
+            table = table.take([sources[i] for i in range(len(labels))], axis=axis)
+    return table

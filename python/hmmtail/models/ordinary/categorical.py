@@ -16,6 +16,7 @@ from hmmtail.models.background import Background, Chain, Frequencies, context_ta
 from hmmtail.models.base import FunctionSampler, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.graph import PathSampler, fold_chain, symbol_sampler
+from hmmtail.models.objects import by_labels
 from hmmtail.models.ordinary.emissions import Emissions, Prior, divide_out
 from hmmtail.models.ordinary.gaps import GappedPaths, Gaps, chain_paths
 from hmmtail.models.ordinary.symbols import Symbols
@@ -43,6 +44,8 @@ class Categorical(Emissions):
             probabilities = [
                 Frequencies.of(given, row, f"row {k} of emissions").frequencies for k, row in enumerate(probabilities)
             ]
+        elif given is not None:
+            probabilities = by_labels(probabilities, lambda _: None, given.code)
         self.probabilities = frozen(as_distributions("emissions", probabilities))
         if self.probabilities.ndim != 2 or not self.probabilities.size:
             raise InputError("emissions must be a states x symbols matrix, a Gaussian, a GaussianMixture or a Poisson")

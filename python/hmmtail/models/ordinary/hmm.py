@@ -16,6 +16,7 @@ from hmmtail.models.base import Length, Model, Sampler, Tilt
 from hmmtail.models.batch import Batch
 from hmmtail.models.custom import CustomBackground
 from hmmtail.models.graph import PathSampler
+from hmmtail.models.objects import by_labels
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
 from hmmtail.models.ordinary.dynamics import Dynamics
@@ -65,6 +66,11 @@ class HMM(Model):
         columns: Iterable[str] | None = None,
         name: str = "hmm",
     ) -> None:
+        if states is not None:
+            states = state_names(states)
+            place = {state: k for k, state in enumerate(states)}.get
+            initial, ends, emissions = (by_labels(each, place) for each in (initial, ends, emissions))
+            transitions = by_labels(transitions, place, place)
         if not isinstance(emissions, Emissions):
             emissions = Categorical(emissions, alphabet)
         elif alphabet is not None and emissions.alphabet != alphabet:

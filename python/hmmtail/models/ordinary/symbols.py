@@ -61,12 +61,12 @@ class Symbols(Alphabet):
     def _table(self) -> NDArray[np.uint8] | None:
         return super()._table if self.named else None  # "0 12" is not 0, 1, 2
 
-    def _itemize(self, sequences: object) -> tuple[list[Any], bool]:
+    def itemize(self, sequences: object) -> tuple[list[Any], bool]:
         if is_table(sequences):
             return [sequences], True
         if isinstance(sequences, Iterable) and hasattr(sequences, "to_numpy"):
             sequences = np.asarray(sequences)
-        items, single = super()._itemize(sequences)
+        items, single = super().itemize(sequences)
         flat = items[0] if single else items
         if not isinstance(flat, list) or not all(isinstance(item, str) or is_missing(item) for item in flat):
             return (items, single) if single or not items or items[0] is not None else ([items], True)
