@@ -1,7 +1,7 @@
 // The recurrences of an ordinary HMM, over any semiring, with one node in each lane:
 //
-//   A(0, v) = initial(v)     A(i, v) = sum over u of F(i - 1, u) * weight(u, v)     F(i, v) = A(i, v) * emission(v,
-//   x_i)
+//   A(0, v) = initial(v)     A(i, v) = sum over u of F(i - 1, u) * weight(u, v)
+//   F(i, v) = A(i, v) * emission(v, x_i)
 //
 // The result for a sequence of length L is the sum over v of F(L - 1, v) * final(v). Posteriors flow back through it:
 //

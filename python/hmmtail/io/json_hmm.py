@@ -4,9 +4,7 @@ from typing import Any
 
 import msgspec
 
-from hmmtail.arrays import as_distributions
-from hmmtail.errors import InputError
-from hmmtail.models.background import Chain
+from hmmtail.models.background import chain_of_rows
 from hmmtail.models.ordinary.autoregressive import Autoregressive
 from hmmtail.models.ordinary.categorical import Categorical
 from hmmtail.models.ordinary.durations import Duration
@@ -119,10 +117,4 @@ def _background(given: _Categorical | _Chain | _Gaussian | _Poisson | _Noise, em
         return _numeric(given)
     if isinstance(given, _Categorical) or emissions.alphabet is None:
         return given.probabilities
-    rows, symbols = as_distributions("background", given.probabilities), len(emissions.alphabet)
-    order, contexts = 0, 1
-    while contexts < len(rows):
-        order, contexts = order + 1, contexts * symbols + 1
-    if rows.shape != (contexts, symbols):
-        raise InputError(f"background must have {symbols} columns, and 1, {1 + symbols}, ... rows")
-    return Chain(emissions.alphabet, order, rows)
+    return chain_of_rows(emissions.alphabet, given.probabilities)

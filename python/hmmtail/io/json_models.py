@@ -5,13 +5,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hmmtail.arrays import as_distributions
-from hmmtail.errors import InputError
 from hmmtail.models import boltzmann
 from hmmtail.models.alignment.alignment import Alignment
 from hmmtail.models.alignment.substitution import Substitution
 from hmmtail.models.alphabet import Alphabet
-from hmmtail.models.background import Chain, Frequencies
+from hmmtail.models.background import Chain, Frequencies, chain_of_rows
 from hmmtail.models.motif import Motif
 from hmmtail.schema import convert
 
@@ -73,8 +71,4 @@ def read_boltzmann(document: dict[str, Any]) -> boltzmann.Boltzmann:
 def _read_background(alphabet: Alphabet, saved: SavedBackground | None) -> Chain | None:
     if not isinstance(saved, list):
         return None if saved is None else Frequencies.of(alphabet, saved)
-    rows, symbols = as_distributions("background", saved), len(alphabet)
-    for order in range(21):
-        if rows.shape == (sum(symbols**size for size in range(order + 1)), symbols):
-            return Chain(alphabet, order, rows)
-    raise InputError(f"background must have {symbols} columns and a row for each context: 1, {1 + symbols}, ...")
+    return chain_of_rows(alphabet, saved)

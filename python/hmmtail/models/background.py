@@ -99,6 +99,17 @@ class Chain(Background):
         return Chain(alphabet, self.order, probabilities)
 
 
+def chain_of_rows(alphabet: Alphabet, probabilities: ArrayLike) -> Chain:
+    """The number of rows gives the order."""
+    rows, symbols = as_distributions("background", probabilities), len(alphabet)
+    order, contexts = 0, 1
+    while contexts < len(rows):
+        order, contexts = order + 1, contexts * symbols + 1
+    if rows.shape != (contexts, symbols):
+        raise InputError(f"background must have {symbols} columns and a row for each context: 1, {1 + symbols}, ...")
+    return Chain(alphabet, order, rows)
+
+
 class Frequencies(Chain, Mapping[str, float]):
     """Independent symbols. It also reads as a {symbol: probability} mapping."""
 
