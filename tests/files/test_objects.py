@@ -96,3 +96,12 @@ def test_parameters_in_frames_are_matched_by_their_labels():
     turned = [part.sort_index().sort_index(axis=part.ndim - 1) for part in parts]  # as crosstab gives them
     expected = ht.HMM(*(part.to_numpy() for part in parts), symbols, states).fingerprint
     assert ht.HMM(*turned, symbols, states).fingerprint == expected
+
+
+def test_a_table_of_one_hit_or_of_a_tuple():
+    hits = list(ht.scan("m.hmm", "t.fa"))
+    assert ht.to_pandas(hits[0]).equals(ht.to_pandas(hits[:1]))
+    rates = ht.false_positive_rate(ht.Motif(np.eye(4)), [1, 2], 10)
+    assert ht.to_pandas(tuple(rates)).equals(ht.to_pandas(rates))
+    with pytest.raises(ht.InputError, match="not NoneType"):
+        ht.to_pandas(None)

@@ -55,3 +55,8 @@ def test_every_box_has_a_backbone_and_a_name():
     assert len({(patch.get_facecolor(), patch.get_hatch()) for patch in legend.get_patches()}) == 25
     lines = [segment for lines in axes.collections for segment in lines.get_segments()]
     assert [(end[1], end[0]) for start, end in lines if end[0] > start[0]] == [(0, 2000.5), (1, 900.5), (2, 900.5)]
+
+
+def test_posteriors_are_drawn_for_ordinary_hmms_alone():
+    with pytest.raises(ht.InputError, match="not for a Motif"):
+        ht.plot.posteriors(ht.Motif(np.eye(4)), "ACGT")

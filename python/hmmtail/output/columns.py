@@ -146,7 +146,7 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
         columns, rows = records
         values = [list(map(attrgetter(column.path), rows)) for column in columns]
     else:
-        rows = list(results)
+        rows = list(results) if np.iterable(results) else [results]
         if rows and not (hasattr(rows[0], "log10_qvalue") or hasattr(rows[0], "clan")):
             raise InputError(
                 f"to_pandas takes hits, sites, annotations, p-values, segments or rates, not {type(rows[0]).__name__}"
@@ -173,7 +173,7 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
 
 def _records(results: Any) -> tuple[list[Column], Sequence[Any]] | None:
     """The columns and rows of estimates, thresholds or segments: of one, or of a list."""
-    rows = results if isinstance(results, list) else [results]
+    rows = results if type(results) in (list, tuple) else [results]
     for columns in (ESTIMATES, THRESHOLDS, SEGMENTS):
         if rows and all(hasattr(rows[0], column.path) for column in columns):
             timed = any(getattr(row, "start_time", None) is not None for row in rows)

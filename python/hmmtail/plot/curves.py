@@ -39,7 +39,7 @@ def rates(model: Model, length: Any, path: OutputPath = None, **options: Any) ->
     """The false positive rate and, on its own axis, the sensitivity at each threshold; with a profile's GA marked.
 
     `down_to=-30` is the lowest log10 false positive rate, and `points=50` the number of thresholds. The other options
-    are those of `true_positive_rate`, but a local profile's `foreground` is by default one whole domain.
+    are those of `threshold`, and `foreground`, which for a local profile is by default one whole domain.
     """
     check_path(path)
     signal = signal_of(model, length, options.pop("foreground", None))

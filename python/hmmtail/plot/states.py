@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmtail.arrays import Floats
+from hmmtail.errors import InputError
 from hmmtail.models.batch import Batch
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.recordings import Recordings, Times
@@ -32,6 +33,8 @@ class PosteriorPlot:
     """Each sequence's values, above a band for each state that is full where the state is certain."""
 
     def __init__(self, model: HMM, path: OutputPath) -> None:
+        if not isinstance(model, HMM):
+            raise InputError(f"a picture of posteriors is for an ordinary HMM, not for a {type(model).__name__}")
         check_path(path)
         self._model, self._path = model, path
         self._panels: list[_Panel] = []
