@@ -101,6 +101,8 @@ def test_parameters_in_frames_are_matched_by_their_labels():
 def test_a_table_of_one_hit_or_of_a_tuple():
     hits = list(ht.scan("m.hmm", "t.fa"))
     assert ht.to_pandas(hits[0]).equals(ht.to_pandas(hits[:1]))
+    sites = list(ht.scan_sites(ht.Motif(np.eye(4)), ["ACGT"], pvalue=0.1))
+    assert ht.to_pandas(sites[0]).equals(ht.to_pandas(sites[:1]))
     rates = ht.false_positive_rate(ht.Motif(np.eye(4)), [1, 2], 10)
     assert ht.to_pandas(tuple(rates)).equals(ht.to_pandas(rates))
     with pytest.raises(ht.InputError, match="not NoneType"):

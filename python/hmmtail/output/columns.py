@@ -146,7 +146,9 @@ def to_pandas(results: Any, *, domains: bool = False) -> "pandas.DataFrame":
         columns, rows = records
         values = [list(map(attrgetter(column.path), rows)) for column in columns]
     else:
-        rows = list(results) if np.iterable(results) else [results]
+        if not np.iterable(results) or hasattr(results, "log10_qvalue"):  # a site is a tuple
+            results = [results]
+        rows = list(results)
         if rows and not (hasattr(rows[0], "log10_qvalue") or hasattr(rows[0], "clan")):
             raise InputError(
                 f"to_pandas takes hits, sites, annotations, p-values, segments or rates, not {type(rows[0]).__name__}"
