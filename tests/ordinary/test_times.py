@@ -29,6 +29,9 @@ def folder(tmp_path, monkeypatch):
         pd.Series(TRACES),
         FRAME,
         FRAME.set_index("time"),
+        FRAME.set_index("id"),
+        FRAME.set_index(["id", "time"]),
+        FRAME.set_index(["id", "time"]).x,
         FRAME.assign(id=[1, 2] * 3, time=range(6)),
         dict(list(FRAME.groupby("id"))),
     ],
@@ -40,7 +43,8 @@ def test_dicts_and_frames_are_read_as_their_sequences(data):
 
 
 def test_a_frames_names_reach_its_p_values_unless_they_only_count_the_rows():
-    assert ht.pvalues(MODEL, FRAME).target.tolist() == ["a", "b"]
+    for data in FRAME, FRAME.set_index(["id", "time"]).x:
+        assert ht.pvalues(MODEL, data).target.tolist() == ["a", "b"]
     assert MODEL.log_likelihood(FRAME.assign(id=range(6))) == MODEL.log_likelihood(FRAME.x)
 
 

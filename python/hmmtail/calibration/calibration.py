@@ -129,6 +129,8 @@ class Calibration:
         """
         from hmmtail.rates.thresholds import log_rate
 
+        if length is None:
+            raise InputError("a threshold needs a length")
         neg_log_ps, lengths, shape = self._paired(np.array(-log_rate(rate, log10_rate)), length, least=1)
         scores, _, established, _ = self._scores(neg_log_ps, lengths, threads)
         scores[~established] = just_above(top := self._top_scores(lengths[~established]))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmtail.errors import InputError
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.recordings import Recordings, Times
 from hmmtail.output.figure import OutputPath, check_path, label, new_figure, save
@@ -29,6 +30,8 @@ class Recording(NamedTuple):
 
 def anomalies(model: HMM, sequence: Any, windows: Windows, path: OutputPath = None) -> "Figure":
     """The recording above the p-values that `anomaly_windows` gave for it."""
+    if not isinstance(model, HMM):
+        raise InputError(f"a picture of anomalies is for an ordinary HMM, not for a {type(model).__name__}")
     check_path(path)
     given = Recordings.of(sequence, model.columns)
     values = model.emissions.encode(given.sequences, 1)[0][0]

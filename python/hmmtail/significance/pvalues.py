@@ -15,7 +15,6 @@ from hmmtail.models.base import Model
 from hmmtail.models.objects import named, text_of
 from hmmtail.models.ordinary.hmm import HMM
 from hmmtail.models.ordinary.recordings import Recordings
-from hmmtail.models.ordinary.symbols import is_table
 from hmmtail.significance.significance import PValues, Significance, check_null
 
 
@@ -54,12 +53,12 @@ def pvalues(
     pipeline = Significance(calibration, check_null(model, null), threads)
     sequences = list(sequences) if isinstance(sequences, Iterator) else sequences
     batch, single = model.encode(sequences, threads)
-    if isinstance(model, HMM) and is_table(sequences) and not single:
-        sequences = dict.fromkeys(Recordings.of(sequences, model.columns).names)
+    if isinstance(model, HMM) and not single and (split := Recordings.of(sequences, model.columns)).rows:
+        sequences = dict.fromkeys(split.names)
     found = replace(
         pipeline.run(batch),
         target=_names(sequences, len(batch), single or bool(model.length_shape)),
-        length=batch.lengths,
+        length=model.lengths(batch).sum(axis=1) if model.length_shape else batch.lengths,
     )
     return found.take(0) if single else found
 

@@ -1,7 +1,7 @@
 """Sequences with their names and times, from dicts and data frames. Tables in files follow the same rules."""
 
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +36,8 @@ class Recordings:
             return cls._of_frame(0, given, columns)
         if is_series(given) and len(given) and isinstance(given.iloc[0], np.ndarray | list) and given.index.is_unique:
             given = dict(given.items())
+        if is_series(given) and _naming_levels(given) and given.dtype.kind in "fiub":
+            return replace(cls._of_frame(0, given.to_frame("value"), None), columns=None)
         if is_series(given):
             return cls(given, times=[_index_times(given)])
         if hasattr(given, "__array__") or isinstance(given, str | bytes) or not isinstance(given, Iterable):
@@ -62,6 +64,7 @@ class Recordings:
 
     @classmethod
     def _of_frame(cls, index: int, frame: Any, columns: Sequence[str] | None) -> Self:
+        frame = frame.reset_index(levels) if (levels := _naming_levels(frame)) else frame
         headers = list(frame.columns)
         if not any(isinstance(header, str) for header in headers):
             return cls(frame, times=[_index_times(frame)])
@@ -122,6 +125,12 @@ def join_times(columns: Sequence[Times]) -> Times:
         return columns[0]
     days = np.datetime_as_string(columns[0], "D") if columns[0].dtype.kind == "M" else columns[0]
     return np.array([f"{day} {time}" for day, time in zip(days, columns[1], strict=True)], object)
+
+
+def _naming_levels(item: Any) -> list[str]:
+    """The levels of a pandas index that name sequences, as such a column would."""
+    names = getattr(getattr(item, "index", None), "names", ())
+    return [name for name in names if str(name).casefold() in NAMING and name not in getattr(item, "columns", ())]
 
 
 def _index_times(item: Any) -> Times | None:
