@@ -78,8 +78,9 @@ struct Joined {
   }
 };
 
-// The header lines, and the lines below each but for comments. With `keep_lines`, those keep their ends.
-py::tuple split_fasta(std::string_view text, bool keep_lines) {
+// The header lines, and the lines below each but for those that start with one of `comments`. With `keep_lines`, those
+// keep their ends.
+py::tuple split_fasta(std::string_view text, bool keep_lines, std::string_view comments) {
   Joined headers, residues;
   {
     const py::gil_scoped_release released;
@@ -89,7 +90,7 @@ py::tuple split_fasta(std::string_view text, bool keep_lines) {
       if (text[start] == '>') {
         headers.lengths.push_back(0), residues.lengths.push_back(0);
         headers.extend_last(text.substr(start, end - start));
-      } else if (text[start] != ';' && text[start] != '#' && !residues.lengths.empty()) {
+      } else if (comments.find(text[start]) == comments.npos && !residues.lengths.empty()) {
         residues.extend_last(text.substr(start, end - start + keep_lines));
       }
     }

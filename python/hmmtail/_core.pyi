@@ -357,7 +357,7 @@ class TailTable:
 # cpp/bindings/text.cpp
 
 def split_fasta(
-    text: str, keep_lines: bool, /
+    text: str, keep_lines: bool, comments: str, /
 ) -> tuple[tuple[NDArray[np.uint8], Ints], tuple[NDArray[np.uint8], Ints]]: ...
 def encode_bytes(
     texts: Batch, table: NDArray[np.uint8], trailing: int, engine: Engine, /

@@ -242,3 +242,12 @@ def test_a_title_above_lines_of_words_is_no_sequence(command, tmp_path):
     assert run(command) == clean
     (tmp_path / "e.csv").write_text("Pump log,,,\n" + lines)
     assert "or a title, remove it" in run(command, status=1)
+
+
+def test_a_symbol_does_not_start_a_comment(folder):
+    model = ht.HMM([1], [[1]], [[0.8, 0.2]], alphabet="#.", background=[0.5, 0.5])
+    model.save("m.json")
+    (folder / "rows.fa").write_text(">a\n;a comment\n##.#\n.###\n")
+    assert run("score m.json rows.fa")[1][:2] == ["a", "8"]
+    (hit,) = ht.scan(model, "rows.fa", all_targets=True)
+    assert hit.score == pytest.approx(6 * np.log(1.6) + 2 * np.log(0.4))

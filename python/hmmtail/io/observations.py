@@ -53,7 +53,7 @@ def read_observations(source: Source, model: Model, layout: Layout, threads: int
                 batch, _ = alphabet.encode([alphabet.split(record.text) for record in chunk], threads)
             yield Chunk.of(names, batch)
         return
-    for chunk in in_chunks(read_records(source, plain=True)):
+    for chunk in in_chunks(read_records(source, plain=True, symbols=alphabet)):
         check_molecule(chunk, alphabet, name)
         yield Chunk.of([record.name for record in chunk], encode_records(chunk, alphabet, name, threads))
 
@@ -140,7 +140,7 @@ def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False
 def _without_titles(source: Source, alphabet: Symbols | None, words: bool) -> Iterator[Record]:
     """Skips a spreadsheet's empty rows. A title would be read as unseen words, so it is refused."""
     records: Iterator[Record] = (
-        each for each in read_records(source, plain=True) if not _EMPTY_ROW.fullmatch(each.text)
+        each for each in read_records(source, plain=True, symbols=alphabet or ()) if not _EMPTY_ROW.fullmatch(each.text)
     )
     if (first := next(records, None)) is None:
         return

@@ -45,8 +45,8 @@ class Records(Sequence[Record]):
         return cls(headers, _encoded([record.text for record in records]))
 
     @classmethod
-    def of_fasta(cls, text: str, keep_lines: bool) -> Self:
-        return cls(*(_joined(*each) for each in _core.split_fasta(text, keep_lines)))
+    def of_fasta(cls, text: str, keep_lines: bool, comments: str) -> Self:
+        return cls(*(_joined(*each) for each in _core.split_fasta(text, keep_lines, comments)))
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -23,17 +23,18 @@ _RESIDUES = re.compile(r"^[A-Za-z*-]{20,}\s*$", re.MULTILINE)
 _NARROWEST = 40  # residues in a line of a wrapped sequence; databases print 50 to 80
 
 
-def read_records(source: Source, *, plain: bool = False) -> Iterator[Record]:
+def read_records(source: Source, *, plain: bool = False, symbols: Iterable[str] = ()) -> Iterator[Record]:
     """Every record of a file, lazily. A file that is cut short or holds no record is an InputError.
 
     With `plain`, a file in none of the formats holds one sequence a line, named by its line number. Such sequences may
-    be words, so the line breaks within a FASTA record are then kept.
+    be words, so the line breaks within a FASTA record are then kept. A line that starts with # or ; is a comment in
+    FASTA, unless one of the model's `symbols` does too.
     """
-    for part in _parts(source, plain, _BLOCK):
+    for part in _parts(source, plain, symbols, _BLOCK):
         yield from part
 
 
-def _parts(source: Source, plain: bool, characters: int) -> Iterator[Iterable[Record]]:
+def _parts(source: Source, plain: bool, symbols: Iterable[str], characters: int) -> Iterator[Iterable[Record]]:
     """A FASTA file comes as `Records` of about so many characters, and any other as one part."""
     name = source_name(source)
     with open_text(source) as file:
@@ -53,19 +54,19 @@ def _parts(source: Source, plain: bool, characters: int) -> Iterator[Iterable[Re
             raise InputError(f"{name}: has residues before its first header, so its start may be missing")
         file.read(len(title))
         if kind is Format.FASTA:
-            yield from _read_fasta(file, plain, characters)
+            yield from _read_fasta(file, plain, "".join({"#", ";"} - {symbol[0] for symbol in symbols}), characters)
         else:
             yield {Format.FASTQ: _read_fastq, Format.FLAT: _read_flat}[kind](file, name)
 
 
-def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Record]]:
+def records_of(sequences: Any) -> tuple[str, Iterator[Record]]:
     """What messages call them, and the records of a path or of sequences in memory.
 
     Those are a mapping or a pandas Series by name, or any number of texts, (name, text) pairs, or Biopython's or
     pyhmmer's sequences.
     """
     if isinstance(sequences, str | os.PathLike):
-        return source_name(sequences), read_records(sequences, plain=plain)
+        return source_name(sequences), read_records(sequences)
     if hasattr(sequences, "slabs"):  # a Database
         return "sequences", sequences.records()
     if hasattr(sequences, "columns"):
@@ -86,10 +87,13 @@ def records_of(sequences: Any, *, plain: bool = False) -> tuple[str, Iterator[Re
     return "sequences", itertools.starmap(record, named(sequences, pairs=True))
 
 
-def chunks_of(sequences: Any, characters: int, *, plain: bool = False) -> tuple[str, Iterator[Records]]:
-    """As `records_of`, but in chunks of about so many characters."""
-    name, records = records_of(sequences, plain=plain)
-    parts = _parts(sequences, plain, characters) if isinstance(sequences, str | os.PathLike) else [records]
+def chunks_of(sequences: Any, characters: int, alphabet: Alphabet | None) -> tuple[str, Iterator[Records]]:
+    """As `records_of`, but in chunks of about so many characters. Any alphabet but a molecule's may be plain text."""
+    plain = alphabet is not None and alphabet.molecule is None
+    name, records = records_of(sequences)
+    parts = (
+        _parts(sequences, plain, alphabet or (), characters) if isinstance(sequences, str | os.PathLike) else [records]
+    )
     each = ([part] if isinstance(part, Records) else map(Records.of, in_chunks(part, characters)) for part in parts)
     return name, itertools.chain.from_iterable(each)
 
@@ -142,7 +146,7 @@ def check_molecule(records: Sequence[Record], alphabet: Alphabet, source: str) -
     )
 
 
-def _read_fasta(file: TextIO, keep_lines: bool, characters: int) -> Iterator[Records]:
+def _read_fasta(file: TextIO, keep_lines: bool, comments: str, characters: int) -> Iterator[Records]:
     """The engine splits whole blocks, which takes less time for a proteome than importing Biopython's reader does."""
     pieces, size = list[str](), 0
     while block := file.read(min(_BLOCK, characters)):
@@ -150,10 +154,10 @@ def _read_fasta(file: TextIO, keep_lines: bool, characters: int) -> Iterator[Rec
         block = (without_separators(block) if "\0" in block else block).removesuffix("\n")
         if (size := size + len(block)) >= characters and pieces and (last := block.rfind("\n>")) >= 0:
             pieces.append(block[:last])
-            yield Records.of_fasta(_drain(pieces), keep_lines)
+            yield Records.of_fasta(_drain(pieces), keep_lines, comments)
             size = len(block := block[last:])
         pieces.append(block)
-    yield Records.of_fasta(_drain(pieces), keep_lines)
+    yield Records.of_fasta(_drain(pieces), keep_lines, comments)
 
 
 def _drain(pieces: list[str]) -> str:

@@ -106,7 +106,8 @@ class Alphabet(Sequence[str]):
 
     def has_codes_of(self, other: "Alphabet") -> bool:
         """Whether sequences have the same codes in both, as in DNA and RNA."""
-        return [self.code(symbol) for symbol in other.all_symbols] == list(range(len(self.all_symbols)))
+        codes = [self.code(symbol) for symbol in other.all_symbols]
+        return self.all_symbols == other.all_symbols or codes == list(range(len(self.all_symbols)))
 
     def plain_code(self, field: str, symbol: str) -> int:
         """For a model's own tables, which may not name an ambiguous residue."""

@@ -116,7 +116,7 @@ class Database:
     def _read(self, source: Any, alphabet: Alphabet | None, threads: int | None, slabs: Spool[Slab]) -> None:
         self.slabs, self.count, self.empty, self.residues = slabs, 0, 0, 0
         self._known: Counter[int] = Counter()
-        name, chunks = chunks_of(source, _SLAB // _CHUNKS, plain=alphabet is not None and alphabet.molecule is None)
+        name, chunks = chunks_of(source, _SLAB // _CHUNKS, alphabet)
         if alphabet is None:
             chunks = itertools.chain([first := next(chunks, Records.of([]))], chunks)
             alphabet = guess_molecule([first.sample(SAMPLE)]).alphabet
@@ -144,7 +144,7 @@ class Database:
 
 def read_slabs(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[Slab]:
     """One pass, which keeps none. Every record may be empty."""
-    (source, chunks), first = chunks_of(sequences, _SLAB), 0
+    (source, chunks), first = chunks_of(sequences, _SLAB, None), 0
     for chunk, batch in _encoded(chunks, alphabet, source, threads, may_be_empty=True):
         yield Slab.of(chunk, batch, alphabet, first)
         first += len(batch)
@@ -152,7 +152,7 @@ def read_slabs(sequences: Any, alphabet: Alphabet, threads: int | None) -> Itera
 
 def read_targets(sequences: Any, alphabet: Alphabet, threads: int | None) -> Iterator[tuple[Records, Batch]]:
     """A chunk at a time. `sequences` is whatever `records_of` takes."""
-    source, chunks = chunks_of(sequences, _SLAB, plain=alphabet.molecule is None)
+    source, chunks = chunks_of(sequences, _SLAB, alphabet)
     return _encoded(chunks, alphabet, source, threads)
 
 
