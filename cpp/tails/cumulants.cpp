@@ -33,6 +33,7 @@ constexpr double several_hits = 1.15;  // residues in hits for each node, which 
 constexpr std::size_t usual_draws = 32, most_draws = 256;  // in a pool; the first is two vectors of the widest kind
 constexpr std::int64_t own_pools_to = 16;                  // each length up to this has pools of its own
 constexpr double local_room = 256;  // residues; a pool of this length serves all longer targets of a local model
+constexpr double large_draw = 4e4;  // cells; a cold glocal pool of such draws serves a -ln p of hundreds, and needs few
 constexpr double most_cells = 3e6;  // in one draw, whose sampler takes up to 48 bytes a cell
 
 // Errors, as shares: of what is carried on beyond the longest pool, and of the difference between two pools.
@@ -121,7 +122,7 @@ Cumulants::Cumulants(const Subject& subject) : subject_(subject) {
 
 double Cumulants::leaving(int step, std::int64_t length) const {
   const Wiring& wiring = subject_.profile.wiring;
-  const std::int64_t pool = std::min(pool_lengths(length).back(), length);
+  const std::int64_t pool = std::min(pool_lengths(steps_[step].t, length).back(), length);
   return (steps_[step].t - steps_[step].transition) * (flanks_of(wiring, length).leave - flanks_of(wiring, pool).leave);
 }
 
@@ -160,8 +161,14 @@ Cumulants::Sum Cumulants::sum_at(int step, std::int64_t length, Job& job) {
 // A sequence that is far too short for a glocal model reaches p = 1e-6 only at a high t, where the weights vary much.
 // So they do at a low t, at which a long one reaches it.
 Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) const {
+  const double t = steps_[step].t, cells = double(length) * subject_.profile.nodes;
+  if (!subject_.is_local() && t > 1 && length > 128 && cells > large_draw) {
+    return {step, length, usual_draws / (cells > 8 * large_draw ? 8 : 4)};
+  }
+  const bool has_room = length > 0.7 * subject_.profile.nodes;
+  if (!subject_.is_local() && t > one_hit_to && has_room && cells > 4 * large_draw)
+    return {step, length, usual_draws / 4};
   if (rough && !subject_.is_local()) return {step, length, usual_draws / 2};
-  const double t = steps_[step].t;
   const bool precise = t < 1 || (!subject_.is_local() && length < 128);  // it serves a -ln p below about 30 by itself
   if (precise && !rough && t > 1.2 && length <= 64) return {step, length, most_draws};
   if (precise && !rough && t < one_hit_to && length > 64) return {step, length, 3 * usual_draws};
@@ -169,14 +176,17 @@ Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) co
 }
 
 // The two that lie around the length. Beyond the longest, that one, and the one before unless its hits have room.
-std::vector<std::int64_t> Cumulants::pool_lengths(std::int64_t length) const {
+std::vector<std::int64_t> Cumulants::pool_lengths(double t, std::int64_t length) const {
   if (length <= own_pools_to) return {length};
-  const double nodes = subject_.profile.nodes, room = subject_.is_local() ? local_room : std::max(1.4 * nodes, 64.0);
+  const double nodes = subject_.profile.nodes;
+  const bool snug = !subject_.is_local() && t > 1 && nodes >= 64;  // a cold hit has few inserts
+  const double room = subject_.is_local() ? local_room : snug ? nodes : std::max(1.4 * nodes, 64.0);
   std::int64_t low = 0, high = own_pools_to;
   for (int halves = 0; high < length && high < room && (high < 64 || high * nodes < most_cells / M_SQRT2);) {
     halves += subject_.is_local() ? 2 : 1;
     low = high, high = std::llrint(own_pools_to * std::exp2(halves / 2.0));
   }
+  if (snug) high = std::min<std::int64_t>(high, nodes);
   if (length == high || (length > high && (high >= room || subject_.is_local()))) return {high};
   return {low, high};
 }
@@ -184,7 +194,7 @@ std::vector<std::int64_t> Cumulants::pool_lengths(std::int64_t length) const {
 // Several glocal hits lack far more where they must delete nodes to fit, which depends on the very length. The bins of
 // log Z fail there too. So such a target has pools of its own, as far as they are affordable.
 std::vector<std::int64_t> Cumulants::pool_lengths(int step, std::int64_t length, bool rough, Job& job) {
-  const std::vector<std::int64_t> shared = pool_lengths(length);
+  const std::vector<std::int64_t> shared = pool_lengths(steps_[step].t, length);
   const double nodes = subject_.profile.nodes;
   const std::int64_t own = std::min(length, std::int64_t(most_cells / nodes));
   const bool may_crowd =
@@ -254,8 +264,11 @@ double Cumulants::beside(int centre, int step, std::int64_t length, bool rough, 
   const bool one_hit = steps_[std::min(centre, step)].t < one_hit_to || (rough && length < subject_.profile.nodes);
   const bool is_own = steps_[centre].t > crowded_from && lengths == std::vector{length} && length > 128;
   const bool lends = !subject_.is_local() && has_pool && !is_exact(step) && (one_hit || is_own);
-  const int below = lends ? centre : steps_[step].below, above = lends ? centre : steps_[step].above;
-  return from_pools(step, below, above, lengths, length, rough, job).value;
+  if (lends) return from_pools(step, centre, centre, lengths, length, rough, job).value;
+  const Step& own = steps_[step];
+  const bool crowded = steps_[centre].t > crowded_from;
+  return from_pools(step, own.below, own.above, crowded ? lengths : pool_lengths(own.t, length), length, rough, job)
+      .value;
 }
 
 Cumulants::Estimate Cumulants::from_pools(int step, int below, int above, const std::vector<std::int64_t>& lengths,

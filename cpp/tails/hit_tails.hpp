@@ -20,7 +20,7 @@ struct HitTails {
     const std::int64_t shortest = subject.is_local() ? shortest_smooth : shortest_glocal;
     if (rough ? layout.bare_from < INFINITY : part == Part::near && length >= layout.bare_from) {
       if (!near) near.emplace(subject, job);
-      table.put(length, part, near->curve(length));
+      table.put(length, part, near->curve(length, rough));
     } else if (rough || part == Part::deep || (part == Part::far && layout.far_knots > 0 && length >= shortest)) {
       neg_log_p = std::max(neg_log_p, table.knots[length].part(part).top() + 1e-3);
       // A neighbouring length may ask for a little less.

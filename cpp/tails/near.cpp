@@ -109,7 +109,7 @@ struct Dust {
   double drift, spacing, log_gain;  // the last is ln E exp(sum)
   std::vector<double> chances;
 
-  explicit Dust(const Spectrum& hits) {
+  Dust(const Spectrum& hits, double most_jumps) {
     const double x_end = std::expm1(1.0), last_bin = (std::log(x_end) - lowest_log_x) / step;
     double mean = 0, variance = 0;
     log_gain = 0;
@@ -122,7 +122,7 @@ struct Dust {
     const double excess = std::min(cut_short * at_x(hits.mass, 1) / step, mean / 2);
     mean -= excess, log_gain -= excess;
     // Hits below two spacings count only by their mean and variance. The bulk is about 1.5 variances wide.
-    const int jumps = int(std::clamp(2.5 / variance, 12.0, 512.0));
+    const int jumps = int(std::clamp(2.5 / variance, 12.0, most_jumps));
     spacing = 1.0 / jumps, drift = mean;
     std::vector<double> sized_rates(jumps + 1);  // each rate times its j
     double total = 0;
@@ -225,7 +225,7 @@ NearTail::NearTail(const Subject& subject, Job& job) : subject_(subject) {
   }
 }
 
-Curve NearTail::curve(std::int64_t length) const {
+Curve NearTail::curve(std::int64_t length, bool rough) const {
   const Flanks flanks = flanks_of(subject_.profile.wiring, length);
   Spectrum drawn;
   double residues = 0, log_factor = 0, factor = 0;
@@ -240,7 +240,7 @@ Curve NearTail::curve(std::int64_t length) const {
   }
   Curve curve{{}, End::complete};
   const Spectrum hits = drawn.smoothed();
-  const Dust dust(hits);
+  const Dust dust(hits, rough ? 32 : 512);
   if (!(dust.log_gain > 0)) return curve;
   const Strong strong(hits, double(length), dust.log_gain);
 

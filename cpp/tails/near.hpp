@@ -19,7 +19,7 @@ class NearTail {
   NearTail(const Subject& subject, Job& job);
 
   // From p near 1, for as long as the pool has enough hits that fit into the length.
-  Curve curve(std::int64_t length) const;
+  Curve curve(std::int64_t length, bool rough) const;  // `rough` takes little care of the bulk
 
  private:
   struct Hit {

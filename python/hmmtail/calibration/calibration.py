@@ -34,7 +34,8 @@ _BARE_DEPTH = 25  # -ln p; a pool of bare hits reaches about as far
 _PRECISE_TO = 8.5  # -ln p; from 9 on, a long target's tail follows another rule (cpp/tails/surface.cpp)
 _GRID_STEP = 0.2  # of -ln p, in cpp/tails/lookup.cpp; a score is read between two points of that grid
 _CLOSE_MARGIN = 1  # nats; the worst of 1,800 close lower estimates, on Pfam and on a gappy profile, was 0.6 too high
-_PLAINLY_FAR = 20  # -ln p; a lower estimate is seldom off by as much as lies between this and the near tail
+_CLOSE_TO = 20  # -ln p; a score that gets so far needs no near tail
+_PLAINLY_FAR = 20  # bits; noise reaches a log-odds of s bits with a chance of at most about 2^-s
 _LIKELY_HITS = 0.2  # by chance; real sequence gives several times as many
 
 
@@ -182,9 +183,9 @@ class Calibration:
             return scores[doubtful] >= lowest_tie(bars.values)
 
         if layout.deep_a_residue:
-            reach = attain(min(neg_log_p - _CLOSE_MARGIN, _PLAINLY_FAR), "close")
-            doubtful = doubtful[reach]
-            doubtful = doubtful[~attain(_PLAINLY_FAR, "close")]
+            doubtful = np.flatnonzero(scores < _PLAINLY_FAR)
+            reach[doubtful] = attain(min(neg_log_p - _CLOSE_MARGIN, _CLOSE_TO), "close")
+            doubtful = doubtful[reach[doubtful]]
         reach[doubtful] = attain(layout.far_from + _GRID_STEP, "full")
         return reach
 
