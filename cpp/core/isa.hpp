@@ -37,5 +37,5 @@ inline namespace HMMTAIL_ISA {}
 #define HMMTAIL_DISPATCH(isa, name) \
   ((isa) == Isa::avx512 ? avx512::name : (isa) == Isa::avx2 ? avx2::name : baseline::name)
 #else
-#define HMMTAIL_DISPATCH(isa, name) ((void)(isa), baseline::name)
+#define HMMTAIL_DISPATCH(isa, name) ((void)(isa), +baseline::name)  // GCC resolves a template only with the +
 #endif

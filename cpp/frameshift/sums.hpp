@@ -116,7 +116,8 @@ class GroupWeights {
   Value counts(int j) const { return counts_[j]; }  // one, or zero
 
   auto emitter(int k) const {
-    return [this, row = odds_.emissions + k * Odds::row, shares = odds_.shares + k * Odds::amino_acids](int j) {
+    const auto *const row = odds_.emissions + k * Odds::row, *const shares = odds_.shares + k * Odds::amino_acids;
+    return [=](int j) {
       Real odds = Lane::emission(row, codes_[j]);
       if constexpr (Adjusted) {
         Real mean{};

@@ -81,8 +81,7 @@ struct HmmerFilters::Words {
 
 HmmerFilters::HmmerFilters(const ProfileRecord& record, const Plan7& local, const Residues& residues,
                            const FilterLevels& levels, Isa isa)
-    : record_(record),
-      statistics_(filter_statistics(record)),
+    : statistics_(filter_statistics(record)),
       profile_(local),
       levels_(levels),
       isa_(isa),

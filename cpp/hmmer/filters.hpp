@@ -68,7 +68,6 @@ class HmmerFilters {
   int byte_score(int node, int code) const { return bytes_[code * row_ + place(node)]; }
   int place(int node) const { return node % stripes_ * width_ + node / stripes_; }
 
-  const ProfileRecord& record_;
   const std::array<float, 6> statistics_;
   const Plan7 profile_;
   const FilterLevels levels_;
