@@ -169,7 +169,6 @@ def test_a_bad_json_model_is_named(change, cause):
         ("scan m.hmm t.fa -o t.fa", "t.fa is given twice"),
         ("score m.hmm t.fa -o m.hmm", "m.hmm is given twice"),
         ("scan m.hmm t.fa -o no/folder", "no/folder: No such file"),
-        ("scan m.hmm t.fa -o /dev/full", "No space left"),
         ("plot m.svg --length 9 -o m.svg", "m.svg is given twice"),
         ("scan m.hmm t.fa --tblout - --domains -", "only one output"),
         ("scan m.hmm t.fa --cut_ga --cut_tc", "only one of"),

@@ -34,6 +34,12 @@ def test_two_tables_on_standard_output_follow_each_other():
     assert Path("log").read_text().startswith("before\n>> demo")
 
 
+def test_an_input_is_not_overwritten_under_another_name():
+    """A hard link stands for the name in other capitals, which on macOS is the same file."""
+    os.link("t.fa", "other.fa")
+    assert "other.fa is given twice" in refusal("scan m.hmm t.fa -o other.fa")
+
+
 @full_disk
 @pytest.mark.parametrize("outputs", ["-o /dev/full --domains fine", "-o fine --domains /dev/full"])
 def test_a_full_disk_is_blamed_on_its_file(outputs):

@@ -122,13 +122,19 @@ def distinct_files(outputs: Iterable[str | None], inputs: Iterable[str | None]) 
     outputs = list(outputs)
     if outputs.count("-") > 1:
         raise click.UsageError("only one output can be standard output")
-    seen = {os.path.realpath(path) for path in inputs if path and path != "-"}
+    seen = {_identity(path) for path in inputs if path and path != "-"}
     for path in outputs:
         if path and path != "-" and (os.path.isfile(path) or not os.path.exists(path)):
-            if os.path.realpath(path) in seen:
+            if _identity(path) in seen:
                 raise click.UsageError(f"{path} is given twice, and writing it would lose what it holds")
             if not path.startswith(("/dev/std", "/dev/fd/")):  # a stream takes each in turn
-                seen.add(os.path.realpath(path))
+                seen.add(_identity(path))
+
+
+def _identity(path: str) -> tuple[int, int] | str:
+    """A file can have names that no link explains: macOS takes T.fa for t.fa."""
+    status = os.stat(path) if os.path.exists(path) else None
+    return (status.st_dev, status.st_ino) if status and status.st_ino else os.path.realpath(path)
 
 
 def _check_temperature(ctx: click.Context, param: click.Parameter, value: float) -> float:
