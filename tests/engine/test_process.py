@@ -30,9 +30,10 @@ def proteins():
     return [text[:60] for text in data.read_fasta(data.PROTEOME).values()][:300]
 
 
-def test_threads_change_no_result(model, proteins):
-    np.testing.assert_array_equal(model.score(proteins, threads=1), model.score(proteins, threads=5))
-    assert ht.false_positive_rate(model, 20, 40, threads=1) == ht.false_positive_rate(model, 20, 40, threads=3)
+@pytest.mark.parametrize("threads", [3, 64])
+def test_threads_change_no_result(model, proteins, threads):
+    np.testing.assert_array_equal(model.score(proteins, threads=1), model.score(proteins, threads=threads))
+    assert ht.false_positive_rate(model, 20, 40, threads=1) == ht.false_positive_rate(model, 20, 40, threads=threads)
 
 
 @pytest.mark.parametrize(
