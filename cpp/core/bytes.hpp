@@ -3,10 +3,6 @@
 
 #include "core/simd.hpp"
 
-#if defined(__aarch64__)
-#include <arm_neon.h>
-#endif
-
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 

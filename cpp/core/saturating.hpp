@@ -3,10 +3,6 @@
 
 #include "core/simd.hpp"
 
-#if defined(__ARM_NEON)
-#include <arm_neon.h>
-#endif
-
 namespace hmmtail {
 inline namespace HMMTAIL_ISA {
 

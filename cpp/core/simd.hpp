@@ -9,6 +9,8 @@
 #include <immintrin.h>
 #elif defined(__SSE2__)
 #include <emmintrin.h>
+#elif defined(__ARM_NEON)
+#include <arm_neon.h>
 #endif
 
 #include "core/isa.hpp"
@@ -169,6 +171,12 @@ inline void transpose_four(const float* const* rows, int first, Floats* columns,
   __m128 c = load<Floats>(rows[2] + first), d = load<Floats>(rows[3] + first);
   _MM_TRANSPOSE4_PS(a, b, c, d);
   columns[0] = a, columns[stride] = b, columns[2 * stride] = c, columns[3 * stride] = d;
+#elif defined(__ARM_NEON)
+  const auto row = [&](int lane) { return vld1q_f32(rows[lane] + first); };
+  const float32x4x2_t ac = vzipq_f32(row(0), row(2)), bd = vzipq_f32(row(1), row(3));
+  const float32x4x2_t low = vzipq_f32(ac.val[0], bd.val[0]), high = vzipq_f32(ac.val[1], bd.val[1]);
+  columns[0] = low.val[0], columns[stride] = low.val[1];
+  columns[2 * stride] = high.val[0], columns[3 * stride] = high.val[1];
 #else
   for (int j = 0; j < 4; ++j) {
     for (int lane = 0; lane < float_lanes; ++lane) columns[j * stride][lane] = rows[lane][first + j];
