@@ -119,7 +119,7 @@ def cut_pressed():
     [
         ("t.fa", b"", "is empty"),
         ("t.fa", b">a\n>b\n", "holds no residues"),
-        ("t.fa", gzip.compress(fasta())[:-30], "cut short"),
+        ("t.fa", gzip.compress(fasta(), mtime=0)[:-30], "cut short"),
         ("t.fa", zstandard(fasta() * 999)[:-9], "cut short"),
         ("t.fa", genbank()[:-10], "cut short"),
         ("t.fa", PROFILE, "is a HMMER profile"),

@@ -69,7 +69,7 @@ def test_only_members_of_one_clan_compete():
     "content",
     [
         b"PF00001\tCL0192\tGPCR_A\t7tm_1\t7 helices, rhodopsin\nPF00002\t\t\tb\tNo clan\n",
-        gzip.compress(b"\xef\xbb\xbfPF00001.9\tCL0192\r\n\r\nPF00002\t\\N\r\n"),
+        gzip.compress(b"\xef\xbb\xbfPF00001.9\tCL0192\r\n\r\nPF00002\t\\N\r\n", mtime=0),
         b"a;CL0192;PF00001\nb;;PF00002\n",
         b'"PF00001","CL0192","a, b"\n"PF00002",,',
         b"# STOCKHOLM 1.0\n#=GF AC   PF00001.9\n#=GF CL   CL0192\n//\n# STOCKHOLM 1.0\n#=GF AC   PF00002.1\n//\n",
