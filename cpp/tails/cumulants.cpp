@@ -122,7 +122,7 @@ Cumulants::Cumulants(const Subject& subject) : subject_(subject) {
 
 double Cumulants::leaving(int step, std::int64_t length) const {
   const Wiring& wiring = subject_.profile.wiring;
-  const std::int64_t pool = std::min(pool_lengths(steps_[step].t, length).back(), length);
+  const std::int64_t pool = std::min(shared_lengths(steps_[step].t, length).back(), length);
   return (steps_[step].t - steps_[step].transition) * (flanks_of(wiring, length).leave - flanks_of(wiring, pool).leave);
 }
 
@@ -162,13 +162,12 @@ Cumulants::Sum Cumulants::sum_at(int step, std::int64_t length, Job& job) {
 // So they do at a low t, at which a long one reaches it.
 Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) const {
   const double t = steps_[step].t, cells = double(length) * subject_.profile.nodes;
-  if (!subject_.is_local() && t > 1 && length > 128 && cells > large_draw) {
-    return {step, length, usual_draws / (cells > 8 * large_draw ? 8 : 4)};
+  if (!subject_.is_local()) {
+    const bool has_room = length > 0.7 * subject_.profile.nodes;
+    if (t > 1 && length > 128 && cells > large_draw) return {step, length, cells > 8 * large_draw ? 4 : 8};
+    if (t > one_hit_to && has_room && cells > 4 * large_draw) return {step, length, 8};
+    if (rough) return {step, length, usual_draws / 2};
   }
-  const bool has_room = length > 0.7 * subject_.profile.nodes;
-  if (!subject_.is_local() && t > one_hit_to && has_room && cells > 4 * large_draw)
-    return {step, length, usual_draws / 4};
-  if (rough && !subject_.is_local()) return {step, length, usual_draws / 2};
   const bool precise = t < 1 || (!subject_.is_local() && length < 128);  // it serves a -ln p below about 30 by itself
   if (precise && !rough && t > 1.2 && length <= 64) return {step, length, most_draws};
   if (precise && !rough && t < one_hit_to && length > 64) return {step, length, 3 * usual_draws};
@@ -176,7 +175,7 @@ Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) co
 }
 
 // The two that lie around the length. Beyond the longest, that one, and the one before unless its hits have room.
-std::vector<std::int64_t> Cumulants::pool_lengths(double t, std::int64_t length) const {
+std::vector<std::int64_t> Cumulants::shared_lengths(double t, std::int64_t length) const {
   if (length <= own_pools_to) return {length};
   const double nodes = subject_.profile.nodes;
   const bool snug = !subject_.is_local() && t > 1 && nodes >= 64;  // a cold hit has few inserts
@@ -194,7 +193,7 @@ std::vector<std::int64_t> Cumulants::pool_lengths(double t, std::int64_t length)
 // Several glocal hits lack far more where they must delete nodes to fit, which depends on the very length. The bins of
 // log Z fail there too. So such a target has pools of its own, as far as they are affordable.
 std::vector<std::int64_t> Cumulants::pool_lengths(int step, std::int64_t length, bool rough, Job& job) {
-  const std::vector<std::int64_t> shared = pool_lengths(steps_[step].t, length);
+  const std::vector<std::int64_t> shared = shared_lengths(steps_[step].t, length);
   const double nodes = subject_.profile.nodes;
   const std::int64_t own = std::min(length, std::int64_t(most_cells / nodes));
   const bool may_crowd =
@@ -267,7 +266,7 @@ double Cumulants::beside(int centre, int step, std::int64_t length, bool rough, 
   if (lends) return from_pools(step, centre, centre, lengths, length, rough, job).value;
   const Step& own = steps_[step];
   const bool crowded = steps_[centre].t > crowded_from;
-  return from_pools(step, own.below, own.above, crowded ? lengths : pool_lengths(own.t, length), length, rough, job)
+  return from_pools(step, own.below, own.above, crowded ? lengths : shared_lengths(own.t, length), length, rough, job)
       .value;
 }
 

@@ -74,7 +74,7 @@ class Cumulants {
   bool is_exact(int step) const { return subject_.reduction == Reduction::sum && steps_[step].t == 1; }
 
   Pool pool_of(int step, std::int64_t length, bool rough) const;
-  std::vector<std::int64_t> pool_lengths(double t, std::int64_t length) const;
+  std::vector<std::int64_t> shared_lengths(double t, std::int64_t length) const;
   void draw_pools(int step, const std::vector<std::int64_t>& lengths, bool rough, Job& job);
   std::vector<std::int64_t> pool_lengths(int step, std::int64_t length, bool rough, Job& job);
   Estimate from_pools(int step, int below, int above, const std::vector<std::int64_t>& lengths, std::int64_t length,

@@ -247,7 +247,8 @@ Curve NearTail::curve(std::int64_t length, bool rough) const {
   const double constant = flanks.leave + length * flanks.loop + subject_.offset(length);
   const auto add = [&](double y, double p, double error) {
     if (!(y > 0 && p < 0.999)) return;
-    const double unsampled = 0.06 + 3.0 / length;
+    // In a target so short that the curve is only rough, the ends cut short a hit as far as it is strong.
+    const double unsampled = 0.06 + 3.0 / length * (rough ? std::min(std::pow(std::log(p) / 8.5, 2), 1.5) : 1);
     curve.add(
         {(constant + std::log(std::expm1(y))) / subject_.unit, -std::log(p), std::hypot(error, unsampled) * (1 - p)});
   };
