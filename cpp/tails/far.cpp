@@ -8,8 +8,9 @@
 namespace hmmtail::tails {
 namespace {
 
-constexpr double first_exponent = 5;   // a curve starts below this t K' - K, if it can; nothing less is asked of it
-constexpr double glocal_exponent = 9;  // the same; with its prefactor, that point lies before the near part's end
+constexpr double first_exponent = 5;     // a curve starts below this t K' - K, if it can; nothing less is asked of it
+constexpr double glocal_exponent = 9;    // the same; with its prefactor, that point lies before the near part's end
+constexpr double rough_exponent = 11.5;  // a lower estimate can reach a little below its first point
 constexpr double variance_a_residue = 0.22;  // of a glocal score in nats, under such a tilt, for Pfam profiles
 constexpr double largest_prefactor = 5;      // nats
 constexpr double hump_error = 0.025, hump_a_node = 0.04;  // as a share of -ln p; and at most, in nats at t = 1
@@ -95,7 +96,9 @@ Curve far_curve(const Subject& subject, Cumulants& cumulants, std::int64_t lengt
                std::hypot(error, 0.1 + least_error * value, hump)});
   };
   const auto& steps = cumulants.steps();
-  const double first = subject.is_local() ? first_exponent : std::max(from - largest_prefactor, glocal_exponent);
+  const double first = subject.is_local()
+                           ? first_exponent
+                           : std::max(from - largest_prefactor, rough ? rough_exponent : glocal_exponent);
   for (int step = first_step(subject, cumulants, length, first, rough, job); step + 1 < int(steps.size()); ++step) {
     const bool needs_pool = steps[step + 1].above > steps[step].above;
     if (needs_pool && curve.top() >= neg_log_p) return curve;
