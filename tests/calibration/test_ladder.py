@@ -101,6 +101,14 @@ def test_no_score_below_the_lowest_reaches_the_cut_off(what, size):
     assert size == 2 or calibration.log10_p(lowest[-1], lengths[-1])[0] < -2, "the bound must be worth having"
 
 
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_many_targets_get_a_close_lowest_score_from_a_profile_of_a_few_nodes(size):
+    """Its scores lie so close together that a looser one would have every target decoded."""
+    calibration = ht.calibrate(model_of(None, "local", size))
+    lowest = calibration.lowest_scores(-3.9, np.full(5000, 128))[0]
+    assert -3.9 < calibration.log10_p(lowest - 1e-3, 128)[0] < -3.5
+
+
 @pytest.mark.parametrize(
     ("what", "size", "length"),
     [

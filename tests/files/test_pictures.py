@@ -60,3 +60,10 @@ def test_every_box_has_a_backbone_and_a_name():
 def test_posteriors_are_drawn_for_ordinary_hmms_alone():
     with pytest.raises(ht.InputError, match="not for a Motif"):
         ht.plot.posteriors(ht.Motif(np.eye(4)), "ACGT")
+
+
+def test_a_calibration_is_drawn_at_one_length_as_at_a_list_of_one():
+    calibration = ht.calibrate(ht.load("m.hmm"))
+    one, listed = (calibration.plot(lengths=each, down_to=-3).axes[0].lines for each in (30, [30]))
+    assert [line.get_label() for line in one] == ["length 30"]
+    np.testing.assert_array_equal(one[0].get_xydata(), listed[0].get_xydata())

@@ -157,7 +157,7 @@ class Calibration:
             return np.asarray(lowest_tie(self._scores(depths, distinct, threads, "cheap").values)[places])
         scores, precise = np.full(len(distinct), -np.inf), np.zeros(len(distinct), bool)
         deep, depth = neg_log_p > _PRECISE_TO, min(neg_log_p, _PRECISE_TO)
-        if self._current().layout.smooth and (not deep or self._plan.has_weak_hits):
+        if self._plan.has_weak_hits or (self._current().layout.smooth and not deep):
             octaves = np.frexp(distinct - 1)[1]
             precise = np.bincount(octaves[places])[octaves] * np.exp(-depth) >= _LIKELY_HITS
         if precise.any():
@@ -230,7 +230,7 @@ class Calibration:
         check_path(path)
         model = self.model
         figure, (axes,) = new_axes(model.name, score_label(model, "score"), "log10 p")
-        for length in lengths:
+        for length in _each_length(model, lengths):
             ends = np.array([self.threshold(None, length, log10_rate=x) for x in np.linspace(-0.05, down_to, 12)])
             scores = np.linspace(ends[0], ends[np.isfinite(ends)][-1], 200)
             log10_p, errors, converged = self.look_up(scores, length)
@@ -305,6 +305,10 @@ class Calibration:
         return np.broadcast_to(scores, shape).ravel(), lengths, shape
 
 
+def _each_length(model: Model, lengths: Any) -> list[Length]:
+    return [model.check_length(length) for length in (lengths if isinstance(lengths, Iterable) else [lengths])]
+
+
 def _not_empty(lengths: Ints) -> Bools:
     return np.asarray(lengths > 0 if lengths.ndim == 1 else (lengths > 0).all(axis=1))
 
@@ -350,7 +354,7 @@ def calibrate(
         model, scoring, noise, check_seed(seed), shipped=None if file is None else shipped_of(file)
     )
     down_to = real_number("down_to", down_to, -1e6, 0)
-    wanted = [model.check_length(length) for length in (lengths if isinstance(lengths, Iterable) else [lengths])]
+    wanted = _each_length(model, lengths)
     for done, length in enumerate(wanted, 1):
         calibration.sample(length, down_to, threads=threads)
         if progress:
