@@ -251,3 +251,15 @@ def test_a_symbol_does_not_start_a_comment(folder):
     assert run("score m.json rows.fa")[1][:2] == ["a", "8"]
     (hit,) = ht.scan(model, "rows.fa", all_targets=True)
     assert hit.score == pytest.approx(6 * np.log(1.6) + 2 * np.log(0.4))
+
+
+@pytest.mark.parametrize(
+    ("emissions", "lines", "counts"),
+    [("categorical", ";a note\n####\n..#.", {"#": 5, ".": 3}), ("words", "# a note\nC# D D\nD", {"C#": 1, "D": 3})],
+)
+def test_training_tells_a_symbol_from_a_comment(folder, emissions, lines, counts):
+    (folder / "rows.fa").write_text(f">a\n{lines}\n")
+    run(f"train rows.fa --states 1 --emissions {emissions} --pseudocount 0 -o m.json")
+    model = ht.load("m.json")
+    for symbol, count in counts.items():
+        assert np.exp(model.log_likelihood([symbol])) == pytest.approx(count / sum(counts.values()), rel=0.01)

@@ -23,11 +23,8 @@ def load_background(source: Source, *, order: int | None = None, alphabet: Alpha
     with open_text(source) as file, naming(source):
         if file_kind(head(file)) is Format.FREQUENCIES:
             return _read_frequencies(file, order)
-        chunks = in_chunks(
-            read_records(
-                Opened(name, file), plain=alphabet is None or alphabet.molecule is None, symbols=alphabet or ()
-            )
-        )
+        plain = alphabet is None or alphabet.molecule is None
+        chunks = in_chunks(read_records(Opened(name, file), plain=plain, symbols=alphabet or set))
         first = next(chunks)
         alphabet = Alphabet(alphabet or alphabet_of([record.text for record in first]))
         check_molecule(first, alphabet, name)

@@ -139,9 +139,8 @@ def read_events(source: Source, alphabet: Symbols | None, *, words: bool = False
 
 def _without_titles(source: Source, alphabet: Symbols | None, words: bool) -> Iterator[Record]:
     """Skips a spreadsheet's empty rows. A title would be read as unseen words, so it is refused."""
-    records: Iterator[Record] = (
-        each for each in read_records(source, plain=True, symbols=alphabet or ()) if not _EMPTY_ROW.fullmatch(each.text)
-    )
+    every = read_records(source, plain=True, symbols=alphabet or (str.split if words else set))
+    records: Iterator[Record] = (each for each in every if not _EMPTY_ROW.fullmatch(each.text))
     if (first := next(records, None)) is None:
         return
     if alphabet is None and words:

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
 import numpy as np
@@ -22,8 +22,10 @@ _BLOCK = 1 << 18  # characters read at once
 _RESIDUES = re.compile(r"^[A-Za-z*-]{20,}\s*$", re.MULTILINE)
 _NARROWEST = 40  # residues in a line of a wrapped sequence; databases print 50 to 80
 
+KnownSymbols = Iterable[str] | Callable[[str], Iterable[str]]  # or, if they are yet to be learned, what splits a text
 
-def read_records(source: Source, *, plain: bool = False, symbols: Iterable[str] = ()) -> Iterator[Record]:
+
+def read_records(source: Source, *, plain: bool = False, symbols: KnownSymbols = ()) -> Iterator[Record]:
     """Every record of a file, lazily. A file that is cut short or holds no record is an InputError.
 
     With `plain`, a file in none of the formats holds one sequence a line, named by its line number. Such sequences may
@@ -34,7 +36,7 @@ def read_records(source: Source, *, plain: bool = False, symbols: Iterable[str] 
         yield from part
 
 
-def _parts(source: Source, plain: bool, symbols: Iterable[str], characters: int) -> Iterator[Iterable[Record]]:
+def _parts(source: Source, plain: bool, symbols: KnownSymbols, characters: int) -> Iterator[Iterable[Record]]:
     """A FASTA file comes as `Records` of about so many characters, and any other as one part."""
     name = source_name(source)
     with open_text(source) as file:
@@ -54,6 +56,8 @@ def _parts(source: Source, plain: bool, symbols: Iterable[str], characters: int)
             raise InputError(f"{name}: has residues before its first header, so its start may be missing")
         file.read(len(title))
         if kind is Format.FASTA:
+            if callable(symbols):
+                symbols = symbols(re.sub(r"(?m)^[ \t]*[>#;].*", "", start[len(title) :]))
             yield from _read_fasta(file, plain, "".join({"#", ";"} - {symbol[0] for symbol in symbols}), characters)
         else:
             yield {Format.FASTQ: _read_fastq, Format.FLAT: _read_flat}[kind](file, name)
