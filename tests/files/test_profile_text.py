@@ -59,3 +59,18 @@ def test_the_engine_reads_the_very_floats_and_header_that_hmmer_does(path):
             assert each.statistics == list(hmm.evalue_parameters.as_vector())
         assert model.cutoffs.get("ga") == pytest.approx(hmm.cutoffs.gathering)
         assert model.hmm == hmm
+
+
+@pytest.mark.parametrize("version", ["HMMER3/g", "HMMER3HMMER3/f", "HMMER4"])
+def test_an_unknown_version_is_named(version, tmp_path):
+    first, _, others = LIBRARY.partition("//\nHMMER3/f")
+    (tmp_path / "m.hmm").write_text(f"{first}//\n{version}{others}")
+    with pytest.raises(ValueError, match=f"has '{version} .* where a profile should start"):
+        list(ht.load_all(tmp_path / "m.hmm"))
+
+
+def test_an_unknown_pressed_version_is_refused(tmp_path):
+    record = (data.DATA / "hmms/bin/RF00001.h3m").read_bytes()
+    (tmp_path / "m.h3m").write_bytes(record + b"\xb3" + record[1:])
+    with pytest.raises(ValueError, match="cut short or damaged"):
+        list(ht.load_all(tmp_path / "m.h3m"))

@@ -1,8 +1,8 @@
 """HMMER files, text and pressed.
 
 The engine reads what HMMER 3 itself writes. pyhmmer parses any other record, one at a time, since it refuses a file
-that mixes format versions. It also trusts the length that a record claims, and reads a word as the number 0, so both
-are checked first.
+that mixes format versions. It also trusts the length that a record claims, reads a word as the number 0, and reads
+freed memory to report an unknown version, so all these are checked first.
 """
 
 import contextlib
@@ -20,7 +20,8 @@ from hmmtail.models.profile.records import parse_hmm
 _READ = 1 << 20  # bytes at once, which stay in the processor's cache
 
 # The magic number of a format version, the flags, the number of nodes and the alphabet, as little-endian int32.
-_BINARY_RECORD = re.compile(rb"[\xb0-\xba]\xed\xed\xe8...\0(...\0)[\1-\5]\0\0\0", re.DOTALL)
+_BINARY_RECORD = re.compile(rb"[\xb0\xb6-\xba]\xed\xed\xe8...\0(...\0)[\1-\5]\0\0\0", re.DOTALL)
+_VERSION = re.compile(r"HMMER(3/[a-f]([ \t]|$)|2\.0)")
 _NODES_START = re.compile(r"^[ \t]*HMM\s", re.MULTILINE)
 _ALPHABET_SIZES = {"amino": 20, "dna": 4, "rna": 4, "nucleic": 4}
 
@@ -121,8 +122,8 @@ def _content(text: str) -> list[str]:
 def _parse_text(name: str, version: str, header: list[tuple[str, str]], body: str) -> Any:
     """`header` has lost its empty lines. HMMER's own statistics are of no use here, and go too unless whole."""
     fields = dict(header)
-    if not version.startswith("HMMER"):
-        raise InputError(f"has {version[:30]!r} where a profile should start")
+    if not _VERSION.match(version):
+        raise InputError(f"has {version[:30]!r} where a profile should start with HMMER3/a to HMMER3/f, or HMMER2.0")
     for tag in ("NAME", "LENG", "ALPH"):
         if tag not in fields:
             raise InputError(f"profile {name} has no {tag} line" if name else "has a profile without a NAME line")
