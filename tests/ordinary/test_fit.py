@@ -249,3 +249,11 @@ def test_a_viterbi_step_counts_the_best_stays():
         ht.fit(start, data, iterations=1, **way) for way in ({"method": "viterbi"}, {"labels": start.decode(data)})
     )
     assert found.model.describe() == expected.model.describe()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_does_not_choose_the_order_of_the_states(seed):
+    rng = np.random.default_rng(seed)
+    values = 20 + 4 * (np.cumsum(rng.random(2000) < 0.05) % 2) + rng.normal(0, 0.5, 2000)
+    first, *others = (ht.fit(2, values * (1 + ulps * 2e-16)).model.emissions.means for ulps in range(4))
+    np.testing.assert_allclose(others, [first] * 3)

@@ -55,8 +55,11 @@ class Fit:
 
     @property
     def merit(self) -> tuple[bool, float]:
-        """Without a prior, a collapsed state has a likelihood as high as its floor allows, which says nothing."""
-        return self.has_prior or not self.collapsed, -self.bic
+        """Without a prior, a collapsed state has a likelihood as high as its floor allows, which says nothing.
+
+        Starts that reach one fit, with its states in another order, must tie: or rounding would choose the order.
+        """
+        return self.has_prior or not self.collapsed, -round(self.bic, 4)
 
 
 @dataclass(frozen=True, kw_only=True)
