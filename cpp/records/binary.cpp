@@ -1,4 +1,4 @@
-// The binary format 3/f, of hmmpress's .h3m files.
+// The binary format 3/f, of hmmpress's .h3m files. Records of 3/a to 3/e are only checked and measured.
 #include <algorithm>
 #include <cstring>
 
@@ -7,7 +7,7 @@
 namespace hmmtail {
 namespace {
 
-constexpr std::uint32_t magic = 0xe8ededba;
+constexpr std::array<std::uint32_t, 6> magics{0xe8ededb6, 0xe8ededb7, 0xe8ededb8, 0xe8ededb9, 0xe8ededb0, 0xe8ededba};
 
 // Which optional fields a record has.
 enum Flag {
@@ -43,11 +43,17 @@ struct Fields {
     return value;
   }
 
+  // HMMER copies such a field up to its first zero, and then takes the copy to be as long.
+  std::string_view terminated(std::size_t size) {
+    const std::string_view field = take(size);
+    damaged |= !field.empty() && field.find('\0') != size - 1;
+    return field;
+  }
+
   std::string_view text() {
     const std::int32_t size = number<std::int32_t>();
     damaged |= size < 0 || size > 1 << 24;
-    const std::string_view field = take(damaged ? 0 : size);
-    damaged |= !field.empty() && field.back() != '\0';
+    const std::string_view field = terminated(damaged ? 0 : size);
     return field.substr(0, field.find('\0'));
   }
 };
@@ -64,9 +70,10 @@ FirstRecord read_binary_record(std::string_view bytes) {
   const FirstRecord unreadable{std::string_view::npos, nullptr};
   auto record = std::make_shared<ProfileRecord>();
   Fields fields{bytes};
-  const auto [version, flags, nodes, molecule] = fields.number<std::array<std::uint32_t, 4>>();
+  const auto [magic, flags, nodes, molecule] = fields.number<std::array<std::uint32_t, 4>>();
   if (fields.cut_short) return {};
-  if (version != magic || nodes < 1 || nodes > ProfileRecord::most_nodes || molecule < 1 || molecule > 3) {
+  const char version = 'a' + (std::find(magics.begin(), magics.end(), magic) - magics.begin());
+  if (version > 'f' || nodes < 1 || nodes > ProfileRecord::most_nodes || molecule < 1 || molecule > 3) {
     return unreadable;
   }
   record->nodes = nodes, record->molecule = molecule;
@@ -84,25 +91,29 @@ FirstRecord read_binary_record(std::string_view bytes) {
                                    {consensus, &record->consensus},
                                    {structure, &record->structure},
                                    {accessibility, &unused}}) {
-    const std::string_view padded = fields.take(flags & flag ? nodes + 2 : 0);
+    const std::string_view padded = fields.terminated(flags & flag ? nodes + 2 : 0);
     if (!padded.empty()) *line = padded.substr(1, nodes);
   }
   record->read_commands(fields.text());
   fields.take(8);  // the number of sequences: plain and effective
-  record->max_length = std::max(fields.number<std::int32_t>(), 0);
+  if (version >= 'c') record->max_length = std::max(fields.number<std::int32_t>(), 0);
   fields.text(), fields.take(flags & map ? 4 * (nodes + 1) : 0);  // the date, and the columns
   record->checksum = fields.number<std::uint32_t>();
-  const auto stated = fields.number<std::array<float, 6>>(), cutoffs = fields.number<std::array<float, 6>>();
+  using Six = std::array<float, 6>;
+  if (version == 'a') fields.take(3 * sizeof(float));
+  const Six stated = version == 'a' ? Six{} : fields.number<Six>(), cutoffs = fields.number<Six>();
   if (flags & statistics) record->statistics = stated;
   for (int i = 0; i < 6; ++i) record->cutoffs[i] = flags & first_cutoff << i / 2 ? cutoffs[i] : NAN;
   const std::string_view mean = fields.take(flags & composition ? row : 0);
   if (fields.damaged || (!fields.cut_short && record->name.empty())) return unreadable;
   if (fields.cut_short) return {};
+  const std::size_t size = bytes.size() - fields.rest.size();
+  if (version < 'f') return {size, nullptr};
 
   record->matches = floats_of(matches), record->moves = floats_of(moves);
   if (!mean.empty()) record->composition = floats_of(mean);
-  record->source = bytes.substr(0, bytes.size() - fields.rest.size());
-  return {record->source.size(), record};
+  record->source = bytes.substr(0, size);
+  return {size, record};
 }
 
 }  // namespace hmmtail

@@ -61,7 +61,7 @@ struct FirstRecord {
 // A text record ends with a line that starts with //, and with that line's end.
 FirstRecord read_text_record(std::string_view bytes);
 
-// Without a record, the size is npos: nothing says where the next one starts.
+// If it is damaged, the size is npos: nothing says where the next one starts.
 FirstRecord read_binary_record(std::string_view bytes);
 
 // Whether the text record at this offset of a file has the header, the length and the first node of a pressed one. If

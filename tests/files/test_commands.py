@@ -127,7 +127,7 @@ def cut_pressed():
         ("t.fa", b">odd\nMKV?LA\n", r"record odd: '\?' at position 4"),
         ("t.fa", b">dna\n" + b"GATTACAC" * 50, "holds DNA"),
         ("m.hmm", PROFILE + PROFILE[:3000], "cut short"),
-        ("m.hmm", cut_pressed(), "profile in the pressed library"),
+        ("m.hmm", cut_pressed(), "pressed library that is cut short"),
         ("m.hmm", PROFILE.replace(b"LENG  60", b"LENG  999999999"), "LENG 999999999, but the lines for 60"),
         ("m.hmm", re.sub(rb"(\n      7 +)\S+", rb"\1oops", PROFILE), "other than a number"),
         ("m.hmm", b'{"alphabet": ', "cut short"),

@@ -1,6 +1,8 @@
 """The text of a HMMER library, beside pyhmmer's reading of the clean file."""
 
+import io
 import re
+import struct
 
 import numpy as np
 import pyhmmer
@@ -69,8 +71,42 @@ def test_an_unknown_version_is_named(version, tmp_path):
         list(ht.load_all(tmp_path / "m.hmm"))
 
 
-def test_an_unknown_pressed_version_is_refused(tmp_path):
-    record = (data.DATA / "hmms/bin/RF00001.h3m").read_bytes()
-    (tmp_path / "m.h3m").write_bytes(record + b"\xb3" + record[1:])
+def pressed(version):
+    """The first profile, and its record in a version of the binary format."""
+    with pyhmmer.plan7.HMMFile(data.RRE_FAMILIES) as file:
+        hmm = file.read()
+    hmm.write(file := io.BytesIO(), binary=True)
+    record = (
+        dict(zip("abcdefx", b"\xb6\xb7\xb8\xb9\xb0\xba\xb3", strict=True))[version].to_bytes() + file.getvalue()[1:]
+    )
+    if version < "c":
+        record = record.replace(
+            (before := struct.pack("<if", hmm.nseq, hmm.nseq_effective)) + b"\xff" * 4, before
+        )  # MAXL
+    if version == "a":
+        statistics = struct.pack("<6f", *hmm.evalue_parameters.as_vector())
+        record = record.replace(statistics, statistics[:12])
+    return hmm, record
+
+
+@pytest.mark.parametrize("version", "abcdef")
+def test_each_pressed_version_gives_the_profile(version, tmp_path):
+    hmm, record = pressed(version)
+    (tmp_path / "m.h3m").write_bytes(record + pressed("f")[1] + record)
+    assert [model.fingerprint for model in ht.load_all(tmp_path / "m.h3m")] == [ht.load(hmm).fingerprint] * 3
+
+
+@pytest.mark.parametrize("version", "bf")
+@pytest.mark.parametrize("damage", ["version", "name", "consensus", "zero", "end"])
+def test_a_damaged_pressed_record_is_refused(version, damage, tmp_path):
+    hmm, record = pressed(version)
+    if damage in ("name", "consensus"):
+        text = getattr(hmm, damage).encode()
+        damaged = record.replace(text + b"\0", text + b"x", 1)
+    elif damage == "zero":
+        damaged = record.replace(text := hmm.consensus.encode(), b"\0" + text[1:])
+    else:
+        damaged = pressed("x")[1] if damage == "version" else record[:-3]
+    (tmp_path / "m.h3m").write_bytes(record + damaged)
     with pytest.raises(ValueError, match="cut short or damaged"):
         list(ht.load_all(tmp_path / "m.h3m"))

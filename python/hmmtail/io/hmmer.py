@@ -19,8 +19,6 @@ from hmmtail.models.profile.records import parse_hmm
 
 _READ = 1 << 20  # bytes at once, which stay in the processor's cache
 
-# The magic number of a format version, the flags, the number of nodes and the alphabet, as little-endian int32.
-_BINARY_RECORD = re.compile(rb"[\xb0\xb6-\xba]\xed\xed\xe8...\0(...\0)[\1-\5]\0\0\0", re.DOTALL)
 _VERSION = re.compile(r"HMMER(3/[a-f]([ \t]|$)|2\.0)")
 _NODES_START = re.compile(r"^[ \t]*HMM\s", re.MULTILINE)
 _ALPHABET_SIZES = {"amino": 20, "dna": 4, "rna": 4, "nucleic": 4}
@@ -54,32 +52,31 @@ def binary_records(file: Any) -> Iterator[Record]:
     for record in _records(file, binary=True):
         if not isinstance(record, bytes):
             yield record
-            continue
-        starts = sorted({0, *(match.start() for match in _BINARY_RECORD.finditer(record))})
-        for start, end in zip(starts, [*starts[1:], len(record)], strict=True):
-            header = _BINARY_RECORD.match(record, start)
-            if not header or int.from_bytes(header[1], "little") * 60 > end - start:  # the bytes of a DNA node
-                raise InputError("is a pressed library that is cut short or damaged")
-            hmm = _parse("in the pressed library", record[start:end])
+        elif not record:
+            raise InputError("is a pressed library that is cut short or damaged")
+        else:
+            hmm = _parse("in the pressed library", record)
             yield Unparsed(hmm.name, hmm.accession or "", hmm.copy)
 
 
 def _records(file: Any, binary: bool) -> Iterator[_core.ProfileRecord | bytes]:
-    """The bytes of each record that the engine does not read, and of whatever follows the last."""
+    """The bytes of each record that the engine does not read, and of whatever follows the last.
+
+    A binary file that is damaged or cut short ends with empty bytes instead: pyhmmer would read past what they hold.
+    """
     buffer, filled = memoryview(bytearray(_READ)), 0
     while read := file.readinto(buffer[filled:]):
         records, used, readable = _core.read_records(buffer[: filled + read], binary)
         yield from records
         rest = bytes(buffer[used : filled + read])
-        if not readable:  # an older binary format, or damage: up to the last start of a record
-            start = max((match.start() for match in _BINARY_RECORD.finditer(rest)), default=0)
-            yield from [rest[:start]] if start else []
-            rest = rest[start:]
+        if not readable:
+            yield b""
+            return
         if 2 * (filled := len(rest)) > len(buffer):
             buffer = memoryview(bytearray(2 * len(buffer)))
         buffer[:filled] = rest
     if rest := bytes(buffer[:filled]):  # perhaps a text record without its last line end
-        yield from (not binary and _core.read_records(memoryview(rest + b"\n"), False)[0]) or [rest]
+        yield from [b""] if binary else _core.read_records(memoryview(rest + b"\n"), False)[0] or [rest]
 
 
 def _same_pressed_records(path: str) -> Generator[_core.ProfileRecord, None, int]:
