@@ -18,9 +18,7 @@ from hmmtail.sampling.experiment import Experiment
 
 _BOUND_CELLS = 1e8  # a second or two
 _STRONG_HIT = 20  # nats of relative entropy in all nodes; hmmbuild gives a short family about 30
-_FAINT_HIT = (
-    4  # the same; with less, a high sum comes from the whole sequence. A ladder missed those at 2, but not at 5
-)
+_FAINT_HIT = 4  # the same; with less, a high sum comes from the whole sequence, which a ladder missed at 2 but not at 5
 _STEP_ERROR = 0.9  # nats, over the nodes; from counting, for queries and profiles of 2 to 30
 _BARE_FROM = 27  # residues; in a shorter target, the ends cut too many hits short for bare ones to stand for them
 _LOCAL_KNOTS, _GLOCAL_KNOTS = 4, 16  # in an octave; the far tail bends at each length that fits one more hit

@@ -51,12 +51,7 @@ class _Strand:
         self._search, self._slab, self._pieces, self._window = search, slab, pieces, search.view.window
         self._stages, self._curated = search.stages(pieces.strand), bool(search.is_curated[0])
         self._alphabet, self._background = search.view.alphabet, search.backgrounds[pieces.strand]
-        self._is_noisy = (
-            search.view.genetic_code is not None
-            and search.by_pvalue[0]
-            and search.by_chance >= _NOISY
-            and search.translated is not None
-        )
+        self._is_noisy = search.by_pvalue[0] and search.by_chance >= _NOISY and search.translated is not None
         self._bars = np.full(self._window + 1, -np.inf)  # the highest of `lowest_scores` so far, by length
         self._counts = np.zeros(self._window + 1, np.int64)  # the tiles that each was last found for
         self._filtered: Coverage | None = None  # by nhmmer's filters, where they are part of the cut-off
@@ -186,7 +181,7 @@ class _Strand:
         while len(forced):
             batch = tiles.pieces.batch
             lowest = self._lowest(targets := self._targets(batch), tiles.pieces)
-            unmasked = replace(batch, values=batch.values.copy())
+            unmasked = None if search.view.genetic_code is None else replace(batch, values=batch.values.copy())
             domains, windows, offsets = self._mask_locations(targets)
             has_neighbours = np.bincount(domains["row"])[domains["row"]] > 1
             meets = ~(domains["row_score"] < search.curated[0, 0])
@@ -202,7 +197,7 @@ class _Strand:
                 self._targets(windows.take(wanted)),
             )
             tile, rows = domains["row"], table(ROW, self._stages.select(scored, _ANY))
-            if search.view.genetic_code is not None:
+            if unmasked is not None:
                 matters = ((rows["score"] >= lowest[tile]) | forced[tile]) & (rows["bias"] > 0)
                 which = np.flatnonzero(has_neighbours[wanted] & matters)
                 wholes = unmasked.cut(tile[which], offsets[which], scored.batch.lengths[which])
