@@ -1,6 +1,7 @@
 """`hmmtail scan`."""
 
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -17,7 +18,10 @@ from hmmtail.errors import real_number
 from hmmtail.family.thinning import Thinning
 from hmmtail.models.motif import Motif
 from hmmtail.models.profile.profile import Profile
-from hmmtail.search.scan import scan
+from hmmtail.output import columns
+from hmmtail.output.tables import open_outputs, write_table
+from hmmtail.search.hits import Hit
+from hmmtail.search.scan import Scan, scan
 from hmmtail.search.view import View
 
 
@@ -116,5 +120,17 @@ def command(models: str, sequences: str, scheduler: str | None, noali: bool, **g
             progress=report_progress,
             **given,
         )
-        report.write(found, models, sequences)
+        _write(report, found, models, sequences)
     echo_summary(found.summary, "row", given["cutoff"])
+
+
+def _write(report: Report, found: Scan, models: str, sequences: str) -> None:
+    """Every file appears only if the whole scan succeeds."""
+    with open_outputs(report.output, [getattr(report, name) for name in SIDE_FILES]) as (table, others):
+        hits: Iterable[Hit] = found
+        if files := {name: file for name, file in zip(SIDE_FILES, others, strict=True) if file}:
+            from hmmtail.cli.side_files import with_side_files  # which is slow to import
+
+            hits = with_side_files(report, found, files, models, sequences)
+        shown = columns.hit_columns(found.stranded, found.frameshifts)
+        write_table(table, columns.names_of(shown), map(columns.cells_of(shown), hits))
