@@ -100,16 +100,16 @@ py::tuple look_up(Table& table, const Array<double>& given, const Array<std::int
   return py::make_tuple(found, errors, established, curves, std::vector(needs.rules.begin(), needs.rules.end()));
 }
 
-py::tuple smooth(const Array<double>& scores, const Array<double>& log_weights, int degree) {
-  require(scores.size() > 0 && scores.size() == log_weights.size() && degree > 0 && degree <= highest_degree,
+py::tuple smooth(const Array<double>& scores, const Array<double>& log_weights, py::ssize_t count, int degree) {
+  const py::ssize_t size = scores.size();
+  require(size > 0 && size <= count && size == log_weights.size() && degree > 0 && degree <= highest_degree,
           "bad draws");
   const double *const x = scores.data(), *const w = log_weights.data();
-  const std::size_t count = scores.size();
-  require(std::all_of(x, x + count, [](double score) { return std::isfinite(score); }), "a score is not finite");
+  require(std::all_of(x, x + size, [](double score) { return std::isfinite(score); }), "a score is not finite");
   Smoothed found;
   {
     const py::gil_scoped_release released;
-    found = smooth_tail(x, w, count, degree);
+    found = smooth_tail(x, w, size, count, degree);
   }
   return py::make_tuple(points_of(found.points), found.deviation);
 }
@@ -117,6 +117,7 @@ py::tuple smooth(const Array<double>& scores, const Array<double>& log_weights, 
 }  // namespace
 
 void bind_tails(py::module_& module) {
+  module.attr("LOWEST_SMOOTHED") = lowest_smoothed;
   module.def("smooth_tail", &smooth);
   py::class_<HitTailsArrays>(module, "HitTails")
       .def(py::init(&make_tails))

@@ -33,14 +33,18 @@ constexpr double several_hits = 1.15;  // residues in hits for each node, which 
 constexpr std::size_t usual_draws = 32, most_draws = 256;  // in a pool; the first is two vectors of the widest kind
 constexpr std::int64_t own_pools_to = 16;                  // each length up to this has pools of its own
 constexpr double local_room = 256;  // residues; a pool of this length serves all longer targets of a local model
+// Up to this t, most of what a query's log Z lacks is owed to the noise beside the hit, and does not grow with the hit.
+// The rest, for each further residue in the hit, lay between 0 and twice `query_slope` for queries of 310 to 648.
+constexpr double noisy_to = 1.25, query_slope = 0.006;
 constexpr double large_draw = 4e4;  // cells; a cold glocal pool of such draws serves a -ln p of hundreds, and needs few
 constexpr double most_cells = 3e6;  // in one draw, whose sampler takes up to 48 bytes a cell
 
 // Errors, as shares: of what is carried on beyond the longest pool, and of the difference between two pools.
 constexpr double carried_error = 0.15, bend_error = 0.02;
-constexpr double cramped_error = 0.45;  // for the first, if even that pool is too short for a glocal hit
-constexpr double missed_score = 0.035;  // nats, over the root of the residues in hits; from enumerated sequences
-constexpr double skew_error = 0.1;      // and of the log weights' variance, for their not being normal
+constexpr double cramped_error = 0.45;     // for the first, if even that pool is too short for a glocal hit
+constexpr double missed_score = 0.035;     // nats, over the root of the residues in hits; from enumerated sequences
+constexpr double skew_error = 0.1;         // and of the log weights' variance, for their not being normal
+constexpr double noisy_skew_error = 0.25;  // the same up to `noisy_to`
 
 // The tilt of transitions under which the draws' log weights vary least, and log Z is nearest to K. A sum over paths
 // gains from gaps that the best path would not take, so its tilt lies below t; the more so, the more gaps there are.
@@ -50,6 +54,8 @@ double transition_tilt(const Subject& subject, double gap_entropy, double t) {
   const double slack = (0.08 + 0.2 * gap_entropy) * (1 - std::pow(t, -4)) + 0.025 * (t - 1);
   return t - (subject.reduction == Reduction::sum ? slack : 0) + subject.stiffness - 1;
 }
+
+bool is_noisy(const Subject& subject, double t) { return subject.is_local() && !subject.null_length && t <= noisy_to; }
 
 Cumulants::Estimate between(const Cumulants::Estimate& a, const Cumulants::Estimate& b, double share) {
   const double rise = b.value - a.value, bend = bend_error * 4 * share * (1 - share) * rise;
@@ -168,6 +174,7 @@ Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) co
     if (t > one_hit_to && has_room && cells > 4 * large_draw) return {step, length, 8};
     if (rough) return {step, length, usual_draws / 2};
   }
+  if (!subject_.null_length && t > 2 && length > 128 && cells > large_draw / 2) return {step, length, 4};
   const bool precise = t < 1 || (!subject_.is_local() && length < 128);  // it serves a -ln p below about 30 by itself
   if (precise && !rough && t > 1.2 && length <= 64) return {step, length, most_draws};
   if (precise && !rough && t < one_hit_to && length > 64) return {step, length, 3 * usual_draws};
@@ -179,7 +186,8 @@ std::vector<std::int64_t> Cumulants::shared_lengths(double t, std::int64_t lengt
   if (length <= own_pools_to) return {length};
   const double nodes = subject_.profile.nodes;
   const bool snug = !subject_.is_local() && t > 1 && nodes >= 64;  // a cold hit has few inserts
-  const double room = subject_.is_local() ? local_room : snug ? nodes : std::max(1.4 * nodes, 64.0);
+  const double local = is_noisy(subject_, t) ? std::max(local_room, nodes) : local_room;
+  const double room = subject_.is_local() ? local : snug ? nodes : std::max(1.4 * nodes, 64.0);
   std::int64_t low = 0, high = own_pools_to;
   for (int halves = 0; high < length && high < room && (high < 64 || high * nodes < most_cells / M_SQRT2);) {
     halves += subject_.is_local() ? 2 : 1;
@@ -227,8 +235,8 @@ void Cumulants::draw_pools(int step, const std::vector<std::int64_t>& lengths, b
     // the rare large ones, and make p too small.
     const double variance = covariance_of(log_weights, log_weights, draws);
     const double k = drawn.log_z + mean_of(log_weights, draws) + variance / 2;
-    const double error =
-        std::sqrt(variance / draws + variance * variance * (0.5 / (draws - 1) + skew_error * skew_error));
+    const double skew = is_noisy(subject_, t) ? noisy_skew_error : skew_error;
+    const double error = std::sqrt(variance / draws + variance * variance * (0.5 / (draws - 1) + skew * skew));
     const double slope = mean_of(scores, draws) + covariance_of(scores, log_weights, draws);
     pools_[pool_of(step, drawn.length, rough)] = {{k, error}, slope, covariance_of(scores, scores, draws)};
   }
@@ -284,6 +292,10 @@ Cumulants::Estimate Cumulants::from_pools(int step, int below, int above, const 
     const double share = std::min(progress(own.in_hits, length) / progress(n_high, high), 1.0);
     const Estimate lacks = between(a, b, share);
     return {own.log_z + lacks.value, lacks.error};
+  }
+  if (is_noisy(subject_, t)) {
+    const double further = query_slope * (own.in_hits - n_high);
+    return {own.log_z + b.value + further, std::hypot(b.error, further)};
   }
   const double slope =
       low == high ? b.value / n_high : (b.value - a.value) / std::max(n_high - n_low, 0.5 * (high - low));

@@ -11,8 +11,7 @@
 namespace hmmtail::tails {
 namespace {
 
-constexpr double lowest_neg_log_p = 2;    // below it lies the peak of the bulk, which no low polynomial follows
-constexpr double origin_below = 2;        // in units of 1 / b, where the draws were cut at that -ln p
+constexpr double origin_below = 2;        // in units of 1 / b, where the draws were cut at `lowest_smoothed`
 constexpr double misfit_of_steps = 2;     // in variances of the plain estimate
 constexpr double trusted_variance = 0.1;  // above it, the log of the plain estimate is itself biased
 constexpr int bins = 64;                  // in t, over which the density is integrated
@@ -54,12 +53,13 @@ Vector solve(Matrix a, Vector b, int degree) {
 }
 
 // In rising order of score.
-std::vector<Draw> with_plain_tails(const double* scores, const double* log_weights, std::size_t count) {
-  std::vector<Draw> draws(count);
-  for (std::size_t i = 0; i < count; ++i) draws[i] = {scores[i], log_weights[i], 0, 0};
+std::vector<Draw> with_plain_tails(const double* scores, const double* log_weights, std::size_t size,
+                                   std::size_t count) {
+  std::vector<Draw> draws(size);
+  for (std::size_t i = 0; i < size; ++i) draws[i] = {scores[i], log_weights[i], 0, 0};
   std::stable_sort(draws.begin(), draws.end(), [](const Draw& a, const Draw& b) { return a.score < b.score; });
   double top = impossible, sum = 0, squares = 0;  // in units of exp(top)
-  for (std::size_t i = count, added = count; i-- > 0;) {
+  for (std::size_t i = size, added = size; i-- > 0;) {
     for (; added > 0 && draws[added - 1].score >= lowest_tie(draws[i].score); --added) {
       const double excess = draws[added - 1].log_weight - top, ratio = std::exp(-std::abs(excess));
       sum = excess > 0 ? sum * ratio + 1 : sum + ratio;
@@ -180,12 +180,12 @@ class Density {
 
 }  // namespace
 
-Smoothed smooth_tail(const double* scores, const double* log_weights, std::size_t count, int degree) {
-  std::vector<Draw> draws = with_plain_tails(scores, log_weights, count);
-  const auto in_bulk = [](const Draw& draw) { return -draw.log_tail < lowest_neg_log_p; };
+Smoothed smooth_tail(const double* scores, const double* log_weights, std::size_t size, std::size_t count, int degree) {
+  std::vector<Draw> draws = with_plain_tails(scores, log_weights, size, count);
+  const auto in_bulk = [](const Draw& draw) { return -draw.log_tail < lowest_smoothed; };
   const auto above_bulk = std::partition_point(draws.begin(), draws.end(), in_bulk);
   if (draws.end() - above_bulk >= 4 * degree + 8) draws.erase(draws.begin(), above_bulk);
-  const std::size_t size = draws.size();
+  size = draws.size();
   const bool cut = count - size > size / 50;
 
   int values = 1;

@@ -14,13 +14,14 @@
 namespace hmmtail::tails {
 
 constexpr int highest_degree = 5;
+constexpr double lowest_smoothed = 2;  // -ln p; below it lies the peak of the bulk, which no low polynomial follows
 
 struct Smoothed {
   std::vector<Point> points;  // over the scores that the draws cover well; none if the tail has steps
   double deviation;           // the standard deviation of the log weights at a given score
 };
 
-// Scores and log weights must be finite.
-Smoothed smooth_tail(const double* scores, const double* log_weights, std::size_t count, int degree);
+// The `size` draws are the highest of `count`. Their scores and log weights must be finite.
+Smoothed smooth_tail(const double* scores, const double* log_weights, std::size_t size, std::size_t count, int degree);
 
 }  // namespace hmmtail::tails

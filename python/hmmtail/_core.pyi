@@ -315,7 +315,9 @@ class Pipeline:
 # What was found, its errors, whether it is established, and the curves and rules that are missing.
 _Found = tuple[Floats, Floats, NDArray[np.bool_], list[tuple[int, int, float, float]], list[tuple[int, int]]]
 
-def smooth_tail(scores: Floats, log_weights: Floats, degree: int, /) -> tuple[Floats, float]: ...
+LOWEST_SMOOTHED: float
+
+def smooth_tail(scores: Floats, log_weights: Floats, count: int, degree: int, /) -> tuple[Floats, float]: ...
 
 class HitTails:
     def __init__(

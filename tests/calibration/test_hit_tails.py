@@ -96,6 +96,19 @@ def test_glocal_hits_that_barely_fit_have_honest_errors(length, log10_rate):
     assert found.log10_p == pytest.approx(direct.log10, abs=2.5 * np.hypot(found.error, 0.13))
 
 
+@pytest.mark.parametrize(("size", "length"), [(700, 700), (700, 4000), (1500, 1500)])
+def test_a_long_query_has_the_far_tail_that_blast_states(size, length):
+    """BLAST's constants for BLOSUM62 with gaps of 11 + k. A hit of score s has about 1.9 s - 30 residues."""
+    noise = ht.Alignment("BLOSUM62").background.frequencies
+    model = ht.Alignment("BLOSUM62", query="".join(np.random.default_rng(size).choice(list(AMINO), size, p=noise)))
+    scores = np.array([105, 130, 170])
+    hit = 1.9 * scores - 30
+    expected = np.log10(0.041 * (size - hit) * (length - hit)) - 0.267 * scores / np.log(10)
+    found = ht.calibrate(model).look_up(scores, length)
+    assert found.converged.all() and (found.log10_p > expected - 0.7).all()
+    assert (found.log10_p < expected + 0.7 + 2 * found.error).all()
+
+
 @pytest.mark.parametrize("length", [30_000, 10**6, 10**8])
 def test_a_vast_target_has_about_the_tail_of_a_long_one(length):
     """Each hit costs as much more as it has more places, so once all have room, the length hardly matters."""

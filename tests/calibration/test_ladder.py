@@ -54,6 +54,15 @@ def test_the_normalizer_keeps_its_range(mode):
         assert found == pytest.approx(model.sampler(tilt, length, model.background).log_z, abs=1e-4)
 
 
+def test_a_fitted_tail_needs_no_draw_of_the_bulk():
+    scores = np.sort(gamma(3, scale=8).rvs(512, random_state=0))
+    log_weights = gamma(3).logpdf(scores) - gamma(3, scale=8).logpdf(scores)
+    above = scores > gamma(3).isf(0.4)
+    whole, _ = _core.smooth_tail(scores, log_weights, 512, 4)
+    np.testing.assert_array_equal(_core.smooth_tail(scores[above], log_weights[above], 512, 4)[0], whole)
+    assert len(whole) and not above.all()
+
+
 @pytest.mark.parametrize(("source", "tilted"), [(gamma(3), gamma(3, scale=8)), (nbinom(4, 0.5), nbinom(4, 0.12))])
 def test_a_fitted_tail_beats_the_plain_one_and_its_errors_cover_the_truth(source, tilted):
     rng, misses, stated = np.random.default_rng(0), [], []
@@ -64,7 +73,7 @@ def test_a_fitted_tail_beats_the_plain_one_and_its_errors_cover_the_truth(source
             if hasattr(source.dist, "pmf")
             else source.logpdf(scores) - tilted.logpdf(scores)
         )
-        points, _ = _core.smooth_tail(scores, log_weights, 4)
+        points, _ = _core.smooth_tail(scores, log_weights, len(scores), 4)
         misses += list(points[:, 1] + source.logsf(points[:, 0] - 1e-9))
         stated += list(points[:, 2])
     assert len(misses) > 800 and np.sqrt(np.mean(np.square(misses))) < 0.13  # the plain estimate's is about 0.2

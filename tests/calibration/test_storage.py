@@ -225,7 +225,7 @@ def test_the_cache_version_changes_with_the_sampling(cache, monkeypatch):
     general = ht.calibrate(counter()).log10_p([22, 30, 38], 40)[0]
     glocal = ht.calibrate(ht.load(random_profile(40).hmm, mode="glocal")).log10_p([20, 120], 90)[0]
     pinned = [-0.045, -2.853, -8.962, -25.727, -0.048, -4.237, -36.648, -0.501, -2.947, -9.159, -7.256, -45.754]
-    assert (SAMPLING_VERSION, [*ladder, *bare, *general, *glocal]) == (11, pytest.approx(pinned, abs=2e-3))
+    assert (SAMPLING_VERSION, [*ladder, *bare, *general, *glocal]) == (12, pytest.approx(pinned, abs=2e-3))
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -15,7 +15,7 @@ from hmmtail.calibration.tables import Key, Layout, Tables
 from hmmtail.errors import InputError
 
 # Raise it whenever sampling changes, so that the cache starts afresh. A test that pins some values fails until then.
-SAMPLING_VERSION = 11
+SAMPLING_VERSION = 12
 
 DEFAULT_MEGABYTES = 1000  # all of Pfam takes about half of that, once it has met a few proteomes
 _CHECKS = 64  # times that the size is checked, on average, while as much as the limit is written

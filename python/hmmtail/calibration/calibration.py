@@ -144,21 +144,22 @@ class Calibration:
     def lowest_scores(self, log10_p: float, lengths: Ints, *, threads: int | None = None) -> Floats:
         """For each length, a score below which the p-value is above `log10_p`. It samples far less than `threshold`.
 
-        Where so many sequences share an octave of lengths that noise will need its near tail anyway, that gives the
-        score. Elsewhere small pools give a lower one, which about three times as many sequences reach. For a profile of
-        a few nodes that one is far lower, so the near tail serves its deeper cut-offs too.
+        Where so many sequences share an octave of lengths, or the window that they borrow from, that noise will need
+        its near tail anyway, that gives the score. Elsewhere small pools give a lower one, which about three times as
+        many sequences reach. For a profile of a few nodes that one is far lower, so the near tail serves its deeper
+        cut-offs too.
         """
         neg_log_p = -log10_p * LN10
         if neg_log_p <= BULK + 0.5 or not len(lengths):
             return np.full(len(lengths), -np.inf)
         distinct, places = np.unique(np.maximum(lengths, 1), return_inverse=True)
-        if self._current().layout.bare_from is not None:
+        if (layout := self._current().layout).bare_from is not None:
             depths = np.full(len(distinct), min(neg_log_p, _BARE_DEPTH) - 0.05)
             return np.asarray(lowest_tie(self._scores(depths, distinct, threads, "cheap").values)[places])
         scores, precise = np.full(len(distinct), -np.inf), np.zeros(len(distinct), bool)
         deep, depth = neg_log_p > _PRECISE_TO, min(neg_log_p, _PRECISE_TO)
-        if self._plan.has_weak_hits or (self._current().layout.smooth and not deep):
-            octaves = np.frexp(distinct - 1)[1]
+        if self._plan.has_weak_hits or (layout.smooth and not deep):
+            octaves = np.frexp((np.minimum(distinct, layout.window) if layout.borrows else distinct) - 1)[1]
             precise = np.bincount(octaves[places])[octaves] * np.exp(-depth) >= _LIKELY_HITS
         if precise.any():
             found = self._scores(np.full(precise.sum(), depth - 0.05), distinct[precise], threads)

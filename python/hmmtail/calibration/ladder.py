@@ -13,7 +13,7 @@ import numpy as np
 
 from hmmtail import _core
 from hmmtail._core import Reduction
-from hmmtail.arrays import Floats, derive_seed
+from hmmtail.arrays import Floats, derive_seed, log_sum
 from hmmtail.calibration.curves import EMPTY, Curve
 from hmmtail.calibration.tables import BULK, ENDS, FAR_FROM, Sampled
 from hmmtail.engine import engine
@@ -48,6 +48,9 @@ _LARGEST_CELLS = 6e7  # of one draw; a pool then takes a second or two
 _LARGEST_TABLE = 6e6  # cells of the sampler's, at up to 48 bytes each
 
 _SHORT_HIT = 200.0  # residues, in that first pool. Less leaves too many draws in the bulk, and more too few above it.
+# From this length on, a local model's near pools lie this share of beta apart. Set beside plain draws for 24 queries.
+_ROOMY, _WIDE_STEP = 100, 0.1
+_WEIGHED_AT_ONCE = 64  # draws; two groups of the widest vectors
 _COLDEST = 40.0  # times the natural inverse temperature; by then every draw has the top score
 _FURTHER_POOLS = 3  # that may be put into one gap
 
@@ -92,6 +95,11 @@ class Ladder:
         else:
             yield from self._saddlepoints(curve)
 
+    @property
+    def _stays_wide(self) -> bool:
+        """Whether every pool is like the first. With so much room, a hit of any other would fill the sequence."""
+        return self.near and self.proposals.is_local and bool(np.sum(self.experiment.length) >= _ROOMY)
+
     def _saddlepoints(self, curve: Curve) -> Iterator[Sampled]:
         """Those above the curve, by a nat or more: the noise of two methods must not make a steep step."""
         assert isinstance(self.experiment.length, int)
@@ -123,23 +131,28 @@ class Ladder:
     def _step(self, pool: _Pool) -> float:
         """The mean score rises by spread^2 for a unit of beta, and -ln p by beta times that. Pools lie 2.5
         standard deviations apart."""
+        if self._stays_wide:
+            return _WIDE_STEP * pool.beta
         return min(max(2.5 / pool.spread, 0.05 * pool.beta), 0.6 * pool.beta)
 
     def _pool(self, beta: float, below: Curve) -> _Pool:
-        experiment, wide = self.experiment, self.proposals.is_local and not below
+        experiment, wide = self.experiment, self._stays_wide or (self.proposals.is_local and not below)
         effort = _NEAR if self.near else _MIDDLE
         fewest = experiment.affordable(_MOST_CELLS, 16, effort.fewest if wide else effort.fewest // 2)
         count = experiment.affordable(effort.cells * (_LENDER if self.lends else 1), fewest, effort.most)
-        scores, log_weights = self._draw(beta, count - count % 16, _SHORT_HIT if wide else math.inf)
-        if not (len(scores) and np.isfinite(scores + log_weights).all()):
+        count -= count % 16
+        scores, log_weights = self._draw(beta, count, wide)
+        weighed = scores[: len(log_weights)]
+        if not (len(scores) and np.isfinite(scores).all() and np.isfinite(log_weights).all()):
             return _Pool(beta, EMPTY, 0.0)
 
-        points, deviation = _core.smooth_tail(scores, log_weights, effort.degree + wide)
-        curve = Curve(points) or _plain_tail(scores, log_weights)
+        points, deviation = _core.smooth_tail(weighed, log_weights, count, effort.degree + wide)
+        curve = Curve(points) or _plain_tail(Weighted(weighed, log_weights, count))
         if curve:
             precise = np.flatnonzero(curve.errors <= max(1.6 * curve.errors.min(), effort.error))
             curve = curve.where(slice(precise[-1] + 1))  # the next pool serves better where this one thins out
-            curve = curve.where(curve.errors <= max(2 * effort.error, 0.03 * curve.neg_log_ps[0]))
+            largest = (4 if self._stays_wide else 2) * effort.error  # there, another pool would do no better
+            curve = curve.where(curve.errors <= max(largest, 0.03 * curve.neg_log_ps[0]))
         if deviation > 1:
             unseen = unseen_mass(deviation, count * math.exp(-(deviation**2)), count) / 2
             if unseen > 1 + 0.05 * max(curve.top, below.top):  # the proposal misses too much of the tail
@@ -148,26 +161,41 @@ class Ladder:
         spread = float(scores.std()) * experiment.model.unit * self.proposals.natural_beta
         return _Pool(beta, curve.finished(), spread if spread > 1e-3 else 0.0)
 
-    def _draw(self, beta: float, count: int, short_hit: float) -> tuple[Floats, Floats]:
-        """Scores, and log weights Z / (F Z(D)); none if the model cannot emit the length."""
+    def _draw(self, beta: float, count: int, wide: bool) -> tuple[Floats, Floats]:
+        """Scores, and the log weights Z / (F Z(D)) of the first of them; none if the model cannot emit the length.
+
+        Weighing is dear, so a wide pool is weighed from its highest score down, and only as far as the bulk.
+        """
         experiment, tilt = self.experiment, self.proposals.tilt(beta)
         model, scoring, background = experiment.model, experiment.scoring, experiment.source.background
         assert isinstance(background, Chain) and isinstance(experiment.length, int)
         weights, seed = self.proposals.weights.tilted(tilt), derive_seed(experiment.seed, repr(beta))
         log_z, batch, log_factors = weights.draw(
-            background.probabilities[0], experiment.length, count=count, short_hit=short_hit, seed=seed
+            background.probabilities[0],
+            experiment.length,
+            count=count,
+            short_hit=_SHORT_HIT if wide else math.inf,
+            seed=seed,
         )
         if log_z == -np.inf:
             return np.empty(0), np.empty(0)
         evaluated = model.evaluate(batch, scoring.reduction, scoring.tilt, experiment.threads)
-        is_score = scoring.reduction == Reduction.sum and tilt == Tilt()
-        log_sums = evaluated if is_score else weights.log_sums(batch, experiment.threads)
-        return model.to_scores(evaluated, batch.lengths[:1], scoring), log_z - log_factors - log_sums
+        scores = model.to_scores(evaluated, batch.lengths[:1], scoring)
+        if scoring.reduction == Reduction.sum and tilt == Tilt():
+            return scores, log_z - log_factors - evaluated
+        order, weigh, log_weights = np.argsort(-scores, kind="stable"), weights.weigher(experiment.threads), np.empty(0)
+        scores, step = scores[order], _WEIGHED_AT_ONCE if wide else count
+        while (done := len(log_weights)) < count:
+            some = order[done : done + step]
+            log_weights = np.append(log_weights, log_z - log_factors[some] - weigh(batch.take(some)))
+            above = log_weights[scores[: len(log_weights)] > scores[min(len(log_weights), count - 1)]]
+            if wide and len(above) >= step and log_sum(above) > math.log(count) - _core.LOWEST_SMOOTHED:
+                return scores, above
+        return scores, log_weights
 
 
-def _plain_tail(scores: Floats, log_weights: Floats) -> Curve:
+def _plain_tail(weighted: Weighted) -> Curve:
     """For a tail with steps, from the pool's third-lowest score to where three draws are left."""
-    weighted = Weighted(scores, log_weights, len(scores))
     curve = Curve.of(weighted)
     return (
         curve.where((curve.scores >= lowest_tie(weighted.scores[2])) & (curve.errors <= 0.6))

@@ -180,7 +180,7 @@ class QueryAlignment(GraphModel, Alignment, HitModel, Locator):
         transitions[-1, 1:] = -np.inf
         emissions, mode = self.emission_scores[:-1, : len(self.alphabet)], _core.Mode.__members__["local"]
         weights = Plan7Weights(transitions, emissions, mode, multihit=False, flank_beta=0.0)
-        return HitProposals(weights, self.natural_beta, first_beta=0.95, stiffness=1.45, power=0.8, warming=0.12)
+        return HitProposals(weights, self.natural_beta, first_beta=0.95, stiffness=1.4, power=0.8, warming=0.08)
 
     def locality(self, scoring: Scoring) -> Locality:
         """Where gaps are cheap, or residues usually match, an alignment can stretch over any length."""

@@ -1,6 +1,7 @@
 """Proposals for the models whose hits a Plan7 profile can draw: profiles themselves, and queries."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 from hmmtail import _core
@@ -40,9 +41,10 @@ class Plan7Weights(NamedTuple):
         log_z, rows, log_factors = _core.draw_hits(*self, frequencies, short_hit, count, length, seed, engine(1))
         return HitDraws(log_z, Batch.of_rows(rows), log_factors)
 
-    def log_sums(self, batch: Batch, threads: int | None) -> Floats:
-        """log Z(D), the weight of all paths."""
-        return _core.Plan7(*self).score(Reduction.sum, batch, engine(threads))
+    def weigher(self, threads: int | None) -> Callable[[Batch], Floats]:
+        """What gives log Z(D), the weight of all paths."""
+        native = _core.Plan7(*self)
+        return lambda batch: native.score(Reduction.sum, batch, engine(threads))
 
 
 class HitProposals(NamedTuple):
