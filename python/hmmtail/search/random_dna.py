@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmtail import _core
-from hmmtail.arrays import Floats, derive_seed
+from hmmtail.arrays import Floats, derive_seed, log
 from hmmtail.engine import engine
 from hmmtail.models.batch import Batch
 from hmmtail.models.frameshift import codon_profile
 from hmmtail.models.profile.profile import II, IM, MI
-from hmmtail.search.nucleotides import codons_of
+from hmmtail.models.profile.proposals import Plan7Weights
+from hmmtail.search.nucleotides import codons_of, translate
 
 # bench/frameshifts.py counts the chance hits that these give.
 _DRAWS, _CHEAP_CODONS = 384, 32  # a shorter window gets more draws, for the same cost
@@ -81,29 +81,35 @@ def draw(
     tilted = [(each := (odds + 1e-9) ** power) / (each @ noise)[:, None] for power in _POWERS]
     information = [float(np.mean((each * np.log(each)) @ noise)) for each in tilted]
     sharper = min(int(np.sum(np.multiply(information, codons) < _FULL_WINDOW)), len(_POWERS) - 1)
-    proposals = [_proposal(transitions, tilted[i], information[i], shift) for i in sorted({0, sharper})]
+    proposals = [_Proposal(transitions, tilted[i], information[i], shift) for i in sorted({0, sharper})]
     count = _DRAWS * max(_CHEAP_CODONS // codons, 1)
     given = base_frequencies(gc), plain_codons(table), 1 if shift else 3, count, 3 * codons
     log_zs, rows = zip(
-        *(each.draw(*given, derive_seed(seed, i), engine(1)) for i, each in enumerate(proposals)), strict=True
+        *(each.native.draw(*given, derive_seed(seed, i), engine(1)) for i, each in enumerate(proposals)), strict=True
     )
     bases = Batch.of_rows(np.vstack(rows))
-    codes = codons_of(bases, table)
-    if not shift:  # the other frames get a code that no node emits
-        codes = Batch(
-            np.where(np.arange(len(codes.values)) % 3, odds.shape[1], codes.values), bases.starts, bases.lengths
-        )
-    ratios = [each.sum(codes, None, engine(1)) - log_z for each, log_z in zip(proposals, log_zs, strict=True)]
+    codes = codons_of(bases, table) if shift else first_frames(bases, table)
+    ratios = [each.log_sums(codes) - log_z for each, log_z in zip(proposals, log_zs, strict=True)]
     return Draws(bases, np.exp(-np.logaddexp.reduce(ratios)) / count)
 
 
-def _proposal(transitions: Floats, odds: Floats, information: float, shift: float) -> _core.CodonProfile:
-    """`information` is the nats that a node's emission gains, on average."""
-    fade = np.exp(-max(information - _GAP_COST, information / 3, 0.05) / _USUAL_HIT)
-    transitions = transitions.copy()
-    transitions[:, [MI, II]] *= fade
-    transitions[transitions[:, II] >= 1, IM] = 0  # an insert that never ends has no place in a short draw
-    return codon_profile(transitions, odds * fade * (1 - 2 * shift), shift * fade, np.ones(20))
+def first_frames(bases: Batch, table: NDArray[np.uint8]) -> Batch:
+    return translate(bases, table).take(slice(None, None, 3))
+
+
+class _Proposal:
+    def __init__(self, transitions: Floats, odds: Floats, information: float, shift: float) -> None:
+        """`information` is the nats that a node's emission gains, on average."""
+        fade = np.exp(-max(information - _GAP_COST, information / 3, 0.05) / _USUAL_HIT)
+        transitions, odds = transitions.copy(), odds * fade * (1 - 2 * shift)
+        transitions[:, [MI, II]] *= fade
+        transitions[transitions[:, II] >= 1, IM] = 0  # an insert that never ends has no place in a short draw
+        self.native = codon_profile(transitions, odds, shift * fade, np.ones(20))
+        self._in_frame = None if shift else Plan7Weights.of_bare_hit(log(transitions), log(odds))
+
+    def log_sums(self, codes: Batch) -> Floats:
+        """Over the paths in each sequence: of a code for each base, or without frameshifts, for each codon."""
+        return self._in_frame.weigher(1)(codes) if self._in_frame else self.native.sum(codes, None, engine(1))
 
 
 def credit(

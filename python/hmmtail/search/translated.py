@@ -23,7 +23,7 @@ from hmmtail.models.profile.proposals import HitModel
 from hmmtail.search import random_dna
 from hmmtail.search.columns import Table
 from hmmtail.search.database import Slab
-from hmmtail.search.nucleotides import codon_table, translate
+from hmmtail.search.nucleotides import codon_table
 from hmmtail.search.random_dna import Credit
 from hmmtail.search.view import Pieces, Places
 from hmmtail.significance.predictor import predictor_for
@@ -181,7 +181,7 @@ class TranslatedTail:
 
     def score_draws(self, bases: Batch) -> tuple[Floats, Floats]:
         """The scores and biases, as a search would find them in these windows."""
-        batch = translate(bases, self.table).take(slice(None, None, 3))
+        batch = random_dna.first_frames(bases, self.table)
         scores = self.significance.score(batch)
         return scores, self.significance.bias(batch, scores)
 

@@ -178,8 +178,7 @@ class QueryAlignment(GraphModel, Alignment, HitModel, Locator):
         opening, extending = self._gap_weights(1.0)
         transitions = np.tile([0, 0, opening, opening, 0, extending, 0, extending], (self.size, 1))
         transitions[-1, 1:] = -np.inf
-        emissions, mode = self.emission_scores[:-1, : len(self.alphabet)], _core.Mode.__members__["local"]
-        weights = Plan7Weights(transitions, emissions, mode, multihit=False, flank_beta=0.0)
+        weights = Plan7Weights.of_bare_hit(transitions, self.emission_scores[:-1, : len(self.alphabet)])
         return HitProposals(weights, self.natural_beta, first_beta=0.95, stiffness=1.4, power=0.8, warming=0.08)
 
     def locality(self, scoring: Scoring) -> Locality:

@@ -29,6 +29,11 @@ class Plan7Weights(NamedTuple):
     multihit: bool
     flank_beta: float
 
+    @classmethod
+    def of_bare_hit(cls, transitions: Floats, emissions: Floats) -> "Plan7Weights":
+        """One local hit, between flanks that weigh nothing."""
+        return cls(transitions, emissions, _core.Mode.__members__["local"], multihit=False, flank_beta=0.0)
+
     def tilted(self, tilt: Tilt) -> "Plan7Weights":
         return self._replace(
             transitions=scale_scores(self.transitions, tilt.transition),
