@@ -29,6 +29,7 @@ from hmmtail.significance.significance import predicted
 _LONG_TILE, _SHORT_TILE = 8, 2  # windows
 _MARGIN = 0.7  # nats that a location may score less in its tile than in its window, beyond the cost of entry
 _NOISY = 1  # rows by chance, from which the bar of translated DNA may lie in the bulk of the scores of genes
+_WEAK = 3  # nats above its bar, up to which the adjustment seldom stops a tile of the E. coli genome
 _TRIED_TILES, _MOSTLY = 32, 0.5  # a long tile costs about half as much as its short ones
 _ANY = np.array(-np.inf)
 
@@ -169,11 +170,31 @@ class _Strand:
         return weak["piece"][scores < weak["lowest"]]
 
     def _may_hold_more(self, tiles: Pieces, filtered: bool) -> Bools:
-        """Both before and after they are adjusted."""
+        """Both before and after they are adjusted. A weak tile of protein is quicker to decode than to adjust."""
         targets, promising = self._targets(tiles.batch), np.zeros(len(tiles.batch), bool)
-        rows = self._select(targets, tiles, margins=self._margins(targets) if filtered else None)
+        margins, model = self._margins(targets) if filtered else None, self._search.block.models[0]
+        rows = self._select(targets, tiles, margins=margins, adjust=not self._is_noisy)
+        if (
+            self._is_noisy
+            and (strong := (rows["score"] - rows["lowest"]) * model.natural_beta * model.unit > _WEAK).any()
+        ):
+            rows["bias"][strong] = self._scores(tiles.batch.take(rows["piece"][strong]))["bias"]
         promising[rows["piece"][self._search.may_pass(rows)]] = True
         return promising
+
+    def _scores(self, batch: Batch, adjust: bool = True) -> Table:
+        return table(ROW, self._stages.select(self._targets(batch), _ANY, adjust=adjust))
+
+    def _window_scores(self, windows: Batch, places: Places, lowest: Floats, needed: Bools) -> Table:
+        """Most that lie in genes fail by their plain scores, and get no bias unless it is `needed`."""
+        if not self._is_noisy:
+            return self._scores(windows)
+        rows, highest = self._scores(windows, adjust=False), self._search.log10_p[0]
+        some = rows[tried := np.flatnonzero((rows["score"] >= lowest) & ~needed)]
+        self._search.look_up_at(places.take(tried), some["model"], windows.take(tried), some, highest)
+        if len(adjusted := np.union1d(np.flatnonzero(needed), tried[some["log10_p"] <= highest])):
+            rows["bias"][adjusted] = self._scores(windows.take(adjusted))["bias"]
+        return rows
 
     def _rounds(self, tiles: Tiles, forced: Bools) -> Iterator[tuple[Found, Bools]]:
         """Masks the tiles in place. Those that are `forced` give their first locations even if these do not pass."""
@@ -196,23 +217,25 @@ class _Strand:
                 meets[wanted],
                 self._targets(windows.take(wanted)),
             )
-            tile, rows = domains["row"], table(ROW, self._stages.select(scored, _ANY))
+            tile = domains["row"]
+            pieces = tiles.pieces.cut(tile, offsets, scored.batch.lengths)._replace(batch=scored.batch)
+            edges_on_target = tiles.pieces.on_target(tile, domains["start"], domains["end"])
+            places = Places(self._slab.batch.take(pieces.target), *edges_on_target, pieces.strand)
+            # nhmmer, on whose hits a curated cut-off was set, decodes once.
+            again = np.zeros(len(batch), bool) if self._curated else self._may_hold_more(tiles.pieces, filtered=True)
+            needed = forced[tile] | again[tile] | self._curated
+            rows = self._window_scores(scored.batch, places, lowest[tile], needed)
             if unmasked is not None:
                 matters = ((rows["score"] >= lowest[tile]) | forced[tile]) & (rows["bias"] > 0)
                 which = np.flatnonzero(has_neighbours[wanted] & matters)
                 wholes = unmasked.cut(tile[which], offsets[which], scored.batch.lengths[which])
                 rows["bias"][which] = self._bias_among_copies(rows[which], scored.batch.take(which), wholes)
-            # nhmmer, on whose hits a curated cut-off was set, decodes once.
-            again = np.zeros(len(batch), bool) if self._curated else self._may_hold_more(tiles.pieces, filtered=True)
 
             # A weak score is dear to look up, since the bulk of the scores at its length must then be sampled.
-            asked = (rows["score"] - rows["bias"] >= lowest[tile]) | forced[tile] | again[tile] | self._curated
-            pieces = tiles.pieces.cut(tile, offsets, scored.batch.lengths)._replace(batch=scored.batch)
+            asked = (rows["score"] - rows["bias"] >= lowest[tile]) | needed
             rows, domains, tile, offsets, meets = (each[asked] for each in (rows, domains, tile, offsets, meets))
-            edges_on_target = tiles.pieces.on_target(tile, domains["start"], domains["end"])
-            places = Places(self._slab.batch.take(pieces.target[asked]), *edges_on_target, pieces.strand)
             highest = 0 if search.selection.all_targets else search.log10_p[0]
-            search.look_up_at(places, rows["model"], scored.batch.take(asked), rows, highest)
+            search.look_up_at(places.take(asked), rows["model"], scored.batch.take(asked), rows, highest)
             middles = (domains["start"] + domains["end"]) // 2
             passing = (tiles.own_start[tile] <= middles) & (middles < tiles.own_end[tile]) & search.passes(rows) & meets
 
@@ -238,10 +261,7 @@ class _Strand:
         """
         if not len(rows):
             return rows["bias"]
-        alone, together = (
-            self._stages.select(self._targets(each), _ANY)
-            for each in (Batch(windows.values, windows.starts, windows.lengths), wholes)
-        )
+        alone, together = map(self._scores, (Batch(windows.values, windows.starts, windows.lengths), wholes))
         uncovered = rows["score"] - (together["score"] - together["bias"])
         return np.minimum(rows["bias"], np.maximum(alone["bias"], uncovered))
 

@@ -50,6 +50,9 @@ class Places(NamedTuple):
     end: Ints
     strand: int
 
+    def take(self, which: Ints | Bools) -> "Places":
+        return Places(self.targets.take(which), self.start[which], self.end[which], self.strand)
+
 
 class Tiles(NamedTuple):
     """Pieces that overlap by a window. Each answers for the locations whose middles lie in its own range."""
