@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmtail.arrays import Floats, derive_seed, log
+from hmmtail.arrays import Floats, Ints, derive_seed, log
 from hmmtail.engine import engine
 from hmmtail.models.batch import Batch
 from hmmtail.models.frameshift import codon_profile
@@ -25,6 +25,7 @@ _FULL_WINDOW = 25  # nats that a sharper profile gains in all of a window; a hit
 _USUAL_HIT = 9  # nats; stronger ones are drawn less often than their weight says
 _GAP_COST = 0.15  # nats that a hit loses for each codon, about
 _HIGHEST_P, _LOWEST_P = 0.4, 1e-12  # the range in which a credit is measured
+_HIGHEST_PLAIN_P = 0.6  # of a draw that is adjusted; for 33 profiles, the others moved a credit by 0.02 bits (rms)
 _FEWEST_BEYOND = 8  # draws above the highest score that is used
 _POINTS, _BLUR = 32, 0.12  # scores at which it is measured; the kernel that smooths them, as a share of their number
 
@@ -112,6 +113,17 @@ class _Proposal:
         return self._in_frame.weigher(1)(codes) if self._in_frame else self.native.sum(codes, None, engine(1))
 
 
+def above_bulk(scores: Floats, weights: Floats, trials: float) -> Ints:
+    """The draws that bear on a credit, even once their biases are taken off."""
+    order = np.argsort(-scores)
+    return order[: np.searchsorted(_tails(weights[order], trials), _HIGHEST_PLAIN_P) + 1]
+
+
+def _tails(weights: Floats, trials: float) -> Floats:
+    """The p-value in a window at each draw, from the highest score down."""
+    return -np.expm1(trials * np.log1p(-np.minimum(np.cumsum(weights), 0.999)))
+
+
 def credit(
     scores: Floats, weights: Floats, trials: float, protein_log10_p: Callable[[Floats], Floats], reach: float
 ) -> Credit:
@@ -119,7 +131,7 @@ def credit(
     order = np.argsort(-scores)[: np.isfinite(scores).sum()]
     falling, firsts = np.unique(-scores[order], return_index=True)  # equal scores all count for each other
     lasts = np.append(firsts[1:], len(order))[: len(firsts)] - 1
-    p = -np.expm1(trials * np.log1p(-np.minimum(np.cumsum(weights[order])[lasts], 0.999)))
+    p = _tails(weights[order], trials)[lasts]
     used = (lasts >= _FEWEST_BEYOND) & (p >= _LOWEST_P) & (p <= _HIGHEST_P)
     if used.sum() < 2:
         return NO_CREDIT

@@ -1,5 +1,7 @@
 """The scores and p-values of locations whose hits may change their frame."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hmmtail.arrays import LN2, Floats, Ints
@@ -43,11 +45,12 @@ class ShiftedTail(TranslatedTail):
         adjusted = shifted.sums(spans, threads, predicted.predictions.take(rows, axis=0, mode="clip"))
         return sums, np.maximum(sums - adjusted, 0) / LN2
 
-    def score_draws(self, bases: Batch) -> tuple[Floats, Floats]:
+    def score_draws(self, bases: Batch) -> tuple[Floats, Callable[[Ints], Floats]]:
         windows = codons_of(bases, self.table)
         found = self.shifted.locate(windows, self.significance.threads)
-        sums, bias = self.weigh(windows, *padded(windows, found.start, found.end))
-        return self.shifted.to_scores(sums, windows.lengths // 3), bias
+        firsts, spans = padded(windows, found.start, found.end)
+        scores = self.shifted.to_scores(self.shifted.sums(spans, self.significance.threads), windows.lengths // 3)
+        return scores, lambda some: self.weigh(windows.take(some), firsts[some], spans.take(some))[1]
 
     def gene_credits(self, scored: Table, codons: Ints) -> Floats:
         """A protein's score does not pay for staying in the flanks where its hit lies."""

@@ -7,7 +7,7 @@ and the share of G and C come from the location's own surroundings, so no other 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ from hmmtail.search.view import Pieces, Places
 from hmmtail.significance.predictor import predictor_for
 from hmmtail.significance.significance import Significance
 
-_VERSION = 2  # of cached credits; raise it when their sampling, or the adjusted score, changes
+_VERSION = 3  # of cached credits; raise it when their sampling, or the adjusted score, changes
 _GC_KNOTS = np.linspace(0.25, 0.75, 6)
 _GC_BASES = 384  # on each side of a location's middle
 _FLANK = 240  # bases on each side that say whether a location is in a gene
@@ -179,11 +179,11 @@ class TranslatedTail:
         weights = proposals.weights.tilted(proposals.tilt(1.0))
         return np.exp(weights.transitions), np.exp(weights.emissions)
 
-    def score_draws(self, bases: Batch) -> tuple[Floats, Floats]:
-        """The scores and biases, as a search would find them in these windows."""
+    def score_draws(self, bases: Batch) -> tuple[Floats, Callable[[Ints], Floats]]:
+        """The scores that a search would find in these windows, and what gives the biases of some of them."""
         batch = random_dna.first_frames(bases, self.table)
         scores = self.significance.score(batch)
-        return scores, self.significance.bias(batch, scores)
+        return scores, lambda some: self.significance.bias(batch.take(some), scores[some])
 
     def _credits_at(self, scores: Floats, bias: Floats, codons: Ints, gc: Floats) -> Floats:
         """For the adjusted scores, and for the plain ones."""
@@ -217,10 +217,12 @@ class TranslatedTail:
         odds = np.pad(odds, [(0, 0), (0, len(self.alphabet.all_symbols) - odds.shape[1])])
         seed = derive_seed(self._seed, model.fingerprint, f"{gc:.2f}", drawn)
         draws = random_dna.draw(transitions, odds, self.shift, self.table, gc, drawn, seed)
-        scores, bias = self.score_draws(draws.bases)
+        scores, bias_of = self.score_draws(draws.bases)
         locality = model.locality(calibration.scoring)
         scores = scores - locality.entry_cost * math.log2(codons / drawn)
         trials = (1 + (codons - drawn) / max(drawn - locality.hit_length, 1)) / self.frames
+        bias, some = np.zeros(len(scores)), random_dna.above_bulk(scores, draws.weights, trials)
+        bias[some] = bias_of(some)
 
         def credit(scores: Floats) -> Credit:
             def protein_log10_p(others: Floats) -> Floats:
