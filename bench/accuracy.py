@@ -2,7 +2,7 @@
 
 python bench/accuracy.py [PROFILES]
 
-It takes about five minutes. Each length has the next profile of the file.
+It takes about five minutes. Each length has the next profile of the file, or the next protein as its query.
 """
 
 import itertools
@@ -14,7 +14,8 @@ from collections import defaultdict
 import numpy as np
 
 import hmmtail as ht
-from common import DATA
+from common import DATA, PROTEOME
+from hmmtail.io.sequences import read_records
 
 LOG10_RATES = -1, -3, -6, -12, -25, -60, -150, -300
 CASES = {
@@ -22,6 +23,7 @@ CASES = {
     ("local", "max"): (25, 110, 600),
     ("glocal", "forward"): (10, 25, 45, 70, 150, 420, 3000),
     ("global", "forward"): (25, 200),
+    ("query", "max"): (20, 70, 180, 330, 600, 1200, 4000),
 }
 
 
@@ -48,11 +50,14 @@ if __name__ == "__main__":
     hmms = itertools.cycle(
         model.hmm for model in ht.load_all(sys.argv[1] if sys.argv[1:] else DATA / "hmms/txt/RREFam.hmm")
     )
+    queries = (record.text.rstrip("*") for record in read_records(PROTEOME))
     by_rate = defaultdict(list)
     with tempfile.TemporaryDirectory() as os.environ["HMMTAIL_CACHE"]:
         for (mode, kind), lengths in CASES.items():
             for length in lengths:
-                model = ht.load(next(hmms), mode=mode)
+                model = (
+                    ht.Alignment("BLOSUM62", query=next(queries)) if mode == "query" else ht.load(next(hmms), mode=mode)
+                )
                 found = {rate: pair for rate in LOG10_RATES if (pair := miss(model, kind, length, rate))}
                 for rate, pair in found.items():
                     by_rate[rate].append(pair)

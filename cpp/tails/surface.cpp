@@ -14,6 +14,8 @@ constexpr double residues_a_nat = 8;    // a chance hit at -ln p = u fits in 8u 
 constexpr double crowded_residues = 3;  // with fewer residues a nat than this, hits fill the sequence
 constexpr double least_crowded = 24;    // the -ln p below which they never do
 constexpr double lone_hit = 9;          // the -ln p from which the rest of a sequence adds nothing to its best hit
+constexpr double vague = 1.5;           // an error of the far part that is several times a near part's
+constexpr double near_reach = 60;       // the -ln p up to which a hit fits in the shortest window
 
 double log_add(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
 
@@ -75,9 +77,20 @@ std::optional<Span> Surface::span_of(std::int64_t length) {
   return Span{length, length, Rule::log};
 }
 
+// In a long target, a long query's saddlepoints may start far out. Its near part then says more, up to where they do.
 Value Surface::at(std::int64_t length, double neg_log_p) {
   const Layout& layout = table_.layout;
-  far_only_ = neg_log_p >= layout.far_from, deep_ = neg_log_p >= layout.deep_from(length);
+  const Value value = from_parts(length, neg_log_p, neg_log_p >= layout.far_from);
+  const bool has_both = effort_ == Effort::full && far_only_ && layout.smooth && layout.far_knots > 0;
+  if (!has_both || neg_log_p > near_reach || value.support != Support::sampled || value.error < vague) return value;
+  const Value near = from_parts(length, neg_log_p, false);
+  return near.support == Support::missing || (near.support == Support::sampled && near.error < value.error) ? near
+                                                                                                            : value;
+}
+
+Value Surface::from_parts(std::int64_t length, double neg_log_p, bool far_only) {
+  const Layout& layout = table_.layout;
+  far_only_ = far_only, deep_ = neg_log_p >= layout.deep_from(length);
   const bool cheap = effort_ != Effort::full,
              close_knots = effort_ == Effort::close || (!cheap && far_only_ && layout.far_knots > 0);
   const std::int64_t wanted = close_knots ? -length : length;

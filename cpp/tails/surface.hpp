@@ -59,6 +59,7 @@ class Surface {
   // Nothing if a rule is missing.
   std::optional<Span> span_of(std::int64_t length);
 
+  Value from_parts(std::int64_t length, double neg_log_p, bool far_only);
   Value below_both(const Span& span, std::int64_t length, double neg_log_p);
   Value between(const Span& span, std::int64_t length, double neg_log_p, const Span& outer);
   Value crowded(const Span& span, std::int64_t length, double neg_log_p);

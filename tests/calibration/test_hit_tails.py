@@ -109,6 +109,17 @@ def test_a_long_query_has_the_far_tail_that_blast_states(size, length):
     assert (found.log10_p < expected + 0.7 + 2 * found.error).all()
 
 
+def test_a_query_whose_saddlepoints_start_far_out_has_its_near_tail_instead():
+    """Its many serines let a chance hit grow long at a low tilt."""
+    text = random_text(np.random.default_rng(0), "".join(AMINO) + "S" * 10, 800)
+    model, length = ht.Alignment("BLOSUM62", query=text), 1500
+    calibration = ht.calibrate(model)
+    score = np.ceil(calibration.threshold(1e-7, length))
+    found, direct = calibration.look_up(score, length), ht.false_positive_rate(model, score, length, samples=3000)
+    assert found.converged and found.error < 0.5
+    assert found.log10_p == pytest.approx(direct.log10, abs=3 * np.hypot(found.error, 0.2))
+
+
 @pytest.mark.parametrize("length", [30_000, 10**6, 10**8])
 def test_a_vast_target_has_about_the_tail_of_a_long_one(length):
     """Each hit costs as much more as it has more places, so once all have room, the length hardly matters."""
