@@ -174,6 +174,7 @@ Cumulants::Pool Cumulants::pool_of(int step, std::int64_t length, bool rough) co
     if (t > one_hit_to && has_room && cells > 4 * large_draw) return {step, length, 8};
     if (rough) return {step, length, usual_draws / 2};
   }
+  // A query's cold draws vary little, and only the slow form of the sum can weigh them.
   if (!subject_.null_length && t > 2 && length > 128 && cells > large_draw / 2) return {step, length, 4};
   const bool precise = t < 1 || (!subject_.is_local() && length < 128);  // it serves a -ln p below about 30 by itself
   if (precise && !rough && t > 1.2 && length <= 64) return {step, length, most_draws};
@@ -186,7 +187,8 @@ std::vector<std::int64_t> Cumulants::shared_lengths(double t, std::int64_t lengt
   if (length <= own_pools_to) return {length};
   const double nodes = subject_.profile.nodes;
   const bool snug = !subject_.is_local() && t > 1 && nodes >= 64;  // a cold hit has few inserts
-  const double local = is_noisy(subject_, t) ? std::max(local_room, nodes) : local_room;
+  const double local =
+      is_noisy(subject_, t) ? std::max(local_room, std::min(nodes, most_cells / nodes / 2)) : local_room;
   const double room = subject_.is_local() ? local : snug ? nodes : std::max(1.4 * nodes, 64.0);
   std::int64_t low = 0, high = own_pools_to;
   for (int halves = 0; high < length && high < room && (high < 64 || high * nodes < most_cells / M_SQRT2);) {

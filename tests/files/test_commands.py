@@ -284,6 +284,13 @@ def test_help_lists_every_command_without_numpy():
     assert result.returncode == 0 and all(name in result.stdout for name in COMMANDS)
 
 
+def test_a_scan_without_side_files_starts_without_pyhmmer():
+    assert in_a_process("from hmmtail.cli import main; main(['demo', '--save', '.'])").returncode == 0
+    arguments = ["scan", "demo.hmm", "demo.fa", "-E", "1e-9"]
+    result = in_a_process(f"import sys; sys.modules['pyhmmer'] = None; from hmmtail.cli import main; main({arguments})")
+    assert result.returncode == 0 and "seq0842" in result.stdout
+
+
 def test_a_missing_extra_is_named():
     arguments = ["plot", "m.hmm", "--length", "9", "-o", "p.png"]
     result = in_a_process(
