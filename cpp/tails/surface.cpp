@@ -80,12 +80,13 @@ std::optional<Span> Surface::span_of(std::int64_t length) {
 // In a long target, a long query's saddlepoints may start far out. Its near part then says more, up to where they do.
 Value Surface::at(std::int64_t length, double neg_log_p) {
   const Layout& layout = table_.layout;
+  before_far_ = false;
   const Value value = from_parts(length, neg_log_p, neg_log_p >= layout.far_from);
   const bool has_both = effort_ == Effort::full && far_only_ && layout.smooth && layout.far_knots > 0;
-  if (!has_both || neg_log_p > near_reach || value.support != Support::sampled || value.error < vague) return value;
+  const double error = before_far_ ? INFINITY : value.error;
+  if (!has_both || neg_log_p > near_reach || value.support != Support::sampled || error < vague) return value;
   const Value near = from_parts(length, neg_log_p, false);
-  return near.support == Support::missing || (near.support == Support::sampled && near.error < value.error) ? near
-                                                                                                            : value;
+  return near.support == Support::missing || (near.support == Support::sampled && near.error < error) ? near : value;
 }
 
 Value Surface::from_parts(std::int64_t length, double neg_log_p, bool far_only) {
@@ -238,6 +239,7 @@ Value Surface::at_knot(std::int64_t length, double neg_log_p, double first_neg_l
   }
   if (first_neg_log_p > 0 || far_only_ || (cheap && !bare)) {
     if (lacks(knot.far)) return need(Part::far, first_neg_log_p, neg_log_p);
+    before_far_ |= !knot.far.points.empty() && neg_log_p < knot.far.points.front().neg_log_p;
     return cheap ? lower_estimate(knot.far, neg_log_p) : on_curve(knot.far, neg_log_p);
   }
   if (knot.near.end == End::open && (knot.near.points.empty() || neg_log_p > knot.near.top())) {

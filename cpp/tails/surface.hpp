@@ -74,6 +74,7 @@ class Surface {
   std::int64_t spanned_ = 0;  // the length whose knots were last found; negated for the far part's own
   std::optional<Span> span_;
   bool far_only_ = false, deep_ = false;  // for the -ln p that `at` was asked
+  bool before_far_ = false;               // whether a far part that served it starts beyond it
   std::vector<double> log_means_[2];      // of log_mean_below so far, by `sample_bulk`
 };
 

@@ -120,6 +120,17 @@ def test_a_query_whose_saddlepoints_start_far_out_has_its_near_tail_instead():
     assert found.log10_p == pytest.approx(direct.log10, abs=3 * np.hypot(found.error, 0.2))
 
 
+@pytest.mark.parametrize("size", [600, 900, 1200, 1600])
+@pytest.mark.parametrize("doubled", ["", "AGP"])
+def test_the_p_value_of_a_long_query_has_no_plateau(size, doubled):
+    """By BLAST's constants it falls by 2.3 orders in 20 points."""
+    noise = ht.Alignment("BLOSUM62").background.frequencies * [1 + (each in doubled) for each in AMINO]
+    text = "".join(np.random.default_rng(size).choice(list(AMINO), size, p=noise / noise.sum()))
+    model = ht.Alignment("BLOSUM62", query=text)
+    log10_p, _ = ht.calibrate(model).log10_p(np.arange(70, 170), np.array([[500], [1000], [3000]]))
+    assert (log10_p[:, :-20] - log10_p[:, 20:]).min() > 0.8
+
+
 @pytest.mark.parametrize("length", [30_000, 10**6, 10**8])
 def test_a_vast_target_has_about_the_tail_of_a_long_one(length):
     """Each hit costs as much more as it has more places, so once all have room, the length hardly matters."""

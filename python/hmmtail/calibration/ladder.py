@@ -38,7 +38,7 @@ class _Effort(NamedTuple):
     error: float  # of -ln p; a piece ends where its error is above this and well above its least
 
 
-# A local model's first pool spans many nats, and so gets one more degree. Other pools need half as many draws.
+# A local model's first pool is wide: it spans many nats, and gets one more degree. Others need half as many draws.
 _NEAR = _Effort(cells=3e7, fewest=576, most=1024, degree=3, error=0.13)
 _MIDDLE = _Effort(cells=8e6, fewest=128, most=1024, degree=2, error=0.3)
 _LENDER = 5  # times the cells, for a length that serves all longer ones
@@ -47,7 +47,7 @@ _MOST_CELLS = 1e9  # a pool that would take more has fewer draws still, down to 
 _LARGEST_CELLS = 6e7  # of one draw; a pool then takes a second or two
 _LARGEST_TABLE = 6e6  # cells of the sampler's, at up to 48 bytes each
 
-_SHORT_HIT = 200.0  # residues, in that first pool. Less leaves too many draws in the bulk, and more too few above it.
+_SHORT_HIT = 200.0  # residues, in a wide pool. Less leaves too many draws in the bulk, and more too few above it.
 # From this length on, a local model's near pools lie this share of beta apart. Set beside plain draws for 24 queries.
 _ROOMY, _WIDE_STEP = 100, 0.1
 _WEIGHED_AT_ONCE = 64  # draws; two groups of the widest vectors

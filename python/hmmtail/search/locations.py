@@ -1,9 +1,9 @@
 """Hits in nucleotide sequences of any length: a row for each location, on either strand or in any reading frame.
 
 Long overlapping tiles are scored, and then the short tiles of each promising one. The domains of a short tile that is
-still promising once it is adjusted are its locations. These are masked, and the tile is tried again. A location is
-scored in a window of one fixed length, in which the others found so far are masked; a shorter target is its own window.
-A looser cut-off only adds rounds, so it changes no location's score.
+still promising, once any adjustment is made, are its locations. These are masked, and the tile is tried again. A
+location is scored in a window of one fixed length, in which the others found so far are masked; a shorter target is its
+own window. A looser cut-off only adds rounds, so it changes no location's score.
 """
 
 from collections.abc import Iterator
