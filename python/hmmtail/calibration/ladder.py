@@ -5,7 +5,7 @@ The engine's saddlepoints (cpp/tails/far.hpp) take over where the ladder ends.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -183,15 +183,23 @@ class Ladder:
         scores = model.to_scores(evaluated, batch.lengths[:1], scoring)
         if scoring.reduction == Reduction.sum and tilt == Tilt():
             return scores, log_z - log_factors - evaluated
-        order, weigh, log_weights = np.argsort(-scores, kind="stable"), weights.weigher(experiment.threads), np.empty(0)
-        scores, step = scores[order], _WEIGHED_AT_ONCE if wide else count
-        while (done := len(log_weights)) < count:
-            some = order[done : done + step]
-            log_weights = np.append(log_weights, log_z - log_factors[some] - weigh(batch.take(some)))
-            above = log_weights[scores[: len(log_weights)] > scores[min(len(log_weights), count - 1)]]
-            if wide and len(above) >= step and log_sum(above) > math.log(count) - _core.LOWEST_SMOOTHED:
-                return scores, above
-        return scores, log_weights
+        order, weigher = np.argsort(-scores, kind="stable"), weights.weigher(experiment.threads)
+
+        def weigh(ranks: slice) -> Floats:
+            return log_z - log_factors[order[ranks]] - weigher(batch.take(order[ranks]))
+
+        return scores[order], _weighed_to_bulk(scores[order], weigh) if wide else weigh(slice(None))
+
+
+def _weighed_to_bulk(falling: Floats, weigh: Callable[[slice], Floats]) -> Floats:
+    """The log weights of the first of these scores, until they reach the bulk. Equal scores are not parted."""
+    log_weights = np.empty(0)
+    for end in range(_WEIGHED_AT_ONCE, len(falling), _WEIGHED_AT_ONCE):
+        log_weights = np.append(log_weights, weigh(slice(len(log_weights), end)))
+        above = log_weights[falling[:end] > falling[end]]
+        if len(above) >= _WEIGHED_AT_ONCE and log_sum(above) > math.log(len(falling)) - _core.LOWEST_SMOOTHED:
+            return above
+    return np.append(log_weights, weigh(slice(len(log_weights), None)))
 
 
 def _plain_tail(weighted: Weighted) -> Curve:

@@ -52,12 +52,13 @@ class _Strand:
         self._search, self._slab, self._pieces, self._window = search, slab, pieces, search.view.window
         self._stages, self._curated = search.stages(pieces.strand), bool(search.is_curated[0])
         self._alphabet, self._background = search.view.alphabet, search.backgrounds[pieces.strand]
+        model = search.block.models[0]
+        self._nats = model.natural_beta * model.unit  # in a unit of score
         self._is_noisy = search.by_pvalue[0] and search.by_chance >= _NOISY and search.translated is not None
         self._bars = np.full(self._window + 1, -np.inf)  # the highest of `lowest_scores` so far, by length
         self._counts = np.zeros(self._window + 1, np.int64)  # the tiles that each was last found for
         self._filtered: Coverage | None = None  # by nhmmer's filters, where they are part of the cut-off
         if self._curated and not search.request.max and search.view.genetic_code is None:
-            model = search.block.models[0]
             passed = filter_strand(model, self._stages, pieces, search.threads, hit_length=longest_hit(model))
             self._filtered = Coverage(slab.batch, passed)
 
@@ -110,7 +111,7 @@ class _Strand:
         lowest = self._bars[judged]
         lowest = search.lowered(lowest, judged, self._slab, tiles) if credit is None else lowest - credit
         entry = model.locality(search.scoring).entry_cost * np.log2(lengths / judged)
-        return np.asarray(lowest - _MARGIN / model.natural_beta / model.unit - entry)
+        return np.asarray(lowest - _MARGIN / self._nats - entry)
 
     def _select(self, targets: Targets, tiles: Pieces, **options: Any) -> Table:
         """The tiles that reach their lowest scores, which in translated DNA follow each one's share of G and C."""
@@ -172,12 +173,9 @@ class _Strand:
     def _may_hold_more(self, tiles: Pieces, filtered: bool) -> Bools:
         """Both before and after they are adjusted. A weak tile of protein is quicker to decode than to adjust."""
         targets, promising = self._targets(tiles.batch), np.zeros(len(tiles.batch), bool)
-        margins, model = self._margins(targets) if filtered else None, self._search.block.models[0]
+        margins = self._margins(targets) if filtered else None
         rows = self._select(targets, tiles, margins=margins, adjust=not self._is_noisy)
-        if (
-            self._is_noisy
-            and (strong := (rows["score"] - rows["lowest"]) * model.natural_beta * model.unit > _WEAK).any()
-        ):
+        if self._is_noisy and (strong := (rows["score"] - rows["lowest"]) * self._nats > _WEAK).any():
             rows["bias"][strong] = self._scores(tiles.batch.take(rows["piece"][strong]))["bias"]
         promising[rows["piece"][self._search.may_pass(rows)]] = True
         return promising
